@@ -1,0 +1,169 @@
+//! Bytes to text, with the way back.
+//!
+//! A block of a file is peeled into a stack of layers. The first is the block as it reads: for JSON,
+//! with its escapes decoded. Each further layer holds only the lines and runs of the one above that
+//! were still encoded, decoded one step. Detection looks at every layer; [`Layers::source`] maps a
+//! match to the block's bytes, and [`Layers::overwrite`] replaces it so that every layer still decodes.
+
+mod deltas;
+mod escapes;
+mod layer;
+mod overwrite;
+mod protobuf;
+mod radix;
+pub mod runs;
+
+use std::ops::Range;
+
+use memchr::{memchr2, memrchr2};
+
+use layer::Layer;
+pub use radix::{base64_bytes, is_base64, text_alignment};
+use runs::{Runs, between, for_each_block, is, letters};
+
+/// Stands in a layer for the quote that opens or closes a string, and between unrelated excerpts.
+/// It is not valid UTF-8, and no match crosses it.
+pub const EDGE: u8 = 0xFF;
+
+/// How many encodings deep a value is still found.
+pub const MAX_DEPTH: usize = 16;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Syntax {
+    Text,
+    Json,
+    Protobuf,
+}
+
+impl Syntax {
+    /// Tells JSON from text by how it starts. `[2026-06-01] started` is text.
+    pub fn of(head: &[u8]) -> Self {
+        let head = head.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(head);
+        let mut marks = head.iter().filter(|byte| !byte.is_ascii_whitespace() && **byte != 0);
+        match (marks.next(), marks.next()) {
+            (Some(b'{'), Some(b'"' | b'}')) | (Some(b'['), Some(b'"' | b'{' | b'[' | b']')) => Self::Json,
+            _ => Self::Text,
+        }
+    }
+}
+
+/// The layers of one block. Reusing it for the next block reuses its memory.
+#[derive(Default)]
+pub struct Layers {
+    stack: Vec<Layer>,
+    depth: usize,
+    /// Something was still encoded below [`MAX_DEPTH`].
+    pub too_deep: bool,
+}
+
+impl Layers {
+    pub fn peel(&mut self, block: &[u8], syntax: Syntax) {
+        self.stack.resize_with(MAX_DEPTH + 2, Layer::default);
+        let top = &mut self.stack[0];
+        top.clear();
+        top.append(block, 0..0);
+        match syntax {
+            Syntax::Text => top.text.extend_from_slice(block),
+            Syntax::Json => escapes::unescape(block, 0..block.len(), top),
+            Syntax::Protobuf => protobuf::extract_strings(block, top),
+        }
+        for depth in 0..=MAX_DEPTH {
+            let (above, below) = self.stack.split_at_mut(depth + 1);
+            let (parent, layer) = (&above[depth].text, &mut below[0]);
+            layer.clear();
+            decode_one_step(parent, layer);
+            if depth == 0 {
+                deltas::join(parent, layer);
+            }
+            (self.depth, self.too_deep) = (depth, !layer.text.is_empty());
+            if layer.text.is_empty() {
+                break;
+            }
+        }
+    }
+
+    pub fn text(&self, depth: usize) -> &[u8] {
+        &self.stack[depth].text
+    }
+
+    pub fn texts(&self) -> impl Iterator<Item = (usize, &[u8])> {
+        (0..=self.depth).map(|depth| (depth, self.text(depth)))
+    }
+
+    /// The bytes of the block that spell `range` of the layer at `depth`, from the first to the last.
+    pub fn source(&self, depth: usize, range: Range<usize>) -> Range<usize> {
+        self.stack[..=depth].iter().rev().fold(range, |range, layer| {
+            let mut parts = layer.parts(range).map(|part| part.there);
+            let first = parts.next().unwrap_or_default();
+            parts.fold(first, |span, part| span.start.min(part.start)..span.end.max(part.end))
+        })
+    }
+}
+
+/// Fills `layer` with whatever in `parent` is encoded, decoded once.
+fn decode_one_step(parent: &[u8], layer: &mut Layer) {
+    let mut digit_runs = Runs::<{ radix::MIN_RUN }>::default();
+    let mut marks = Vec::new();
+    for_each_block(parent, |offset, lanes| {
+        let digits = lanes.mask(|bytes| between(bytes, b'0', b'9'));
+        let others = lanes.mask(|bytes| {
+            letters(bytes) | is(bytes, b'+') | is(bytes, b'/') | is(bytes, b'-') | is(bytes, b'_') | is(bytes, b'=')
+        });
+        digit_runs.feed(offset, digits | others);
+
+        // A bracket counts only before a number of two digits, or before a line of its own.
+        let number = (digits >> 1 | 1 << 63) & (digits >> 2 | 3 << 62);
+        let arrays = lanes.mask(|bytes| is(bytes, b'[')) & (number | lanes.mask(|bytes| between(bytes, b'\n', b' ')) >> 1);
+        let escapes = lanes.mask(|bytes| is(bytes, b'\\') | is(bytes, b'%') | is(bytes, escapes::ESC) | is(bytes, 0));
+        let mut found = arrays | escapes;
+        while found != 0 {
+            marks.push((offset + found.trailing_zeros() as usize) as u32);
+            found &= found - 1;
+        }
+    });
+
+    let lines = decode_lines(parent, &marks, layer);
+    // What is on a decoded line reaches the next layer with that line.
+    let is_taken = |at: usize| lines.get(lines.partition_point(|line| line.end <= at)).is_some_and(|line| line.start <= at);
+    let mut done = 0;
+    for run in digit_runs.found {
+        if run.start >= done && !is_taken(run.start) {
+            done = radix::decode_run(parent, run, layer);
+        }
+    }
+    let mut done = 0;
+    for at in marks.into_iter().map(|at| at as usize) {
+        match parent[at] {
+            0 if at >= done => done = radix::decode_utf16(parent, at, layer),
+            b'[' if !is_taken(at) => radix::decode_byte_array(parent, at, layer),
+            _ => {}
+        }
+    }
+}
+
+/// Decodes each line that holds an escape, and returns those lines.
+fn decode_lines(parent: &[u8], marks: &[u32], layer: &mut Layer) -> Vec<Range<usize>> {
+    let mut decoded: Vec<Range<usize>> = Vec::new();
+    let mut done = 0;
+    for at in marks.iter().map(|&at| at as usize) {
+        if at < done || matches!(parent[at], 0 | b'[') {
+            continue;
+        }
+        let line = line_around(parent, at);
+        done = line.end;
+        let Some(decode) = escapes::decoder_for(&parent[line.clone()]) else { continue };
+        match decoded.last() {
+            Some(previous) if previous.end + 1 == line.start => layer.text.push(parent[previous.end]),
+            _ => layer.begin(line.start),
+        }
+        decode(parent, line.clone(), layer);
+        decoded.push(line);
+    }
+    decoded
+}
+
+/// The line that holds `at`, without its line break and no further than its string.
+pub fn line_around(text: &[u8], at: usize) -> Range<usize> {
+    let start = memrchr2(b'\n', EDGE, &text[..at]).map_or(0, |before| before + 1);
+    start..memchr2(b'\n', EDGE, &text[at..]).map_or(text.len(), |after| at + after)
+}

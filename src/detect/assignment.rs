@@ -1,0 +1,163 @@
+//! Reads `name = value` in the many ways that shells, configuration files and code spell it.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use bstr::ByteSlice;
+use regex::bytes::Regex;
+
+use super::names::{Setting, is_upper};
+use crate::decode::EDGE;
+use crate::decode::runs::{skip_while, widen};
+
+/// Every name that can hold a secret has one of these in it.
+pub const ANCHORS: [&str; 9] = ["key", "token", "secret", "pass", "pwd", "_pw", "_pat=", "credential", "auth"];
+
+const MAX_NAME: usize = 80;
+const MAX_VALUE: usize = 4200;
+
+pub struct Assignment {
+    pub value: Range<usize>,
+    pub setting: Setting,
+}
+
+fn is_name_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-'
+}
+
+fn is_quote(byte: u8) -> bool {
+    matches!(byte, b'"' | b'\'' | b'`' | EDGE)
+}
+
+fn skip_blanks(text: &[u8], at: usize) -> usize {
+    skip_while(text, at, |byte| byte == b' ' || byte == b'\t')
+}
+
+pub fn name_around(text: &[u8], at: usize) -> Range<usize> {
+    let name = widen(text, at..at, MAX_NAME, is_name_byte);
+    // In `\nTOKEN=`, the `n` belongs to the escape.
+    let escaped = name.start < at && matches!(text[..=name.start], [.., b'\\', b'n' | b'r' | b't']);
+    name.start + usize::from(escaped)..name.end
+}
+
+/// The name that the value at `at` is assigned to, if there is one.
+pub fn name_before(text: &[u8], at: usize) -> Option<Range<usize>> {
+    let tie = widen(text, at..at, 8, |byte| is_quote(byte) || b" =:".contains(&byte)).start;
+    let name = name_around(text, tie.checked_sub(1)?);
+    let assigned = text[tie..at].find_byteset(b"=:").is_some();
+    (assigned && name.end == tie && name.len() >= 3 && !text[name.start].is_ascii_digit()).then_some(name)
+}
+
+/// What is assigned to the name at `name`.
+pub fn read(text: &[u8], name: Range<usize>) -> Option<Assignment> {
+    let (start, setting) = value_start(text, &name)?;
+    let start = start + usize::from(matches!(text[start..], [b'b' | b'r' | b'u' | b'$' | b'@', b'"' | b'\'' | EDGE, ..]));
+    let (value, setting) = match *text.get(start)? {
+        quote if is_quote(quote) => (quoted(text, start + 1, quote)?, if setting == Setting::Bare { Setting::Quoted } else { setting }),
+        b'{' if text[..name.start].ends_with(b";") => (quoted(text, start + 1, b'}')?, setting),
+        _ => (unquoted(text, start, &name, setting), setting),
+    };
+    let cut_short = text[value.end..].starts_with("…".as_bytes()) && value.len() < 20;
+    (!cut_short).then(|| Assignment { value: literal_within(text, value), setting })
+}
+
+fn value_start(text: &[u8], name: &Range<usize>) -> Option<(usize, Setting)> {
+    let before = &text[..name.start];
+    let word = &text[name.clone()];
+    let closed = skip_while(text, name.end, |byte| is_quote(byte) || byte == b']').min(name.end + 2);
+    let at = skip_blanks(text, closed);
+    let tight = at == name.end;
+    let is_flag = word.starts_with(b"--") || word.eq_ignore_ascii_case(b"-storepass");
+
+    let (start, setting) = match text[at..] {
+        [b'=', b'=' | b'~', ..] | [b':', b':', ..] => return None,
+        [b':', b'-' | b'=', ..] if before.ends_with(b"${") => (at + 2, Setting::Certain),
+        [b'=', b'>', ..] | [b':', b'=', ..] => (at + 2, Setting::Bare),
+        [b'=', next, ..] if tight && (is_upper(word) || is_flag || before.ends_with(b";")) => {
+            return (next != b' ').then_some((at + 1, Setting::Certain));
+        }
+        [b'=', ..] => (at + 1, Setting::Bare),
+        [b':', ..] => (after_type(text, at + 1), Setting::Bare),
+        [b'>', ..] if tight && before.ends_with(b"<") => (at + 1, Setting::Quoted),
+        [b',', ..] if closed > name.end => (at + 1, Setting::Loose),
+        [b'|', ..] => (at + 1, Setting::Loose),
+        [b'\n' | b'\r', ..] | [b'v' | b'V', b'a', b'l', b'u', b'e', ..] => return paired_value(text, name, closed),
+        [_, ..] if !tight && (is_flag || word.contains(&b'_') && word.len() > 6) => (at, Setting::Loose),
+        _ => return None,
+    };
+    let paired = (text[at] == b',').then(|| paired_value(text, name, closed)).flatten();
+    paired.or(Some((skip_blanks(text, start), setting)))
+}
+
+/// Passes over the type in `token: &str = "…"`.
+fn after_type(text: &[u8], start: usize) -> usize {
+    let end = skip_while(text, skip_blanks(text, start), |byte| byte.is_ascii_alphabetic() || b"&[]<>?".contains(&byte));
+    match text[end..] {
+        [b' ', b'=', b' ', next, ..] if is_quote(next) => end + 2,
+        _ => start,
+    }
+}
+
+/// `name: TOKEN` with `value: …` next, as in Kubernetes, ECS and .NET settings.
+fn paired_value(text: &[u8], name: &Range<usize>, after: usize) -> Option<(usize, Setting)> {
+    static VALUE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?i-u)^,?\s*(?:\d+(?:\t|: |\xE2\x86\x92)\s*)?["\xFF]?value["\xFF]? ?[:=] *"#).expect("the pattern is valid")
+    });
+    let field = name_before(text, name.start)?;
+    if !["name", "key"].iter().any(|word| text[field.clone()].eq_ignore_ascii_case(word.as_bytes())) {
+        return None;
+    }
+    Some((after + VALUE.find(&text[after..text.len().min(after + 120)])?.end(), Setting::Bare))
+}
+
+fn quoted(text: &[u8], start: usize, quote: u8) -> Option<Range<usize>> {
+    let mut at = start;
+    while at < start + MAX_VALUE {
+        match *text.get(at)? {
+            byte if byte == quote => return Some(start..at),
+            b'\\' if quote == b'"' && text.get(at + 1).is_some_and(u8::is_ascii) => at += 2,
+            b'\n' | EDGE => return None,
+            _ => at += 1,
+        }
+    }
+    None
+}
+
+fn unquoted(text: &[u8], start: usize, name: &Range<usize>, setting: Setting) -> Range<usize> {
+    // On a line of its own, as in a .env file, punctuation is part of the value.
+    let leads = text[..name.start].last().is_none_or(|&byte| matches!(byte, b'\n' | b'\t' | 0 | EDGE) || !byte.is_ascii());
+    let own_line = leads && setting == Setting::Certain;
+    let starts_pair = |at: usize| text.get(skip_while(text, at, |byte| is_name_byte(byte) || byte == b' ')) == Some(&b'=');
+    let ends_at = |at: usize| match text[at..] {
+        [b'&' | b';' | b',', ..] => !own_line && starts_pair(at + 1),
+        [b'<', b'/', ..] | [b'\\', b'n' | b'r' | b't' | b'"' | b'\'' | b'\\' | b'u', ..] => true,
+        // Ellipsis, curly quotes, and the line and paragraph separators.
+        [0xE2, 0x80, ..] | [0xC2, 0x85 | 0xA0, ..] => true,
+        [byte, ..] => byte <= b' ' || is_quote(byte),
+        [] => true,
+    };
+    let end = (start..start + MAX_VALUE).find(|&at| ends_at(at)).unwrap_or(start);
+    let value = &text[start..end];
+    let is_closer = |last: char| match last {
+        ')' => !value.contains(&b'('),
+        ']' => !value.contains(&b'['),
+        '}' => !value.contains(&b'{'),
+        _ => ",;&\\".contains(last) || last == '.' && !value.ends_with(b".."),
+    };
+    start..start + if own_line { value.len() } else { value.trim_end_with(is_closer).len() }
+}
+
+/// The default of `${NAME:-default}`, or what follows the scheme of an authorization header.
+fn literal_within(text: &[u8], value: Range<usize>) -> Range<usize> {
+    let bytes = &text[value.clone()];
+    if let ([b'$', b'{', .., b'}'], Some(tie)) = (bytes, bytes.find(":-").or(bytes.find(":="))) {
+        return value.start + tie + 2..value.end - 1;
+    }
+    let is_scheme = |word: &[u8]| ["Bearer", "Token", "Bot", "ApiKey", "Key", "SSWS"].iter().any(|scheme| word.eq_ignore_ascii_case(scheme.as_bytes()));
+    let word = bytes.split(|&byte| byte == b' ').next().unwrap_or_default();
+    if is_scheme(word) && text.get(value.start + word.len()) == Some(&b' ') {
+        let start = value.start + word.len() + 1;
+        return unquoted(text, start, &value, Setting::Bare);
+    }
+    value
+}

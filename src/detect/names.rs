@@ -1,0 +1,127 @@
+//! What a variable's name says about its value, and whether the value bears that out.
+
+use bstr::ByteSlice;
+use smallvec::SmallVec;
+
+use super::looks::{self, is_random, mixes_letters_and_digits};
+use super::vocabulary::{VOCABULARY, Words, words};
+use crate::finding::Confidence;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Holds {
+    Password,
+    Secret,
+    /// `STRIPE_KEY`, `auth`: a secret only if the value is plainly random.
+    Perhaps,
+}
+
+/// How a value is tied to its name. The tighter the tie, the less the value itself has to show.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Setting {
+    /// `NAME=value`, or a place that holds nothing but passwords.
+    Certain,
+    /// A string in code or configuration.
+    Quoted,
+    /// Unquoted, so it may be an expression.
+    Bare,
+    /// Only next to the name.
+    Loose,
+}
+
+pub fn is_upper(name: &[u8]) -> bool {
+    !name.iter().any(u8::is_ascii_lowercase)
+}
+
+/// The letters and digits of a name, in lower case.
+pub fn squash(name: &[u8]) -> Vec<u8> {
+    name.iter().filter(|byte| byte.is_ascii_alphanumeric()).map(u8::to_ascii_lowercase).collect()
+}
+
+pub fn is_harmless(name: &[u8]) -> bool {
+    words(name).any(|word| VOCABULARY.names.harmless.has(word))
+}
+
+pub fn is_identifier(name: &[u8]) -> bool {
+    words(name).any(|word| VOCABULARY.names.identifiers.has(word))
+}
+
+pub fn classify(name: &[u8]) -> Option<Holds> {
+    let known = &VOCABULARY.names;
+    let mut parts: SmallVec<[&[u8]; 8]> = words(name).collect();
+    while parts.len() > 1 && parts.last().is_some_and(|last| known.suffixes.has(last)) {
+        parts.pop();
+    }
+    let joined = parts.concat().to_ascii_lowercase();
+    let ends_in = |endings: &Words| endings.iter().any(|ending| joined.ends_with(ending));
+    let last = parts.pop()?.to_ascii_lowercase();
+    let qualified_by = |qualifiers: &Words| parts.last().is_some_and(|word| qualifiers.has(word));
+
+    let holds = match last.as_slice() {
+        _ if ends_in(&known.password) => Holds::Password,
+        b"pass" | b"pw" if !parts.is_empty() && is_upper(name) => Holds::Password,
+        b"key" | b"token" if qualified_by(&known.harmless_qualifiers) => return None,
+        // Agents keep keys of their own in fields such as `blobEncryptionKey`.
+        b"key" if parts.len() > 1 && name.ends_with(b"EncryptionKey") && !name.contains_str("__") => return None,
+        b"key" if qualified_by(&known.key_qualifiers) => Holds::Secret,
+        _ if ends_in(&known.secret) => Holds::Secret,
+        b"key" | b"pat" if !parts.is_empty() && is_upper(name) => Holds::Perhaps,
+        b"auth" | b"pass" => Holds::Perhaps,
+        _ => return None,
+    };
+    (!is_harmless(name)).then_some(holds)
+}
+
+/// How likely `value` is to be what its name says. `None`: it is not.
+pub fn judge(value: &[u8], holds: Holds, setting: Setting) -> Option<Confidence> {
+    let shortest = match (holds, setting) {
+        (Holds::Password, Setting::Certain) => 4,
+        (Holds::Password, _) => 6,
+        (Holds::Secret, Setting::Certain) => 8,
+        (Holds::Secret, Setting::Quoted) => 12,
+        _ => 16,
+    };
+    let spaced = value.iter().any(u8::is_ascii_whitespace);
+    if !(shortest..=4096).contains(&value.len())
+        || spaced && (setting != Setting::Certain || holds != Holds::Password)
+        || matches!(setting, Setting::Bare | Setting::Loose) && is_expression(value)
+        || value.iter().any(u8::is_ascii_control)
+        || !value.is_utf8()
+    {
+        return None;
+    }
+
+    let confidence = if is_random(value) {
+        Confidence::High
+    } else {
+        let ornate = value.iter().any(|byte| b"!#$%&*+?@^~".contains(byte)) && value.iter().any(u8::is_ascii_alphabetic);
+        let unlike_a_name = ornate || mixes_letters_and_digits(value) && !value.iter().any(|byte| b"_./:".contains(byte));
+        let generated = value.len() >= 16 && !looks::is_wordy(value) && mixes_letters_and_digits(value);
+        match (holds, setting) {
+            (Holds::Password, Setting::Certain) => Confidence::Medium,
+            (Holds::Password, Setting::Quoted | Setting::Bare) if unlike_a_name => Confidence::Medium,
+            (Holds::Password, Setting::Loose) if unlike_a_name && value.len() >= 8 => Confidence::Medium,
+            (Holds::Password, Setting::Quoted) if value.len() >= 8 && !names_a_secret(value) => Confidence::Low,
+            (Holds::Secret, Setting::Certain) if unlike_a_name || generated => Confidence::Medium,
+            (Holds::Secret, Setting::Certain) if !names_a_secret(value) => Confidence::Low,
+            (Holds::Secret, Setting::Quoted) if generated && unlike_a_name => Confidence::Medium,
+            _ => return None,
+        }
+    };
+    (!looks::is_reference(value) && !looks::is_placeholder(value) && !looks::is_filler(value)).then_some(confidence)
+}
+
+/// `"current-password"`, `"X-Auth-Token"`: the name of a field or a header.
+fn names_a_secret(value: &[u8]) -> bool {
+    words(value).any(|word| classify(word).is_some() || word.eq_ignore_ascii_case(b"key"))
+}
+
+/// A call, an index, a member, a pointer or a type.
+fn is_expression(value: &[u8]) -> bool {
+    let is_name_byte = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+    let value = value.trim_start_with(|first| "&*!-+([{<".contains(first));
+    let (name, rest) = value.split_at(value.iter().take_while(|byte| is_name_byte(byte)).count());
+    let goes_on = matches!(rest, [b'(' | b'[' | b'<' | b'{' | b',' | b')' | b'?', ..] | [b':', b':', ..] | [b'-', b'>', ..] | [b'!', b'(' | b'.', ..])
+        || matches!(rest, [b'.', next, ..] if next.is_ascii_alphabetic() || b"_#".contains(next));
+    let is_number = value.starts_with(b"0x") && value.len() <= 20;
+    is_number || goes_on && !is_random(name) && (!is_random(value) || looks::wordiness(value) > 25 || rest.ends_with(b")"))
+}

@@ -1,0 +1,201 @@
+//! A rule as it is written in TOML, and the set of rules in force.
+
+use std::collections::HashSet;
+use std::sync::OnceLock;
+
+use anyhow::{Context, Result, bail, ensure};
+use include_dir::{Dir, include_dir};
+use regex_automata::meta::Regex;
+use regex_automata::util::syntax;
+use serde::{Deserialize, Serialize};
+
+use super::checks::Check;
+use crate::finding::{Class, Confidence, Severity, Text};
+
+static SECRETS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/rules/secrets");
+static PII: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/rules/pii");
+
+/// One kind of secret or personal data. `docs/detection.md` describes each field.
+#[derive(Debug, Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Rule {
+    pub id: Text,
+    pub title: Text,
+    pub class: Class,
+    severity: Option<Severity>,
+    pub confidence: Confidence,
+    pub specificity: Specificity,
+    pub revoke: Option<Text>,
+    /// Meant to be published. Such a match is not reported, and keeps vaguer rules off the value.
+    pub public: bool,
+
+    /// `pattern` must follow one of these.
+    pub prefixes: Vec<String>,
+    /// `pattern` is searched for around these, in any case.
+    pub anchors: Vec<String>,
+    /// `pattern` must be the whole value of a variable whose name ends in one of these.
+    pub names: Vec<String>,
+    /// `pattern` is tried on runs of this kind.
+    pub trigger: Option<Trigger>,
+    pub finder: Option<Finder>,
+    pub pattern: String,
+
+    pub judge: Option<Judge>,
+    pub check: Option<Check>,
+    pub near: Vec<String>,
+    pub public_near: Vec<String>,
+    pub min_entropy: Option<f64>,
+    pub ignore: Vec<String>,
+    pub ignore_match: Vec<String>,
+    pub ignore_line: Vec<String>,
+    /// The rules for the identifiers that go with this secret. A pair is one leak.
+    pub identifiers: Vec<String>,
+
+    pub examples: Vec<String>,
+    pub counterexamples: Vec<String>,
+
+    /// Which groups may hold the secret, for rules imported from another format.
+    #[serde(skip)]
+    pub groups: Option<std::ops::Range<usize>>,
+    #[serde(skip)]
+    compiled: OnceLock<Compiled>,
+}
+
+/// Decides between rules that match the same bytes.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Specificity {
+    /// Says only that this is some secret.
+    Generic,
+    /// Known by where it stands, or by a shape that many issuers share.
+    Context,
+    #[default]
+    Shape,
+    /// Name and shape agree, so it beats a prefix that several issuers use.
+    Exact,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Trigger {
+    Digits,
+    LongWord,
+    Words,
+}
+
+/// Structures that a regular expression cannot describe well.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Finder {
+    NamedPassword,
+    NamedSecret,
+    PrivateKey,
+    KubernetesSecret,
+    SeedPhrase,
+    Email,
+    /// Never searches: it names the values that the user supplies.
+    Supplied,
+}
+
+/// What a matched value must look like to be believed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Judge {
+    /// Not a placeholder, and not made of words.
+    Token,
+    /// Plainly random, because little else speaks for it.
+    Random,
+    /// Anything but a placeholder or a reference.
+    Password,
+    /// A password, among words that may be ordinary prose or arguments.
+    Loose,
+    Any,
+}
+
+#[derive(Debug)]
+pub struct Compiled {
+    pub pattern: Regex,
+    pub ignore: Regex,
+    pub ignore_match: Regex,
+    pub ignore_line: Regex,
+}
+
+impl Rule {
+    pub fn severity(&self) -> Severity {
+        self.severity.unwrap_or(match self.class {
+            Class::Secret => Severity::High,
+            Class::Pii => Severity::Low,
+        })
+    }
+
+    /// A person may have chosen the value, so no hash of it may be shown.
+    pub fn is_guessable(&self) -> bool {
+        self.class == Class::Pii || matches!(self.judge, Some(Judge::Password | Judge::Loose))
+    }
+
+    /// Compiled on first use: most runs need a handful of the rules.
+    pub fn compiled(&self) -> &Compiled {
+        self.compiled.get_or_init(|| self.compile().expect("patterns are checked when loaded, or by a test"))
+    }
+
+    fn compile(&self) -> Result<Compiled> {
+        let mut builder = Regex::builder();
+        builder.syntax(syntax::Config::new().unicode(false).utf8(false));
+        builder.configure(Regex::config().utf8_empty(false).dfa(false).hybrid_cache_capacity(1 << 19));
+        let build = |patterns: &[String]| {
+            builder.build_many(patterns).map_err(|error| match error.syntax_error() {
+                Some(cause) => anyhow::anyhow!("{}", cause.to_string().lines().last().unwrap_or_default()),
+                None => error.into(),
+            })
+        };
+        let whole = format!("(?:{})$", self.pattern);
+        Ok(Compiled {
+            pattern: build(std::slice::from_ref(if self.names.is_empty() { &self.pattern } else { &whole }))?,
+            ignore: build(&self.ignore)?,
+            ignore_match: build(&self.ignore_match)?,
+            ignore_line: build(&self.ignore_line)?,
+        })
+    }
+
+    pub fn validate(&self) -> Result<()> {
+        ensure!(!self.id.is_empty(), "a rule needs an `id`");
+        let check = || {
+            ensure!(self.finder.is_some() || !self.pattern.is_empty(), "it needs a `pattern`");
+            let words = [&self.prefixes, &self.anchors, &self.names, &self.near, &self.public_near];
+            ensure!(words.iter().all(|list| list.iter().all(|word| !word.is_empty())), "it lists an empty word");
+            match (self.class, self.severity()) {
+                (Class::Secret, Severity::Low | Severity::Medium) => bail!("a secret is `high` or `critical`"),
+                (Class::Pii, Severity::High | Severity::Critical) => bail!("personal data is `low` or `medium`"),
+                _ => self.compile().map(drop).context("bad pattern"),
+            }
+        };
+        check().with_context(|| format!("rule `{}`", self.id))
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RuleFile {
+    rule: Vec<Rule>,
+}
+
+pub fn built_in() -> Vec<Rule> {
+    let files = SECRETS.files().chain(PII.files());
+    let parsed = files.map(|file| toml::from_slice::<RuleFile>(file.contents()).expect("a test loads every rule"));
+    let mut rules: Vec<Rule> = parsed.flat_map(|file| file.rule).collect();
+    for rule in rules.iter_mut().filter(|rule| rule.class == Class::Secret) {
+        rule.judge.get_or_insert(Judge::Token);
+    }
+    rules
+}
+
+/// The built-in rules with the user's own, which replace any of the same id.
+pub fn in_force(own: Vec<Rule>) -> Vec<Rule> {
+    let mut seen = HashSet::new();
+    let mut rules: Vec<Rule> = built_in().into_iter().chain(own).rev().filter(|rule| seen.insert(rule.id.clone())).collect();
+    rules.reverse();
+    for rule in rules.iter_mut().filter(|rule| rule.title.is_empty()) {
+        rule.title = rule.id.clone();
+    }
+    rules
+}

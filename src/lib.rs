@@ -1,0 +1,3 @@
+mod decode;
+mod detect;
+mod finding;
