@@ -118,9 +118,6 @@ pub struct Label {
     pub project: Option<Text>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub time: Option<Timestamp>,
-    /// The field locates something, so overwriting it would break the conversation.
-    #[serde(skip)]
-    pub structural: bool,
 }
 
 /// Where in a file a copy is.
@@ -194,6 +191,9 @@ pub struct Leak {
     /// The value is still the one in `env_file`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub current: Option<bool>,
+    /// The user has revoked it. It no longer fails a run, and is still redacted.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub rotated: bool,
     /// Who else has a copy, by the exposures of the stores that hold it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub reached: Vec<Text>,
@@ -258,4 +258,13 @@ pub fn text_of(path: &std::path::Path) -> Text {
 /// Twelve hex digits that stand for `parts`. Never pass it anything that could be guessed and must stay secret.
 pub fn short_id(parts: &[&[u8]]) -> String {
     hex::encode(&Sha256::digest(parts.join(&0))[..6])
+}
+
+/// "1 file", "2 files", "3 copies".
+pub fn counted(count: impl fmt::Display, noun: &str) -> String {
+    match (count.to_string().as_str(), noun.strip_suffix("py")) {
+        ("1", _) => format!("1 {noun}"),
+        (_, Some(stem)) => format!("{count} {stem}pies"),
+        (_, None) => format!("{count} {noun}s"),
+    }
 }

@@ -51,7 +51,7 @@ pub fn unescape(parent: &[u8], range: Range<usize>, layer: &mut Layer) {
 
     while read < source.len() {
         let plain = if let Some(&block) = source[read..].first_chunk::<16>() {
-            let bytes = u8x16::new(block);
+            let bytes = u8x16::from_array(block);
             text[write..write + 16].copy_from_slice((bytes | is(bytes, b'"')).as_array());
             let backslashes = is(bytes, b'\\').to_bitmask();
             if backslashes == 0 {
@@ -113,7 +113,8 @@ fn numeric_escape(text: &[u8]) -> Option<(char, usize)> {
         return hex_byte(digits).filter(u8::is_ascii).map(|byte| (char::from(byte), 4));
     }
     let units = [Some(unit(text)?), unit(&text[6..])];
-    let character = char::decode_utf16(units.into_iter().flatten()).next()?.unwrap_or(char::REPLACEMENT_CHARACTER);
+    let character =
+        char::decode_utf16(units.into_iter().flatten()).next()?.unwrap_or(char::REPLACEMENT_CHARACTER);
     Some((character, 6 * character.len_utf16()))
 }
 

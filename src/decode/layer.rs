@@ -33,7 +33,6 @@ struct Piece {
 /// The share of a range that has one spelling.
 #[derive(Debug, Clone)]
 pub struct Part {
-    pub here: Range<usize>,
     pub there: Range<usize>,
     pub codec: Codec,
     /// Where the piece that holds this part starts, here and there. Groups are counted from it.
@@ -103,7 +102,7 @@ impl Layer {
                     Codec::Hex | Codec::Utf16 => (skip * 2, take * 2),
                 };
                 let there = source.start + skip..source.end.min(source.start + take);
-                Some(Part { here, there, codec, origin: (piece.start, source.start), piece_end: piece.end })
+                Some(Part { there, codec, origin: (piece.start, source.start), piece_end: piece.end })
             })
     }
 }

@@ -18,7 +18,7 @@ use std::ops::Range;
 use memchr::{memchr2, memrchr2};
 
 use layer::Layer;
-pub use radix::{base64_bytes, is_base64, text_alignment};
+pub use radix::{base64_bytes, is_base64};
 use runs::{Runs, between, for_each_block, is, letters};
 
 /// Stands in a layer for the quote that opens or closes a string, and between unrelated excerpts.
@@ -107,14 +107,21 @@ fn decode_one_step(parent: &[u8], layer: &mut Layer) {
     for_each_block(parent, |offset, lanes| {
         let digits = lanes.mask(|bytes| between(bytes, b'0', b'9'));
         let others = lanes.mask(|bytes| {
-            letters(bytes) | is(bytes, b'+') | is(bytes, b'/') | is(bytes, b'-') | is(bytes, b'_') | is(bytes, b'=')
+            letters(bytes)
+                | is(bytes, b'+')
+                | is(bytes, b'/')
+                | is(bytes, b'-')
+                | is(bytes, b'_')
+                | is(bytes, b'=')
         });
         digit_runs.feed(offset, digits | others);
 
         // A bracket counts only before a number of two digits, or before a line of its own.
         let number = (digits >> 1 | 1 << 63) & (digits >> 2 | 3 << 62);
-        let arrays = lanes.mask(|bytes| is(bytes, b'[')) & (number | lanes.mask(|bytes| between(bytes, b'\n', b' ')) >> 1);
-        let escapes = lanes.mask(|bytes| is(bytes, b'\\') | is(bytes, b'%') | is(bytes, escapes::ESC) | is(bytes, 0));
+        let arrays = lanes.mask(|bytes| is(bytes, b'['))
+            & (number | lanes.mask(|bytes| between(bytes, b'\n', b' ')) >> 1);
+        let escapes =
+            lanes.mask(|bytes| is(bytes, b'\\') | is(bytes, b'%') | is(bytes, escapes::ESC) | is(bytes, 0));
         let mut found = arrays | escapes;
         while found != 0 {
             marks.push((offset + found.trailing_zeros() as usize) as u32);
@@ -124,7 +131,9 @@ fn decode_one_step(parent: &[u8], layer: &mut Layer) {
 
     let lines = decode_lines(parent, &marks, layer);
     // What is on a decoded line reaches the next layer with that line.
-    let is_taken = |at: usize| lines.get(lines.partition_point(|line| line.end <= at)).is_some_and(|line| line.start <= at);
+    let is_taken = |at: usize| {
+        lines.get(lines.partition_point(|line| line.end <= at)).is_some_and(|line| line.start <= at)
+    };
     let mut done = 0;
     for run in digit_runs.found {
         if run.start >= done && !is_taken(run.start) {

@@ -47,7 +47,8 @@ impl Layers {
 
 /// Spreads one marker over `ranges`. Line breaks stay.
 fn fill(text: &[u8], ranges: &[Range<usize>], marker: impl Fn(usize) -> Vec<u8>) -> Vec<Put> {
-    let offsets: Vec<usize> = ranges.iter().cloned().flatten().filter(|&at| !matches!(text[at], b'\n' | b'\r')).collect();
+    let offsets: Vec<usize> =
+        ranges.iter().cloned().flatten().filter(|&at| !matches!(text[at], b'\n' | b'\r')).collect();
     let filler = marker(offsets.len());
     offsets.into_iter().zip(filler).collect()
 }
@@ -65,7 +66,8 @@ fn encode(layer: &mut Layer, parent: &[u8], puts: &[Put]) -> Vec<Put> {
             // `\/` has no digits to change. Only `?` and non-ASCII text put a slash in base64.
             Codec::Escape if there.len() == 2 => {}
             Codec::Escape | Codec::Hex => {
-                let upper = part.codec == Codec::Escape || parent[there.clone()].iter().any(u8::is_ascii_uppercase);
+                let upper =
+                    part.codec == Codec::Escape || parent[there.clone()].iter().any(u8::is_ascii_uppercase);
                 let digits = if upper { format!("{byte:02X}") } else { format!("{byte:02x}") };
                 spelled.extend((there.end - 2..).zip(digits.bytes()));
             }

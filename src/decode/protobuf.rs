@@ -18,7 +18,10 @@ fn extract(blob: &[u8], range: Range<usize>, depth: usize, layer: &mut Layer) {
     let binary = blob[range.clone()].iter().take(4).any(|&byte| !(b' '..=b'~').contains(&byte));
     let fields = (depth < MAX_DEPTH).then(|| delimited_fields(&blob[..range.end], range.start)).flatten();
     match fields {
-        Some(fields) if !fields.is_empty() && (binary || depth == 0 || fields.len() == 1 && fields[0].start <= range.start + 2) => {
+        Some(fields)
+            if !fields.is_empty()
+                && (binary || depth == 0 || fields.len() == 1 && fields[0].start <= range.start + 2) =>
+        {
             fields.into_iter().for_each(|field| extract(blob, field, depth + 1, layer));
         }
         _ => {

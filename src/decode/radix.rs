@@ -40,7 +40,8 @@ fn is_text(byte: u8) -> bool {
 /// Decodes digits of either alphabet, with no regard for where the encoder started or stopped.
 pub fn base64_bytes(digits: &[u8]) -> impl Iterator<Item = u8> {
     digits.chunks(4).flat_map(|group| {
-        let bits = group.iter().fold(0, |bits, &digit| bits << 6 | u32::from(SEXTETS[usize::from(digit)] & 63));
+        let bits =
+            group.iter().fold(0, |bits, &digit| bits << 6 | u32::from(SEXTETS[usize::from(digit)] & 63));
         (bits << (32 - 6 * group.len())).to_be_bytes().into_iter().take(group.len() * 3 / 4)
     })
 }
@@ -59,7 +60,9 @@ pub fn text_alignment(digits: &[u8]) -> Option<usize> {
         (0..4).find_map(|shift| {
             let sample = || base64_bytes(&digits[start + shift..digits.len().min(start + shift + 24)]);
             let ascii = sextets & HIGH_BITS.rotate_left(8 * shift as u32) == 0;
-            (ascii && sample().all(|byte| is_text(byte) || byte == 0) && sample().filter(|&byte| byte != 0).count() >= 8)
+            (ascii
+                && sample().all(|byte| is_text(byte) || byte == 0)
+                && sample().filter(|&byte| byte != 0).count() >= 8)
                 .then_some((start + shift) % 4)
         })
     })
@@ -119,7 +122,11 @@ fn decode_digits(parent: &[u8], run: Range<usize>, layer: &mut Layer) {
     let digits = &parent[run.clone()];
     if let Some(skip) = hex_start(digits) {
         layer.begin(run.start + skip);
-        layer.push(digits[skip..].chunks_exact(2).filter_map(hex_byte), run.start + skip..run.end, Codec::Hex);
+        layer.push(
+            digits[skip..].chunks_exact(2).filter_map(hex_byte),
+            run.start + skip..run.end,
+            Codec::Hex,
+        );
     } else if let Some(skip) = text_alignment(digits) {
         layer.begin(run.start + skip);
         layer.push(base64_bytes(&digits[skip..]), run.start + skip..run.end, Codec::Base64);
@@ -135,13 +142,17 @@ fn hex_start(digits: &[u8]) -> Option<usize> {
     let start = digits.len() - len;
     let is_text_at = |at: usize| digits[at..].chunks_exact(2).take(12).filter_map(hex_byte).all(is_text);
     let mut probes = (start..=digits.len() - MIN_RUN).step_by((len / 32).max(24) * 2);
-    probes.find_map(|at| [at, at + 1].into_iter().find(|&at| is_text_at(at))).map(|at| start + (at - start) % 2)
+    probes
+        .find_map(|at| [at, at + 1].into_iter().find(|&at| is_text_at(at)))
+        .map(|at| start + (at - start) % 2)
 }
 
 /// Decodes the UTF-16 around the zero byte at `zero`. Returns where to look next.
 pub fn decode_utf16(parent: &[u8], zero: usize, layer: &mut Layer) -> usize {
     let start = zero.saturating_sub(1);
-    let units = parent[start..].chunks(2).take_while(|unit| is_text(unit[0]) && unit.get(1).is_none_or(|&high| high == 0));
+    let units = parent[start..]
+        .chunks(2)
+        .take_while(|unit| is_text(unit[0]) && unit.get(1).is_none_or(|&high| high == 0));
     let count = units.clone().count();
     if count < MIN_UNITS {
         return skip_while(parent, zero, |byte| byte == 0);
@@ -162,7 +173,9 @@ pub fn decode_byte_array(parent: &[u8], bracket: usize, layer: &mut Layer) {
         let end = skip_while(parent, start, |byte| byte.is_ascii_digit());
         (end > start).then_some(start..end)
     });
-    let bytes = numbers.skip(1).map_while(|digits| Some((str::from_utf8(&parent[digits.clone()]).ok()?.parse::<u8>().ok()?, digits)));
+    let bytes = numbers.skip(1).map_while(|digits| {
+        Some((str::from_utf8(&parent[digits.clone()]).ok()?.parse::<u8>().ok()?, digits))
+    });
     if bytes.clone().take(MIN_UNITS).take_while(|&(byte, _)| is_text(byte)).count() == MIN_UNITS {
         layer.begin(bracket);
         bytes.for_each(|(byte, digits)| layer.push([byte], digits, Codec::Decimal));

@@ -29,7 +29,7 @@ impl Lanes {
     #[inline(always)]
     fn load(block: &[u8; 64]) -> Self {
         let (quarters, _) = block.as_chunks::<16>();
-        Self(std::array::from_fn(|index| u8x16::new(quarters[index])))
+        Self(std::array::from_fn(|index| u8x16::from_array(quarters[index])))
     }
 
     /// One bit for each byte, set if the byte is in the class.
@@ -110,7 +110,8 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..500 {
             let odds = random.u8(2..40);
-            let text: Vec<u8> = (0..random.usize(..400)).map(|_| b"a "[usize::from(random.u8(..odds) == 0)]).collect();
+            let text: Vec<u8> =
+                (0..random.usize(..400)).map(|_| b"a "[usize::from(random.u8(..odds) == 0)]).collect();
             let mut runs = Runs::<11>::default();
             for_each_block(&text, |offset, lanes| runs.feed(offset, lanes.mask(letters)));
 

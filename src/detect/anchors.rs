@@ -20,7 +20,10 @@ impl<T> Anchors<T> {
     pub fn new<'a>(anchors: impl IntoIterator<Item = (&'a str, T)>) -> Self {
         let mut distinct = std::collections::BTreeMap::<Vec<u8>, Vec<T>>::new();
         for (anchor, meaning) in anchors {
-            distinct.entry(anchor.as_bytes()[..anchor.len().min(MAX_LEN)].to_ascii_lowercase()).or_default().push(meaning);
+            distinct
+                .entry(anchor.as_bytes()[..anchor.len().min(MAX_LEN)].to_ascii_lowercase())
+                .or_default()
+                .push(meaning);
         }
         let dfa = DFA::builder().ascii_case_insensitive(true).prefilter(false).build(distinct.keys());
         let dfa = dfa.expect("short literals fit in an automaton");

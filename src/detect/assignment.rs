@@ -11,7 +11,8 @@ use crate::decode::EDGE;
 use crate::decode::runs::{skip_while, widen};
 
 /// Every name that can hold a secret has one of these in it.
-pub const ANCHORS: [&str; 9] = ["key", "token", "secret", "pass", "pwd", "_pw", "_pat=", "credential", "auth"];
+pub const ANCHORS: [&str; 9] =
+    ["key", "token", "secret", "pass", "pwd", "_pw", "_pat=", "credential", "auth"];
 
 const MAX_NAME: usize = 80;
 const MAX_VALUE: usize = 4200;
@@ -51,9 +52,13 @@ pub fn name_before(text: &[u8], at: usize) -> Option<Range<usize>> {
 /// What is assigned to the name at `name`.
 pub fn read(text: &[u8], name: Range<usize>) -> Option<Assignment> {
     let (start, setting) = value_start(text, &name)?;
-    let start = start + usize::from(matches!(text[start..], [b'b' | b'r' | b'u' | b'$' | b'@', b'"' | b'\'' | EDGE, ..]));
+    let start = start
+        + usize::from(matches!(text[start..], [b'b' | b'r' | b'u' | b'$' | b'@', b'"' | b'\'' | EDGE, ..]));
     let (value, setting) = match *text.get(start)? {
-        quote if is_quote(quote) => (quoted(text, start + 1, quote)?, if setting == Setting::Bare { Setting::Quoted } else { setting }),
+        quote if is_quote(quote) => (
+            quoted(text, start + 1, quote)?,
+            if setting == Setting::Bare { Setting::Quoted } else { setting },
+        ),
         b'{' if text[..name.start].ends_with(b";") => (quoted(text, start + 1, b'}')?, setting),
         _ => (unquoted(text, start, &name, setting), setting),
     };
@@ -81,7 +86,9 @@ fn value_start(text: &[u8], name: &Range<usize>) -> Option<(usize, Setting)> {
         [b'>', ..] if tight && before.ends_with(b"<") => (at + 1, Setting::Quoted),
         [b',', ..] if closed > name.end => (at + 1, Setting::Loose),
         [b'|', ..] => (at + 1, Setting::Loose),
-        [b'\n' | b'\r', ..] | [b'v' | b'V', b'a', b'l', b'u', b'e', ..] => return paired_value(text, name, closed),
+        [b'\n' | b'\r', ..] | [b'v' | b'V', b'a', b'l', b'u', b'e', ..] => {
+            return paired_value(text, name, closed);
+        }
         [_, ..] if !tight && (is_flag || word.contains(&b'_') && word.len() > 6) => (at, Setting::Loose),
         _ => return None,
     };
@@ -91,7 +98,9 @@ fn value_start(text: &[u8], name: &Range<usize>) -> Option<(usize, Setting)> {
 
 /// Passes over the type in `token: &str = "…"`.
 fn after_type(text: &[u8], start: usize) -> usize {
-    let end = skip_while(text, skip_blanks(text, start), |byte| byte.is_ascii_alphabetic() || b"&[]<>?".contains(&byte));
+    let end = skip_while(text, skip_blanks(text, start), |byte| {
+        byte.is_ascii_alphabetic() || b"&[]<>?".contains(&byte)
+    });
     match text[end..] {
         [b' ', b'=', b' ', next, ..] if is_quote(next) => end + 2,
         _ => start,
@@ -101,7 +110,8 @@ fn after_type(text: &[u8], start: usize) -> usize {
 /// `name: TOKEN` with `value: …` next, as in Kubernetes, ECS and .NET settings.
 fn paired_value(text: &[u8], name: &Range<usize>, after: usize) -> Option<(usize, Setting)> {
     static VALUE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?i-u)^,?\s*(?:\d+(?:\t|: |\xE2\x86\x92)\s*)?["\xFF]?value["\xFF]? ?[:=] *"#).expect("the pattern is valid")
+        Regex::new(r#"(?i-u)^,?\s*(?:\d+(?:\t|: |\xE2\x86\x92)\s*)?["\xFF]?value["\xFF]? ?[:=] *"#)
+            .expect("the pattern is valid")
     });
     let field = name_before(text, name.start)?;
     if !["name", "key"].iter().any(|word| text[field.clone()].eq_ignore_ascii_case(word.as_bytes())) {
@@ -125,9 +135,12 @@ fn quoted(text: &[u8], start: usize, quote: u8) -> Option<Range<usize>> {
 
 fn unquoted(text: &[u8], start: usize, name: &Range<usize>, setting: Setting) -> Range<usize> {
     // On a line of its own, as in a .env file, punctuation is part of the value.
-    let leads = text[..name.start].last().is_none_or(|&byte| matches!(byte, b'\n' | b'\t' | 0 | EDGE) || !byte.is_ascii());
+    let leads = text[..name.start]
+        .last()
+        .is_none_or(|&byte| matches!(byte, b'\n' | b'\t' | 0 | EDGE) || !byte.is_ascii());
     let own_line = leads && setting == Setting::Certain;
-    let starts_pair = |at: usize| text.get(skip_while(text, at, |byte| is_name_byte(byte) || byte == b' ')) == Some(&b'=');
+    let starts_pair =
+        |at: usize| text.get(skip_while(text, at, |byte| is_name_byte(byte) || byte == b' ')) == Some(&b'=');
     let ends_at = |at: usize| match text[at..] {
         [b'&' | b';' | b',', ..] => !own_line && starts_pair(at + 1),
         [b'<', b'/', ..] | [b'\\', b'n' | b'r' | b't' | b'"' | b'\'' | b'\\' | b'u', ..] => true,
@@ -153,7 +166,11 @@ fn literal_within(text: &[u8], value: Range<usize>) -> Range<usize> {
     if let ([b'$', b'{', .., b'}'], Some(tie)) = (bytes, bytes.find(":-").or(bytes.find(":="))) {
         return value.start + tie + 2..value.end - 1;
     }
-    let is_scheme = |word: &[u8]| ["Bearer", "Token", "Bot", "ApiKey", "Key", "SSWS"].iter().any(|scheme| word.eq_ignore_ascii_case(scheme.as_bytes()));
+    let is_scheme = |word: &[u8]| {
+        ["Bearer", "Token", "Bot", "ApiKey", "Key", "SSWS"]
+            .iter()
+            .any(|scheme| word.eq_ignore_ascii_case(scheme.as_bytes()))
+    };
     let word = bytes.split(|&byte| byte == b' ').next().unwrap_or_default();
     if is_scheme(word) && text.get(value.start + word.len()) == Some(&b' ') {
         let start = value.start + word.len() + 1;

@@ -53,19 +53,27 @@ const BASE62: &[u8] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrst
 impl Check {
     /// `body` is `value` without its prefix. `after` is the text that follows it.
     pub fn run(self, value: &[u8], body: &[u8], after: &[u8]) -> Verdict {
-        let checksum = |right: Option<bool>| if right == Some(true) { Verdict::Proved } else { Verdict::Doubted };
+        let checksum =
+            |right: Option<bool>| if right == Some(true) { Verdict::Proved } else { Verdict::Doubted };
         let required = |holds: bool| if holds { Verdict::Passed } else { Verdict::Rejected };
         match self {
             Self::Crc32Base62 => checksum(crc_tail(body, 6, |crc| in_base(crc, BASE62, 6))),
             Self::Crc32Hex => checksum(crc_tail(body, 8, |crc| format!("{crc:08x}").into())),
             Self::Atlassian => checksum(crc_tail(value, 8, |crc| format!("{crc:08X}").into())),
             Self::GitlabRoutable if !body.contains(&b'.') => Verdict::Passed,
-            Self::GitlabRoutable => checksum(crc_tail(value, 7, |crc| in_base(crc, &BASE62[..36], 7).to_ascii_lowercase())),
-            Self::Confluent => checksum(body.split_at_checked(54).map(|(head, tail)| base64_bytes(tail).eq(crc32fast::hash(head).to_le_bytes()))),
+            Self::GitlabRoutable => {
+                checksum(crc_tail(value, 7, |crc| in_base(crc, &BASE62[..36], 7).to_ascii_lowercase()))
+            }
+            Self::Confluent => checksum(
+                body.split_at_checked(54)
+                    .map(|(head, tail)| base64_bytes(tail).eq(crc32fast::hash(head).to_le_bytes())),
+            ),
             // Only one source describes this checksum, so a wrong one is not held against the token.
             Self::GithubFineGrained if fine_grained(value) => Verdict::Proved,
             Self::GithubFineGrained => Verdict::Passed,
-            Self::Bech32 => checksum(value.to_str().ok().map(|key| key.parse::<age::x25519::Identity>().is_ok())),
+            Self::Bech32 => {
+                checksum(value.to_str().ok().map(|key| key.parse::<age::x25519::Identity>().is_ok()))
+            }
             Self::Base58 => required(bs58::decode(value).with_check(None).into_vec().is_ok()),
             Self::Jwt => jwt(value, |_| true),
             Self::SupabaseServiceRole => jwt(value, |claims| claims["role"] == "service_role"),
@@ -100,12 +108,17 @@ fn in_base(number: u32, alphabet: &[u8], width: u32) -> Vec<u8> {
 fn fine_grained(token: &[u8]) -> bool {
     let Some((head, tail)) = token.split_at_checked(77) else { return false };
     let bits = Sha256::digest(head)[..5].iter().fold(0_u64, |bits, &byte| bits << 8 | u64::from(byte));
-    let expected: Vec<u8> = (0..8).rev().map(|place| b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567"[(bits >> (5 * place) & 31) as usize]).collect();
+    let expected: Vec<u8> = (0..8)
+        .rev()
+        .map(|place| b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567"[(bits >> (5 * place) & 31) as usize])
+        .collect();
     tail.starts_with(&expected)
 }
 
 fn jwt(token: &[u8], wanted: impl Fn(&Value) -> bool) -> Verdict {
-    let mut parts = token.split_str(".").map(|part| serde_json::from_slice(&base64_bytes(part).collect::<Vec<_>>()).unwrap_or(Value::Null));
+    let mut parts = token
+        .split_str(".")
+        .map(|part| serde_json::from_slice(&base64_bytes(part).collect::<Vec<_>>()).unwrap_or(Value::Null));
     let (header, claims) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
     if header.get("alg").is_none() || !wanted(&claims) {
         Verdict::Rejected
@@ -121,14 +134,26 @@ fn basic_auth(encoded: &[u8]) -> bool {
     let Some((user, password)) = pair.split_once_str(":") else { return false };
     // Some services take the key as the user name, and no password.
     let secret = if password.len() <= 1 { user } else { password };
-    pair.is_utf8() && !pair.iter().any(u8::is_ascii_control) && secret.len() >= 4 && !looks::is_placeholder(secret) && !looks::is_filler(secret)
+    pair.is_utf8()
+        && !pair.iter().any(u8::is_ascii_control)
+        && secret.len() >= 4
+        && !looks::is_placeholder(secret)
+        && !looks::is_filler(secret)
 }
 
 /// A plain word as the password of a container or of this machine, or any password of a made-up host.
 fn is_local_default(password: &[u8], after: &[u8]) -> bool {
     let host = after.get(1..).unwrap_or_default();
-    let host = &host[..host.iter().take(255).take_while(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(byte)).count()];
-    let is_local = !host.contains(&b'.') || host == b"127.0.0.1" || host == b"0.0.0.0" || host == b"host.docker.internal";
-    let is_word = password.iter().all(|byte| byte.is_ascii_lowercase() || b"_-".contains(byte)) && password.len() < 16;
+    let host = &host[..host
+        .iter()
+        .take(255)
+        .take_while(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(byte))
+        .count()];
+    let is_local = !host.contains(&b'.')
+        || host == b"127.0.0.1"
+        || host == b"0.0.0.0"
+        || host == b"host.docker.internal";
+    let is_word =
+        password.iter().all(|byte| byte.is_ascii_lowercase() || b"_-".contains(byte)) && password.len() < 16;
     is_local && is_word || host.contains_str("example") && !looks::is_random(password)
 }

@@ -8,8 +8,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 static ENTRY: LazyLock<Regex> = LazyLock::new(|| {
-    let name = r"^[ \t]*(?:#[ \t]*)?(?:export[ \t]+)?(?<name>[A-Za-z_][A-Za-z0-9_.-]*)[ \t]*(?:=|:[ \t])[ \t]*";
-    let quoted = r#"(?:"(?<double>(?:[^"\\]|\\(?s:.))*)"|'(?<single>[^']*)'|`(?<back>[^`]*)`)[ \t]*(?:#.*)?$"#;
+    let name =
+        r"^[ \t]*(?:#[ \t]*)?(?:export[ \t]+)?(?<name>[A-Za-z_][A-Za-z0-9_.-]*)[ \t]*(?:=|:[ \t])[ \t]*";
+    let quoted =
+        r#"(?:"(?<double>(?:[^"\\]|\\(?s:.))*)"|'(?<single>[^']*)'|`(?<back>[^`]*)`)[ \t]*(?:#.*)?$"#;
     Regex::new(&format!("(?mR){name}(?:{quoted}|(?<bare>.*))")).expect("the pattern is valid")
 });
 
@@ -26,7 +28,13 @@ pub fn parse(text: &str) -> Vec<Variable> {
     let mut variables = Vec::new();
     for entry in ENTRY.captures_iter(text) {
         let retired = entry[0].trim_start().starts_with('#');
-        let mut add = |value: &str| variables.push(Variable { name: entry["name"].to_owned(), value: value.replace("\r\n", "\n"), retired });
+        let mut add = |value: &str| {
+            variables.push(Variable {
+                name: entry["name"].to_owned(),
+                value: value.replace("\r\n", "\n"),
+                retired,
+            })
+        };
         if let Some(double) = entry.name("double").map(|found| found.as_str()) {
             add(double);
             if double.contains('\\') {
@@ -65,7 +73,10 @@ mod tests {
     #[test]
     fn a_bad_line_does_not_lose_the_others() {
         let text = "export A=one # why\r\nB=\"unclosed\r\nnonsense\r\nC = 'x$y#z'\r\nD=\"two\r\nlines\"\r\n# E=old\r\n";
-        let found: Vec<_> = parse(text).into_iter().map(|it| format!("{}={}{}", it.name, it.value, if it.retired { "!" } else { "" })).collect();
+        let found: Vec<_> = parse(text)
+            .into_iter()
+            .map(|it| format!("{}={}{}", it.name, it.value, if it.retired { "!" } else { "" }))
+            .collect();
         assert_eq!(found, ["A=one", "B=unclosed", "C=x$y#z", "D=two\nlines", "E=old!"]);
     }
 }

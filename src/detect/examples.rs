@@ -9,7 +9,8 @@ use regex::{Captures, Regex};
 
 use super::{Detector, Rule};
 
-static SLOT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{(?:([A-Za-z0-9]+):(\d{1,4})|(uuid))?\}").expect("the pattern is valid"));
+static SLOT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\{(?:([A-Za-z0-9]+):(\d{1,4})|(uuid))?\}").expect("the pattern is valid"));
 
 fn alphabet(name: &str) -> Option<&'static str> {
     const ALL: &str = "+/0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ-_";
@@ -33,7 +34,9 @@ fn alphabet(name: &str) -> Option<&'static str> {
 
 pub fn expand(template: &str, seed: u64) -> String {
     let mut random = fastrand::Rng::with_seed(seed);
-    let mut draw = |alphabet: &str, len: usize| (0..len).map(|_| char::from(alphabet.as_bytes()[random.usize(..alphabet.len())])).collect::<String>();
+    let mut draw = |alphabet: &str, len: usize| {
+        (0..len).map(|_| char::from(alphabet.as_bytes()[random.usize(..alphabet.len())])).collect::<String>()
+    };
     let fill = |slot: &Captures<'_>| match (slot.get(1).map(|name| alphabet(name.as_str())), slot.get(3)) {
         (Some(Some(alphabet)), _) => draw(alphabet, slot[2].parse().unwrap_or(0)),
         (Some(None), _) => slot[0].to_owned(),
@@ -57,7 +60,8 @@ pub fn failures(detector: &Detector, rule: &Rule, seed: u64) -> Vec<String> {
             failures.push(format!("example {number} gave {outcome}"));
         }
     }
-    let wrongly_found = (1..).zip(&rule.counterexamples).filter(|(_, text)| found_in(text).contains(&&*rule.id));
+    let wrongly_found =
+        (1..).zip(&rule.counterexamples).filter(|(_, text)| found_in(text).contains(&&*rule.id));
     failures.extend(wrongly_found.map(|(number, _)| format!("counter-example {number} matched")));
     failures
 }
@@ -75,10 +79,22 @@ mod tests {
         for rule in detector.rules().iter().filter(|rule| rule.finder != Some(Finder::Supplied)) {
             rule.validate().unwrap();
             assert!(ids.insert(&rule.id), "{} is defined twice", rule.id);
-            assert!(!rule.examples.is_empty() && (rule.public || !rule.counterexamples.is_empty()), "{} lacks examples", rule.id);
-            assert!(rule.public || rule.class == crate::finding::Class::Pii || rule.revoke.is_some(), "{} lacks `revoke`", rule.id);
+            assert!(
+                !rule.examples.is_empty() && (rule.public || !rule.counterexamples.is_empty()),
+                "{} lacks examples",
+                rule.id
+            );
+            assert!(
+                rule.public || rule.class == crate::finding::Class::Pii || rule.revoke.is_some(),
+                "{} lacks `revoke`",
+                rule.id
+            );
             for seed in 0..4 {
-                problems.extend(failures(&detector, rule, seed).into_iter().map(|failure| format!("{} (seed {seed}): {failure}", rule.id)));
+                problems.extend(
+                    failures(&detector, rule, seed)
+                        .into_iter()
+                        .map(|failure| format!("{} (seed {seed}): {failure}", rule.id)),
+                );
             }
         }
         assert!(problems.is_empty(), "{}", problems.join("\n"));

@@ -72,7 +72,11 @@ pub fn import(source: &str) -> Result<(Vec<Rule>, Vec<String>)> {
         rule.groups = (entry.secretgroup > 0).then(|| entry.secretgroup..entry.secretgroup + 1);
         rule.min_entropy = (entry.entropy > 0.0).then_some(entry.entropy);
 
-        let shared = file.allowlist.iter().chain(&file.allowlists).filter(|list| list.targetrules.is_empty() || list.targetrules.contains(&entry.id));
+        let shared = file
+            .allowlist
+            .iter()
+            .chain(&file.allowlists)
+            .filter(|list| list.targetrules.is_empty() || list.targetrules.contains(&entry.id));
         for list in entry.allowlist.iter().chain(&entry.allowlists).chain(shared) {
             if let Some(warning) = list.apply(&mut rule) {
                 warn(warning);
@@ -90,7 +94,9 @@ pub fn import(source: &str) -> Result<(Vec<Rule>, Vec<String>)> {
 impl Allowlist {
     fn apply(&self, rule: &mut Rule) -> Option<&'static str> {
         let lists = [&self.regexes, &self.stopwords, &self.paths, &self.commits];
-        if matches!(self.condition.to_uppercase().as_str(), "AND" | "&&") && lists.iter().filter(|list| !list.is_empty()).count() > 1 {
+        if matches!(self.condition.to_uppercase().as_str(), "AND" | "&&")
+            && lists.iter().filter(|list| !list.is_empty()).count() > 1
+        {
             return Some("an allowlist with the condition AND is ignored");
         }
         rule.ignore.extend(self.stopwords.iter().map(|word| format!("(?i){}", regex::escape(word))));
@@ -100,14 +106,17 @@ impl Allowlist {
             _ => &mut rule.ignore,
         };
         target.extend(self.regexes.iter().map(|pattern| from_go(pattern)));
-        (self.paths.len() + self.commits.len() > 0).then_some("an allowlist's `paths` and `commits` are ignored")
+        (self.paths.len() + self.commits.len() > 0)
+            .then_some("an allowlist's `paths` and `commits` are ignored")
     }
 }
 
 /// gitleaks reads keys in any case.
 fn lower_keys(value: Value) -> Value {
     match value {
-        Value::Table(table) => Value::Table(table.into_iter().map(|(key, value)| (key.to_lowercase(), lower_keys(value))).collect()),
+        Value::Table(table) => Value::Table(
+            table.into_iter().map(|(key, value)| (key.to_lowercase(), lower_keys(value))).collect(),
+        ),
         Value::Array(values) => Value::Array(values.into_iter().map(lower_keys).collect()),
         other => other,
     }
@@ -119,16 +128,19 @@ fn from_go(pattern: &str) -> String {
         let source = r"\\Q(?<quoted>.*?)(?:\\E|$)|\\[pPx]\{\w+\}|\\.|\{\d+(?:,\d*)?\}|\[(?<class>\^?\]?(?:\[:\w+:\]|\\.|[^\]])*)\]|(?<brace>[{}])";
         Regex::new(source).expect("the pattern is valid")
     });
-    static IN_CLASS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\[:\w+:\]|(?<set>\\[wdsWDS])-|\\.|(?<mark>[\[&~])").expect("the pattern is valid"));
+    static IN_CLASS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\[:\w+:\]|(?<set>\\[wdsWDS])-|\\.|(?<mark>[\[&~])").expect("the pattern is valid")
+    });
     let in_class = |token: &Captures<'_>| match (token.name("set"), token.name("mark")) {
         (Some(set), _) => format!(r"{}\-", set.as_str()),
         (_, Some(mark)) => format!(r"\{}", mark.as_str()),
         _ => token[0].to_owned(),
     };
-    let rewrite = |token: &Captures<'_>| match (token.name("quoted").or(token.name("brace")), token.name("class")) {
-        (Some(literal), _) => regex::escape(literal.as_str()),
-        (_, Some(class)) => format!("[{}]", IN_CLASS.replace_all(class.as_str(), in_class)),
-        _ => token[0].to_owned(),
-    };
+    let rewrite =
+        |token: &Captures<'_>| match (token.name("quoted").or(token.name("brace")), token.name("class")) {
+            (Some(literal), _) => regex::escape(literal.as_str()),
+            (_, Some(class)) => format!("[{}]", IN_CLASS.replace_all(class.as_str(), in_class)),
+            _ => token[0].to_owned(),
+        };
     TOKEN.replace_all(pattern, rewrite).into_owned()
 }

@@ -77,7 +77,8 @@ fn slot(hash: u64, words: usize) -> (usize, u64) {
 
 impl Hunter {
     pub fn new(mut needles: Vec<Needle>) -> Self {
-        let (mut samples, mut hashes, mut short, mut divisible) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let (mut samples, mut hashes, mut short, mut divisible) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for (index, needle) in needles.iter_mut().enumerate() {
             let value = needle.value.expose();
             needle.fixed = needle.fixed.min(value.len().saturating_sub(MIN_START));
@@ -90,7 +91,11 @@ impl Hunter {
                 let distance = offset - needle.fixed;
                 if distance < TEXT_STRIDE || divisible[index] && distance.is_multiple_of(VALUE_STRIDE) {
                     hashes.push(hash(gram));
-                    samples.push(Sample { hash: (hash(gram) >> 32) as u32, needle: index as u32, offset: offset as u32 });
+                    samples.push(Sample {
+                        hash: (hash(gram) >> 32) as u32,
+                        needle: index as u32,
+                        offset: offset as u32,
+                    });
                 }
             }
         }
@@ -112,20 +117,22 @@ impl Hunter {
         self.needles.is_empty()
     }
 
-    pub fn needle(&self, index: usize) -> &Needle {
-        &self.needles[index]
-    }
-
     /// Every copy in every layer, in the order of the block. A copy that lies within another is left out.
     pub fn scan(&self, layers: &Layers) -> Vec<Sighting> {
         let mut sightings = Vec::new();
         for (depth, text) in layers.texts().filter(|_| !self.is_empty()) {
             let trails = self.outermost(self.trails(text));
-            sightings.extend(trails.into_iter().map(|trail| Sighting { needle: trail.needle, spot: Spot::new(layers, depth, trail.pieces) }));
+            sightings.extend(trails.into_iter().map(|trail| Sighting {
+                needle: trail.needle,
+                spot: Spot::new(layers, depth, trail.pieces),
+            }));
         }
         // The same bytes are seen in several layers. The deepest knows best where the value ends.
-        sightings.sort_by_key(|seen| (seen.needle, seen.spot.span.start, std::cmp::Reverse((seen.spot.span.end, seen.spot.depth))));
-        sightings.dedup_by(|seen, kept| seen.needle == kept.needle && seen.spot.span.end <= kept.spot.span.end);
+        sightings.sort_by_key(|seen| {
+            (seen.needle, seen.spot.span.start, std::cmp::Reverse((seen.spot.span.end, seen.spot.depth)))
+        });
+        sightings
+            .dedup_by(|seen, kept| seen.needle == kept.needle && seen.spot.span.end <= kept.spot.span.end);
         sightings.sort_by_key(|seen| (seen.spot.span.start, seen.needle));
         sightings
     }
@@ -133,9 +140,14 @@ impl Hunter {
     /// The longer needle of which the one at `index` is only a cut or lower-cased copy.
     pub fn source_of(&self, index: usize) -> Option<usize> {
         let value = self.needles[index].value.expose();
-        let is_fuller = |other: &[u8]| other.len() > value.len() || other.len() == value.len() && other < value;
-        let covering = self.trails(value).into_iter().filter(|trail| trail.covers.len() == value.len() && value.len() > MIN_FRAGMENT - 4);
-        let fuller = covering.map(|trail| trail.needle).filter(|&other| is_fuller(self.needles[other].value.expose()));
+        let is_fuller =
+            |other: &[u8]| other.len() > value.len() || other.len() == value.len() && other < value;
+        let covering = self
+            .trails(value)
+            .into_iter()
+            .filter(|trail| trail.covers.len() == value.len() && value.len() > MIN_FRAGMENT - 4);
+        let fuller =
+            covering.map(|trail| trail.needle).filter(|&other| is_fuller(self.needles[other].value.expose()));
         fuller.max_by_key(|&other| (self.needles[other].value.expose().len(), std::cmp::Reverse(other)))
     }
 
@@ -177,9 +189,14 @@ impl Hunter {
         let Some((searcher, owners)) = &self.short else { return Vec::new() };
         let alone = |found: &aho_corasick::Match| {
             let blob = widen(text, found.range(), 40, is_base64);
-            !splits_word(text, found.start()) && !splits_word(text, found.end()) && !(blob.len() > 60 && looks::is_random(&text[blob]))
+            let in_blob = blob.len() > 60 && looks::is_random(&text[blob]);
+            !(in_blob || splits_word(text, found.start()) || splits_word(text, found.end()))
         };
-        let trail = |found: aho_corasick::Match| Trail { needle: owners[found.pattern()], covers: 0..found.len(), pieces: smallvec![found.range()] };
+        let trail = |found: aho_corasick::Match| Trail {
+            needle: owners[found.pattern()],
+            covers: 0..found.len(),
+            pieces: smallvec![found.range()],
+        };
         searcher.find_iter(text).filter(alone).map(trail).collect()
     }
 
@@ -187,26 +204,36 @@ impl Hunter {
         let (needle, offset) = (sample.needle as usize, sample.offset as usize);
         let value = self.needles[needle].value.expose();
         let same = |(seen, wanted): &(&u8, &u8)| *seen == *wanted || **seen == wanted.to_ascii_lowercase();
-        let ahead = |at: usize, offset: usize| text[at..].iter().zip(&value[offset..]).take_while(same).count();
-        let behind = |at: usize, offset: usize| text[..at].iter().rev().zip(value[..offset].iter().rev()).take_while(same).count();
+        let ahead =
+            |at: usize, offset: usize| text[at..].iter().zip(&value[offset..]).take_while(same).count();
+        let behind = |at: usize, offset: usize| {
+            text[..at].iter().rev().zip(value[..offset].iter().rev()).take_while(same).count()
+        };
 
         let (back, forth) = (behind(at, offset), ahead(at, offset));
         if forth < GRAM {
             return None;
         }
-        let mut trail = Trail { needle, pieces: smallvec![at - back..at + forth], covers: offset - back..offset + forth };
+        let mut trail =
+            Trail { needle, pieces: smallvec![at - back..at + forth], covers: offset - back..offset + forth };
         // A few bytes may match by chance, so they must be right across the line break.
         let reach = |len: usize| if len < 4 { 12 } else { MAX_GAP };
         while self.divisible[needle] && trail.covers.end < value.len() {
-            let (end, next) = (trail.pieces[trail.pieces.len() - 1].end, &value[trail.covers.end..value.len().min(trail.covers.end + GRAM)]);
-            let gap = text[end..text.len().min(end + reach(next.len()))].find(next).filter(|&gap| is_line_break(&text[end..end + gap]));
+            let (end, next) = (
+                trail.pieces[trail.pieces.len() - 1].end,
+                &value[trail.covers.end..value.len().min(trail.covers.end + GRAM)],
+            );
+            let gap = text[end..text.len().min(end + reach(next.len()))]
+                .find(next)
+                .filter(|&gap| is_line_break(&text[end..end + gap]));
             let Some(start) = gap.map(|gap| end + gap) else { break };
             let len = ahead(start, trail.covers.end);
             trail.pieces.push(start..start + len);
             trail.covers.end += len;
         }
         while self.divisible[needle] && trail.covers.start > 0 {
-            let (start, previous) = (trail.pieces[0].start, &value[trail.covers.start.saturating_sub(GRAM)..trail.covers.start]);
+            let (start, previous) =
+                (trail.pieces[0].start, &value[trail.covers.start.saturating_sub(GRAM)..trail.covers.start]);
             let from = start.saturating_sub(reach(previous.len()));
             let end = text[from..start].rfind(previous).map(|found| from + found + previous.len());
             let Some(end) = end.filter(|&end| is_line_break(&text[end..start])) else { break };
@@ -230,22 +257,29 @@ impl Hunter {
             return true;
         }
         // Text that goes on differently is another value that happens to share this stretch.
-        let ends_cleanly = (covers.start == 0 || !splits_word(text, start)) && (covers.end == value.len() || !splits_word(text, end));
+        let ends_cleanly = (covers.start == 0 || !splits_word(text, start))
+            && (covers.end == value.len() || !splits_word(text, end));
         let mid_character = |at: usize| text.get(at).is_some_and(|byte| byte & 0xC0 == 0x80);
         let own = covers.end.saturating_sub(covers.start.max(*fixed));
         let long_enough = if self.divisible[trail.needle] {
             own >= if covers.start <= *fixed { MIN_START } else { MIN_FRAGMENT }
         } else {
-            covers.start == 0 && own >= MIN_START && (text[end..].starts_with(b"...") || text[end..].starts_with("…".as_bytes()))
+            covers.start == 0
+                && own >= MIN_START
+                && (text[end..].starts_with(b"...") || text[end..].starts_with("…".as_bytes()))
         };
         long_enough && ends_cleanly && !mid_character(start) && !mid_character(end)
     }
 
     fn outermost(&self, mut trails: Vec<Trail>) -> Vec<Trail> {
         let is_partial = |trail: &Trail| trail.covers.len() < self.needles[trail.needle].value.expose().len();
-        trails.sort_by_key(|trail| (trail.pieces[0].start, std::cmp::Reverse(trail.covers.len()), is_partial(trail), trail.needle));
+        trails.sort_by_key(|trail| {
+            (trail.pieces[0].start, std::cmp::Reverse(trail.covers.len()), is_partial(trail), trail.needle)
+        });
         trails.dedup_by(|trail, kept| {
-            trail.pieces.iter().all(|piece| kept.pieces.iter().any(|outer| outer.start <= piece.start && piece.end <= outer.end))
+            trail.pieces.iter().all(|piece| {
+                kept.pieces.iter().any(|outer| outer.start <= piece.start && piece.end <= outer.end)
+            })
         });
         trails
     }
@@ -253,7 +287,7 @@ impl Hunter {
 
 fn splits_word(text: &[u8], at: usize) -> bool {
     match (&text[..at], text.get(at)) {
-        ([.., b'\\', b'n' | b'r' | b't'], _) => false,
+        ([.., b'\\', b'n' | b'r' | b't'] | [.., b' ', b'-', b'p'], _) => false,
         ([.., before], Some(after)) => before.is_ascii_alphanumeric() && after.is_ascii_alphanumeric(),
         _ => false,
     }

@@ -11,16 +11,21 @@ use crate::decode::base64_bytes;
 
 /// How far from `kind` the data may be. kubectl prints it first, people write it last.
 const REACH: usize = 6000;
-const NOT_SECRET: [&str; 8] = ["ca.crt", "tls.crt", "namespace", "username", "user", "host", "port", "database"];
+const NOT_SECRET: [&str; 8] =
+    ["ca.crt", "tls.crt", "namespace", "username", "user", "host", "port", "database"];
 
 fn pattern(source: &str) -> Regex {
     Regex::new(&source.replace('"', r#"["\xFF]"#)).expect("the pattern is valid")
 }
 
 static KIND: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?-u)^kind"?: *"?Secret\b"#));
-static DATA: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"(?-u)\b(data|stringData)(?:: *\r?\n((?:(?: *\d+(?:\t|: |\xE2\x86\x92))? {2,}[\w.-]+: [^\n\xFF]*\n?)+)|": *\{([^}]*))"#));
-static ENTRY: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?-u)([\w.-]+)"?: *(?:"|')?([^\s\x22'\xFF]{6,})"#));
+static DATA: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"(?-u)\b(data|stringData)(?:: *\r?\n((?:(?: *\d+(?:\t|: |\xE2\x86\x92))? {2,}[\w.-]+: [^\n\xFF]*\n?)+)|": *\{([^}]*))"#,
+    )
+});
+static ENTRY: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"(?-u)([\w.-]+)"?: *(?:"|')?([^\s\x22'\xFF]{6,})"#));
 
 /// The names and values of the Secret whose `kind` field is at `at`.
 pub fn find(text: &[u8], at: usize) -> Vec<(Range<usize>, Range<usize>)> {
@@ -28,17 +33,31 @@ pub fn find(text: &[u8], at: usize) -> Vec<(Range<usize>, Range<usize>)> {
         return Vec::new();
     }
     let (from, to) = (at.saturating_sub(REACH), text.len().min(at + REACH));
-    let start = ["\n---", "apiVersion"].iter().filter_map(|edge| text[from..at].rfind(edge)).max().map_or(from, |edge| from + edge);
-    let end = ["\n---", "\napiVersion", "\n- apiVersion"].iter().filter_map(|edge| text[at..to].find(edge)).min().map_or(to, |edge| at + edge);
+    let start = ["\n---", "apiVersion"]
+        .iter()
+        .filter_map(|edge| text[from..at].rfind(edge))
+        .max()
+        .map_or(from, |edge| from + edge);
+    let end = ["\n---", "\napiVersion", "\n- apiVersion"]
+        .iter()
+        .filter_map(|edge| text[at..to].find(edge))
+        .min()
+        .map_or(to, |edge| at + edge);
 
     let Some(data) = DATA.captures_at(&text[..end], start) else { return Vec::new() };
     let Some(entries) = data.get(2).or(data.get(3)) else { return Vec::new() };
     let shifted = |range: Range<usize>| entries.start() + range.start..entries.start() + range.end;
     let secret = |entry: regex::bytes::Captures<'_>| {
         let (name, value) = (entry.get(1)?, entry.get(2)?);
-        let plain = if &data[1] == b"data" { base64_bytes(value.as_bytes().trim_end_with(|last| last == '=')).collect() } else { value.as_bytes().to_vec() };
+        let plain = if &data[1] == b"data" {
+            base64_bytes(value.as_bytes().trim_end_with(|last| last == '=')).collect()
+        } else {
+            value.as_bytes().to_vec()
+        };
         let harmless = NOT_SECRET.iter().any(|word| name.as_bytes().eq_ignore_ascii_case(word.as_bytes()))
-            || [value.as_bytes(), &plain].iter().any(|text| looks::is_placeholder(text) || looks::is_filler(text))
+            || [value.as_bytes(), &plain]
+                .iter()
+                .any(|text| looks::is_placeholder(text) || looks::is_filler(text))
             || looks::is_reference(value.as_bytes());
         (!harmless).then(|| (shifted(name.range()), shifted(value.range())))
     };

@@ -9,10 +9,32 @@ use super::vocabulary::{VOCABULARY, words};
 
 /// For each letter from a to z, the letters that commonly follow it in English and in identifiers.
 const FOLLOWERS: [&str; 26] = [
-    "bcdgiklmnprstuvwxy", "aeijloruy", "acehiklortuy", "adeilorsu", "acdefglmnpqrstvwxy", "aefilortu", "aehilnoru",
-    "aeiotu", "abcdefglmnoprstvxz", "aeosu", "eis", "adeilostuy", "abeimopu", "acdefgiknostuvy", "abcdfgiklmnoprstuvw",
-    "aehiloprstuy", "u", "acdegikmnorstuvy", "acehiklopstuwy", "acehiloprstuy", "abcdefgilmnprst", "aeio", "aehino", "cpt",
-    "enops", "e",
+    "bcdgiklmnprstuvwxy",
+    "aeijloruy",
+    "acehiklortuy",
+    "adeilorsu",
+    "acdefglmnpqrstvwxy",
+    "aefilortu",
+    "aehilnoru",
+    "aeiotu",
+    "abcdefglmnoprstvxz",
+    "aeosu",
+    "eis",
+    "adeilostuy",
+    "abeimopu",
+    "acdefgiknostuvy",
+    "abcdfgiklmnoprstuvw",
+    "aehiloprstuy",
+    "u",
+    "acdegikmnorstuvy",
+    "acehiklopstuwy",
+    "acehiloprstuy",
+    "abcdefgilmnprst",
+    "aeio",
+    "aehino",
+    "cpt",
+    "enops",
+    "e",
 ];
 
 const COMMON_PAIRS: [u32; 26] = {
@@ -31,7 +53,9 @@ const COMMON_PAIRS: [u32; 26] = {
 
 fn is_word(letters: &[u8]) -> bool {
     let index = |letter: u8| letter.to_ascii_lowercase() - b'a';
-    let common = letters.windows(2).filter(|pair| COMMON_PAIRS[usize::from(index(pair[0]))] >> index(pair[1]) & 1 == 1);
+    let common = letters
+        .windows(2)
+        .filter(|pair| COMMON_PAIRS[usize::from(index(pair[0]))] >> index(pair[1]) & 1 == 1);
     letters.len() >= 3 && 4 * common.count() >= 3 * (letters.len() - 1)
 }
 
@@ -53,15 +77,22 @@ pub fn mixes_letters_and_digits(value: &[u8]) -> bool {
 pub fn is_random(value: &[u8]) -> bool {
     let alphanumeric = value.iter().filter(|byte| byte.is_ascii_alphanumeric()).count();
     let kind = |byte: u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
-    let changes = value.windows(2).filter(|pair| pair.iter().all(u8::is_ascii_alphanumeric) && kind(pair[0]) != kind(pair[1])).count();
+    let changes = value
+        .windows(2)
+        .filter(|pair| pair.iter().all(u8::is_ascii_alphanumeric) && kind(pair[0]) != kind(pair[1]))
+        .count();
     let unbroken = alphanumeric == value.len() && value.len() >= 16;
-    alphanumeric >= 8 && (unbroken || 5 * changes >= value.len().min(40)) && wordiness(value) <= 55 && !is_patterned(value)
+    alphanumeric >= 8
+        && (unbroken || 5 * changes >= value.len().min(40))
+        && wordiness(value) <= 55
+        && !is_patterned(value)
 }
 
 /// Counts, repeats itself or runs through the alphabet.
 fn is_patterned(value: &[u8]) -> bool {
     let value = &value[..value.len().min(200)];
-    let follows = |earlier: u8, byte: u8| byte.to_ascii_lowercase().wrapping_sub(earlier.to_ascii_lowercase()) <= 1;
+    let follows =
+        |earlier: u8, byte: u8| byte.to_ascii_lowercase().wrapping_sub(earlier.to_ascii_lowercase()) <= 1;
     let steps = |gap: usize| value.windows(gap + 1).filter(|bytes| follows(bytes[0], bytes[gap])).count();
     let repeats = (1..=value.len() / 2).any(|period| value[period..] == value[..value.len() - period]);
     repeats || value.len() >= 6 && 10 * steps(1).max(steps(2)) >= 6 * value.len()
@@ -71,7 +102,10 @@ fn is_patterned(value: &[u8]) -> bool {
 pub fn is_placeholder(value: &[u8]) -> bool {
     static MARKS: LazyLock<AhoCorasick> = LazyLock::new(|| {
         let marks = VOCABULARY.values.marks.iter().chain(VOCABULARY.values.documented.iter());
-        AhoCorasick::builder().ascii_case_insensitive(true).build(marks).expect("short literals fit in an automaton")
+        AhoCorasick::builder()
+            .ascii_case_insensitive(true)
+            .build(marks)
+            .expect("short literals fit in an automaton")
     });
     MARKS.is_match(value) || is_marker(value) || is_patterned(value)
 }
@@ -105,22 +139,31 @@ pub fn is_filler(value: &[u8]) -> bool {
 pub fn is_reference(value: &[u8]) -> bool {
     let starts = |start: &[u8]| value.get(..start.len()).is_some_and(|head| head.eq_ignore_ascii_case(start));
     let is_name = |name: &[u8]| {
-        name.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_-.:/ ".contains(byte)) && (!is_random(name) || name.to_ascii_uppercase() == name)
+        name.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_-.:/ ".contains(byte))
+            && (!is_random(name) || name.to_ascii_uppercase() == name)
     };
     let encloses_name = |open: u8, close: u8| {
-        value.split(|&byte| byte == open).skip(1).any(|rest| rest.find_byte(close).is_some_and(|end| is_name(&rest[..end])))
+        value
+            .split(|&byte| byte == open)
+            .skip(1)
+            .any(|rest| rest.find_byte(close).is_some_and(|end| is_name(&rest[..end])))
     };
     let templated = ["${", "$(", "{{", "#{", "<%", "%(", "://"].iter().any(|mark| value.contains_str(mark));
     let random = is_random(value);
     match value {
-        [b'$' | b'@' | b':' | b'%' | b'`', name @ ..] if is_name(name.trim_end_with(|last| "%`".contains(last))) => true,
+        [b'$' | b'@' | b':' | b'%' | b'`', name @ ..]
+            if is_name(name.trim_end_with(|last| "%`".contains(last))) =>
+        {
+            true
+        }
         [b'<', .., b'>'] | [b'{', .., b'}'] | [b'[', .., b']'] | [b'(', .., b')'] if !random => true,
         [b'~' | b'.', b'/', ..] | [b'.', b'.', b'/', ..] | [_, b':', b'\\', ..] => true,
         [b'/', rest @ ..] if !random || rest.contains(&b'.') || wordiness(rest) > 40 => true,
         _ => {
             VOCABULARY.values.references.iter().any(starts)
                 || templated
-                || !random && (encloses_name(b'{', b'}') || encloses_name(b'<', b'>') || value.contains_str("%s"))
+                || !random
+                    && (encloses_name(b'{', b'}') || encloses_name(b'<', b'>') || value.contains_str("%s"))
         }
     }
 }
@@ -142,7 +185,8 @@ pub fn is_distinctive(value: &[u8]) -> bool {
 pub fn entropy(value: &[u8]) -> f64 {
     let mut counts = [0_u32; 256];
     value.iter().for_each(|&byte| counts[usize::from(byte)] += 1);
-    let shares = counts.iter().filter(|&&count| count > 0).map(|&count| f64::from(count) / value.len() as f64);
+    let shares =
+        counts.iter().filter(|&&count| count > 0).map(|&count| f64::from(count) / value.len() as f64);
     shares.map(|share| -share * share.log2()).sum()
 }
 
@@ -153,7 +197,8 @@ mod tests {
     #[test]
     fn generated_values_are_almost_never_taken_for_words_or_placeholders() {
         let mut random = fastrand::Rng::with_seed(3);
-        let values: Vec<String> = (0..5000).map(|_| (0..20).map(|_| random.alphanumeric()).collect()).collect();
+        let values: Vec<String> =
+            (0..5000).map(|_| (0..20).map(|_| random.alphanumeric()).collect()).collect();
         let share = |test: fn(&[u8]) -> bool| values.iter().filter(|value| test(value.as_bytes())).count();
         assert!(share(is_wordy) <= 2, "{}", share(is_wordy));
         assert_eq!(share(is_placeholder), 0);
@@ -162,7 +207,12 @@ mod tests {
 
     #[test]
     fn identifiers_are_not_random() {
-        for name in ["signingMaterialProvider", "quarterly_revenue_by_region_v2", "HTTPRequestHandler", "utf8_decode_2"] {
+        for name in [
+            "signingMaterialProvider",
+            "quarterly_revenue_by_region_v2",
+            "HTTPRequestHandler",
+            "utf8_decode_2",
+        ] {
             assert!(!is_random(name.as_bytes()), "{name}");
         }
     }

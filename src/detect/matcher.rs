@@ -51,15 +51,32 @@ pub struct Matcher {
 impl Matcher {
     pub fn new(rules: &[Rule]) -> Self {
         let numbered = || rules.iter().enumerate();
-        let prefixes = numbered().flat_map(|(rule, it)| it.prefixes.iter().enumerate().map(move |(index, word)| (&**word, Anchor::Prefix { rule, index })));
-        let near = numbered().flat_map(|(rule, it)| it.anchors.iter().enumerate().map(move |(index, word)| (&**word, Anchor::Near { rule, index })));
-        let has_name_anchor = |name: &str| assignment::ANCHORS.iter().any(|anchor| name.to_lowercase().contains(anchor));
-        let odd_names = rules.iter().flat_map(|rule| &rule.names).map(String::as_str).filter(|name| !has_name_anchor(name));
+        let prefixes = numbered().flat_map(|(rule, it)| {
+            it.prefixes.iter().enumerate().map(move |(index, word)| (&**word, Anchor::Prefix { rule, index }))
+        });
+        let near = numbered().flat_map(|(rule, it)| {
+            it.anchors.iter().enumerate().map(move |(index, word)| (&**word, Anchor::Near { rule, index }))
+        });
+        let has_name_anchor =
+            |name: &str| assignment::ANCHORS.iter().any(|anchor| name.to_lowercase().contains(anchor));
+        let odd_names = rules
+            .iter()
+            .flat_map(|rule| &rule.names)
+            .map(String::as_str)
+            .filter(|name| !has_name_anchor(name));
         let names = assignment::ANCHORS.into_iter().chain(odd_names).map(|word| (word, Anchor::Name));
-        let is_unanchored = |rule: &Rule| rule.prefixes.len() + rule.anchors.len() + rule.names.len() == 0 && rule.trigger.is_none() && rule.finder.is_none();
+        let is_unanchored = |rule: &Rule| {
+            rule.prefixes.len() + rule.anchors.len() + rule.names.len() == 0
+                && rule.trigger.is_none()
+                && rule.finder.is_none()
+        };
         Self {
             anchors: Anchors::new(prefixes.chain(near).chain(names)),
-            names: numbered().flat_map(|(rule, it)| it.names.iter().map(move |name| (names::squash(name.as_bytes()), rule))).collect(),
+            names: numbered()
+                .flat_map(|(rule, it)| {
+                    it.names.iter().map(move |name| (names::squash(name.as_bytes()), rule))
+                })
+                .collect(),
             triggered: numbered().filter_map(|(rule, it)| Some((it.trigger?, rule))).collect(),
             unanchored: numbered().filter(|(_, it)| is_unanchored(it)).map(|(rule, _)| rule).collect(),
             named_password: rules.iter().position(|rule| rule.finder == Some(Finder::NamedPassword)),
@@ -68,11 +85,14 @@ impl Matcher {
     }
 
     pub fn find(&self, rules: &[Rule], text: &[u8]) -> Vec<Match> {
-        let mut search = Search { matcher: self, rules, text, found: Vec::new(), regions: Vec::new(), key_end: 0 };
+        let mut search =
+            Search { matcher: self, rules, text, found: Vec::new(), regions: Vec::new(), key_end: 0 };
         let mut name_end = 0;
         for (at, anchor) in self.anchors.find(text) {
             match *anchor {
-                Anchor::Prefix { rule, index } => search.after_prefix(rule, at, rules[rule].prefixes[index].as_bytes()),
+                Anchor::Prefix { rule, index } => {
+                    search.after_prefix(rule, at, rules[rule].prefixes[index].as_bytes())
+                }
                 Anchor::Near { rule, index } => {
                     let word = rules[rule].anchors[index].as_bytes();
                     if text.get(at..at + word.len()).is_some_and(|found| found.eq_ignore_ascii_case(word)) {
@@ -99,8 +119,15 @@ impl Matcher {
     }
 
     /// Judges a value whose name and bounds are known, as in a `.env` file.
-    pub fn named(&self, rules: &[Rule], text: &[u8], name: Range<usize>, value: Range<usize>) -> Option<Match> {
-        let mut search = Search { matcher: self, rules, text, found: Vec::new(), regions: Vec::new(), key_end: 0 };
+    pub fn named(
+        &self,
+        rules: &[Rule],
+        text: &[u8],
+        name: Range<usize>,
+        value: Range<usize>,
+    ) -> Option<Match> {
+        let mut search =
+            Search { matcher: self, rules, text, found: Vec::new(), regions: Vec::new(), key_end: 0 };
         search.judge_named(name, value, Setting::Certain);
         search.found.pop()
     }
@@ -121,16 +148,22 @@ impl Search<'_> {
     fn after_prefix(&mut self, rule: usize, at: usize, prefix: &[u8]) {
         let body = at + prefix.len();
         // No secret is this short, so the pattern need not even be compiled.
-        let roomy = self.text.get(body..body + 6).is_some_and(|next| next.iter().all(|&byte| byte > b' ' && byte != EDGE));
+        let roomy = self
+            .text
+            .get(body..body + 6)
+            .is_some_and(|next| next.iter().all(|&byte| byte > b' ' && byte != EDGE));
         if !roomy || !self.text[at..].starts_with(prefix) {
             return;
         }
-        let must_be_proved = prefix.len() < STRONG_PREFIX && prefix[0].is_ascii_alphanumeric() && !self.starts_word(at);
+        let must_be_proved =
+            prefix.len() < STRONG_PREFIX && prefix[0].is_ascii_alphanumeric() && !self.starts_word(at);
         if must_be_proved && self.rules[rule].check.is_none() {
             return;
         }
         match self.run_pattern(rule, body..self.text.len(), Anchored::Yes) {
-            Some((whole, None)) if !self.splits_word(whole.end) => self.accept(rule, at..whole.end, at..whole.end, prefix.len(), must_be_proved),
+            Some((whole, None)) if !self.splits_word(whole.end) => {
+                self.accept(rule, at..whole.end, at..whole.end, prefix.len(), must_be_proved)
+            }
             Some((whole, Some(secret))) => self.accept(rule, at..whole.end, secret, 0, must_be_proved),
             _ => {}
         }
@@ -146,21 +179,38 @@ impl Search<'_> {
                 }
             }
             Some(Finder::KubernetesSecret) => {
-                kubernetes::find(text, anchor.start).into_iter().for_each(|(name, value)| self.push(rule, smallvec![value], Some(name)));
+                kubernetes::find(text, anchor.start)
+                    .into_iter()
+                    .for_each(|(name, value)| self.push(rule, smallvec![value], Some(name)));
             }
-            Some(Finder::SeedPhrase) => seed_phrase::in_list(text, anchor.start).into_iter().for_each(|phrase| self.push(rule, smallvec![phrase], None)),
-            Some(Finder::Email) => email::find(text, anchor.start).into_iter().for_each(|address| self.push(rule, smallvec![address], None)),
+            Some(Finder::SeedPhrase) => seed_phrase::in_list(text, anchor.start)
+                .into_iter()
+                .for_each(|phrase| self.push(rule, smallvec![phrase], None)),
+            Some(Finder::Email) => email::find(text, anchor.start)
+                .into_iter()
+                .for_each(|address| self.push(rule, smallvec![address], None)),
             Some(_) => {}
-            None => self.regions.push((rule, anchor.start.saturating_sub(REACH)..text.len().min(anchor.end + REACH))),
+            None => self
+                .regions
+                .push((rule, anchor.start.saturating_sub(REACH)..text.len().min(anchor.end + 2 * REACH))),
         }
     }
 
     fn on_run(&mut self, rule: usize, trigger: Trigger, run: Range<usize>) {
         match trigger {
-            Trigger::Words => seed_phrase::in_run(self.text, run).into_iter().for_each(|phrase| self.push(rule, smallvec![phrase], None)),
-            Trigger::Digits => self.regions.push((rule, run.start.saturating_sub(16)..self.text.len().min(run.end + 24))),
-            Trigger::LongWord if self.starts_word(run.start) && !self.is_in_blob(&(run.start..run.start + 1), false) => {
-                if let Some((whole, _)) = self.run_pattern(rule, run.start..self.text.len(), Anchored::Yes).filter(|(whole, _)| !self.splits_word(whole.end)) {
+            Trigger::Words => seed_phrase::in_run(self.text, run)
+                .into_iter()
+                .for_each(|phrase| self.push(rule, smallvec![phrase], None)),
+            Trigger::Digits => {
+                self.regions.push((rule, run.start.saturating_sub(16)..self.text.len().min(run.end + 24)))
+            }
+            Trigger::LongWord
+                if self.starts_word(run.start) && !self.is_in_blob(&(run.start..run.start + 1), false) =>
+            {
+                if let Some((whole, _)) = self
+                    .run_pattern(rule, run.start..self.text.len(), Anchored::Yes)
+                    .filter(|(whole, _)| !self.splits_word(whole.end))
+                {
                     self.accept(rule, whole.clone(), whole, 0, false);
                 }
             }
@@ -169,7 +219,8 @@ impl Search<'_> {
     }
 
     fn under_name(&mut self, name: Range<usize>) {
-        if let Some(found) = assignment::read(self.text, name.clone()).filter(|found| found.value.len() >= 4) {
+        if let Some(found) = assignment::read(self.text, name.clone()).filter(|found| found.value.len() >= 4)
+        {
             self.judge_named(name, found.value, found.setting);
         }
     }
@@ -192,9 +243,19 @@ impl Search<'_> {
         }
         let in_query = word == b"key" && matches!(self.text[..name.start], [.., b'?' | b'&']);
         let Some(holds) = names::classify(word).or(in_query.then_some(Holds::Perhaps)) else { return };
-        let rule = if holds == Holds::Password { self.matcher.named_password } else { self.matcher.named_secret };
-        if let (Some(rule), Some(confidence)) = (rule, names::judge(&self.text[value.clone()], holds, setting)) {
-            self.found.push(Match { rule, pieces: smallvec![value], prefix: 0, confidence, name: Some(name), public: false });
+        let rule =
+            if holds == Holds::Password { self.matcher.named_password } else { self.matcher.named_secret };
+        if let (Some(rule), Some(confidence)) =
+            (rule, names::judge(&self.text[value.clone()], holds, setting))
+        {
+            self.found.push(Match {
+                rule,
+                pieces: smallvec![value],
+                prefix: 0,
+                confidence,
+                name: Some(name),
+                public: false,
+            });
         }
     }
 
@@ -208,7 +269,9 @@ impl Search<'_> {
             overlaps
         });
         for (rule, mut region) in regions {
-            while let Some(found) = self.rules[rule].compiled().pattern.search(&Input::new(self.text).range(region.clone())) {
+            while let Some(found) =
+                self.rules[rule].compiled().pattern.search(&Input::new(self.text).range(region.clone()))
+            {
                 // Matched again without the region's end, which may have cut the value short.
                 let whole = self.run_pattern(rule, found.start()..self.text.len(), Anchored::Yes);
                 region.start = whole.as_ref().map_or(0, |(whole, _)| whole.end).max(found.start() + 1);
@@ -226,7 +289,10 @@ impl Search<'_> {
     fn beside_identifiers(&mut self) {
         let mut seen = Vec::new();
         for found in &self.found {
-            let paired = self.rules.iter().position(|rule| rule.identifiers.iter().any(|id| **id == *self.rules[found.rule].id));
+            let paired = self
+                .rules
+                .iter()
+                .position(|rule| rule.identifiers.iter().any(|id| **id == *self.rules[found.rule].id));
             seen.extend(paired.map(|rule| (rule, found.pieces[0].clone())));
         }
         let is_digit = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'+' || byte == b'/';
@@ -235,8 +301,13 @@ impl Search<'_> {
             while at < self.text.len().min(id.end + REACH) {
                 let word = widen(self.text, at..at, REACH, is_digit);
                 let bytes = &self.text[word.clone()];
-                let mixed = word != id && bytes.iter().any(u8::is_ascii_uppercase) && bytes.iter().any(u8::is_ascii_lowercase);
-                if mixed && looks::is_random(bytes) && self.rules[rule].compiled().pattern.is_match(Input::new(bytes).anchored(Anchored::Yes)) {
+                let mixed = word != id
+                    && bytes.iter().any(u8::is_ascii_uppercase)
+                    && bytes.iter().any(u8::is_ascii_lowercase);
+                if mixed
+                    && looks::is_random(bytes)
+                    && self.rules[rule].compiled().pattern.is_match(Input::new(bytes).anchored(Anchored::Yes))
+                {
                     self.accept(rule, word.clone(), word.clone(), 0, false);
                 }
                 at = word.end + 1;
@@ -245,12 +316,20 @@ impl Search<'_> {
     }
 
     /// The match of a rule's pattern within one string, and its secret group if it has one.
-    fn run_pattern(&self, rule: usize, span: Range<usize>, anchored: Anchored) -> Option<(Range<usize>, Option<Range<usize>>)> {
+    fn run_pattern(
+        &self,
+        rule: usize,
+        span: Range<usize>,
+        anchored: Anchored,
+    ) -> Option<(Range<usize>, Option<Range<usize>>)> {
         let (pattern, groups) = (&self.rules[rule].compiled().pattern, &self.rules[rule].groups);
         let span = span.start..span.end.min(span.start + 8192);
         let mut input = Input::new(self.text).range(span).anchored(anchored);
         let mut whole = pattern.search(&input)?.range();
-        if let Some(edge) = self.text[whole.clone()].find_byte(EDGE) {
+        // Only a pattern that names the edge of a string may cross it.
+        if let Some(edge) =
+            self.text[whole.clone()].find_byte(EDGE).filter(|_| !self.rules[rule].pattern.contains(r"\xFF"))
+        {
             input.set_end(whole.start + edge);
             whole = pattern.search(&input)?.range();
         }
@@ -260,25 +339,38 @@ impl Search<'_> {
         let mut captures = pattern.create_captures();
         pattern.search_captures(&input, &mut captures);
         let groups = groups.clone().unwrap_or(1..usize::MAX);
-        let secret = captures.iter().take(groups.end).skip(groups.start).flatten().find(|group| !group.is_empty());
+        let secret =
+            captures.iter().take(groups.end).skip(groups.start).flatten().find(|group| !group.is_empty());
         Some((whole, secret.map(|group| group.range())))
     }
 
-    fn accept(&mut self, index: usize, whole: Range<usize>, secret: Range<usize>, prefix: usize, must_be_proved: bool) {
+    fn accept(
+        &mut self,
+        index: usize,
+        whole: Range<usize>,
+        secret: Range<usize>,
+        prefix: usize,
+        must_be_proved: bool,
+    ) {
         let (rule, text) = (&self.rules[index], self.text);
         let (value, body) = (&text[secret.clone()], &text[secret.start + prefix..secret.end]);
         let is_near = |words: &[String], reach: usize| {
-            let around = text[secret.start.saturating_sub(reach)..text.len().min(secret.end + reach)].to_ascii_lowercase();
+            let around = text[secret.start.saturating_sub(reach)..text.len().min(secret.end + reach)]
+                .to_ascii_lowercase();
             words.iter().any(|word| around.contains_str(word.to_lowercase()))
         };
-        if value.is_empty() || looks::is_marker(value) || !rule.near.is_empty() && !is_near(&rule.near, REACH) {
+        if value.is_empty() || looks::is_marker(value) || !rule.near.is_empty() && !is_near(&rule.near, REACH)
+        {
             return;
         }
         let verdict = rule.check.map_or(Verdict::Passed, |check| check.run(value, body, &text[secret.end..]));
         let proved = verdict == Verdict::Proved;
         let judged = match rule.judge.unwrap_or(Judge::Any) {
-            Judge::Token => (!looks::is_placeholder(body) && (proved || !looks::is_wordy(body))).then_some(Confidence::High),
-            Judge::Random => (looks::is_random(body) && !looks::is_placeholder(body)).then_some(Confidence::High),
+            Judge::Token => (!looks::is_placeholder(body) && (proved || !looks::is_wordy(body)))
+                .then_some(Confidence::High),
+            Judge::Random => {
+                (looks::is_random(body) && !looks::is_placeholder(body)).then_some(Confidence::High)
+            }
             Judge::Password => names::judge(value, Holds::Password, Setting::Certain),
             Judge::Loose => names::judge(value, Holds::Password, Setting::Loose),
             Judge::Any => Some(Confidence::High),
@@ -286,25 +378,41 @@ impl Search<'_> {
         let compiled = rule.compiled();
         let ignored = !rule.ignore.is_empty() && compiled.ignore.is_match(value)
             || !rule.ignore_match.is_empty() && compiled.ignore_match.is_match(&text[whole])
-            || !rule.ignore_line.is_empty() && compiled.ignore_line.is_match(&text[line_around(text, secret.start)])
+            || !rule.ignore_line.is_empty()
+                && compiled.ignore_line.is_match(&text[line_around(text, secret.start)])
             || rule.min_entropy.is_some_and(|least| looks::entropy(value) <= least);
-        let by_chance = !proved && (must_be_proved || prefix < STRONG_PREFIX && self.is_in_blob(&secret, true));
+        let by_chance =
+            !proved && (must_be_proved || prefix < STRONG_PREFIX && self.is_in_blob(&secret, true));
         let in_number = rule.class == Class::Pii && self.is_in_number(&secret);
-        let Some(judged) = judged.filter(|_| verdict != Verdict::Rejected && !ignored && !by_chance && !in_number) else { return };
+        let Some(judged) =
+            judged.filter(|_| verdict != Verdict::Rejected && !ignored && !by_chance && !in_number)
+        else {
+            return;
+        };
 
         let ceiling = if verdict == Verdict::Doubted { Confidence::Medium } else { Confidence::High };
         self.found.push(Match {
             rule: index,
             prefix,
             confidence: judged.min(ceiling).min(rule.confidence),
-            name: assignment::name_before(text, secret.start).filter(|_| rule.class == Class::Secret && !rule.is_guessable()),
-            public: rule.public || verdict == Verdict::Public || !rule.public_near.is_empty() && is_near(&rule.public_near, REACH),
+            name: assignment::name_before(text, secret.start)
+                .filter(|_| rule.class == Class::Secret && !rule.is_guessable()),
+            public: rule.public
+                || verdict == Verdict::Public
+                || !rule.public_near.is_empty() && is_near(&rule.public_near, REACH),
             pieces: smallvec![secret],
         });
     }
 
     fn push(&mut self, rule: usize, pieces: Pieces, name: Option<Range<usize>>) {
-        self.found.push(Match { rule, pieces, prefix: 0, confidence: self.rules[rule].confidence, name, public: false });
+        self.found.push(Match {
+            rule,
+            pieces,
+            prefix: 0,
+            confidence: self.rules[rule].confidence,
+            name,
+            public: false,
+        });
     }
 
     /// Escapes that no layer decoded, such as those of a Python `repr`, also end a word.
@@ -318,22 +426,29 @@ impl Search<'_> {
     }
 
     fn splits_word(&self, end: usize) -> bool {
-        self.text[end - 1].is_ascii_alphanumeric() && self.text.get(end).is_some_and(u8::is_ascii_alphanumeric)
+        self.text[end - 1].is_ascii_alphanumeric()
+            && self.text.get(end).is_some_and(u8::is_ascii_alphanumeric)
     }
 
     fn is_in_blob(&self, range: &Range<usize>, either_side: bool) -> bool {
         let blob = widen(self.text, range.clone(), 48, is_base64);
-        let is_noise = |side: &[u8]| side.len() >= 24 && side.iter().any(u8::is_ascii_uppercase) && looks::is_random(side);
-        is_noise(&self.text[blob.start..range.start]) || either_side && is_noise(&self.text[range.end..blob.end])
+        let is_noise = |side: &[u8]| {
+            side.len() >= 24 && side.iter().any(u8::is_ascii_uppercase) && looks::is_random(side)
+        };
+        is_noise(&self.text[blob.start..range.start])
+            || either_side && is_noise(&self.text[range.end..blob.end])
     }
 
     /// Part of a longer number, a fraction, a version or a UUID.
     fn is_in_number(&self, range: &Range<usize>) -> bool {
-        let (before, value, after) = (&self.text[..range.start], &self.text[range.clone()], &self.text[range.end..]);
+        let (before, value, after) =
+            (&self.text[..range.start], &self.text[range.clone()], &self.text[range.end..]);
         let joins = |mark: u8, beyond: u8| match mark {
             b' ' => beyond.is_ascii_digit() && value.contains(&b' ') && value[0].is_ascii_digit(),
             _ => b"-._/".contains(&mark) && beyond.is_ascii_alphanumeric(),
         };
-        !value.contains(&b'@') && (matches!(*before, [.., beyond, mark] if joins(mark, beyond)) || matches!(*after, [mark, beyond, ..] if mark != b' ' && joins(mark, beyond)))
+        !value.contains(&b'@')
+            && (matches!(*before, [.., beyond, mark] if joins(mark, beyond))
+                || matches!(*after, [mark, beyond, ..] if mark != b' ' && joins(mark, beyond)))
     }
 }

@@ -30,7 +30,7 @@ use std::sync::OnceLock;
 use bstr::ByteSlice;
 use smallvec::{SmallVec, smallvec};
 
-pub use hunt::{Hunter, Needle, Sighting};
+pub use hunt::{Hunter, Needle};
 use matcher::{Match, Matcher};
 pub use rule::Rule;
 use rule::{Finder, Specificity};
@@ -74,6 +74,8 @@ pub struct Claim {
     pub armoured: Option<Secret>,
     /// The identifier that was found with this secret.
     pub identifier: Option<Needle>,
+    /// The user asked for this value, so it is hunted whatever it looks like.
+    pub asked: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -107,7 +109,9 @@ impl Detector {
         let mut candidates = Vec::new();
         for (depth, text) in layers.texts() {
             let matches = self.matcher().find(&self.rules, text);
-            candidates.extend(matches.into_iter().map(|found| (Spot::new(layers, depth, found.pieces.clone()), found)));
+            candidates.extend(
+                matches.into_iter().map(|found| (Spot::new(layers, depth, found.pieces.clone()), found)),
+            );
         }
         candidates.sort_by_key(|(spot, found)| {
             let rank = self.rank(found.rule, found.prefix);
@@ -115,7 +119,11 @@ impl Detector {
         });
         let mut winners = BTreeMap::<usize, (Spot, Match)>::new();
         for (spot, found) in candidates {
-            if winners.range(..spot.span.end).next_back().is_none_or(|(_, (taken, _))| taken.span.end <= spot.span.start) {
+            if winners
+                .range(..spot.span.end)
+                .next_back()
+                .is_none_or(|(_, (taken, _))| taken.span.end <= spot.span.start)
+            {
                 winners.insert(spot.span.start, (spot, found));
             }
         }
@@ -135,14 +143,22 @@ impl Detector {
     /// Orders rules by how much they say about a value.
     pub fn rank(&self, rule: usize, prefix: usize) -> impl Ord + use<> {
         let rule = &self.rules[rule];
-        (rule.class == Class::Secret, rule.specificity, prefix, rule.check.is_some(), !rule.prefixes.is_empty())
+        (
+            rule.class == Class::Secret,
+            rule.specificity,
+            prefix,
+            rule.check.is_some(),
+            !rule.prefixes.is_empty(),
+        )
     }
 
     /// Whether every copy of the value counts, or only those where a rule finds it.
     pub fn is_huntable(&self, claim: &Claim) -> bool {
         let rule = &self.rules[claim.rule];
-        rule.finder == Some(Finder::Supplied)
-            || rule.class == Class::Secret && claim.confidence > Confidence::Low && looks::is_distinctive(claim.needle.value.expose())
+        claim.asked
+            || rule.class == Class::Secret
+                && claim.confidence > Confidence::Low
+                && looks::is_distinctive(claim.needle.value.expose())
     }
 
     /// The secrets in the value of a variable that stands where secrets belong.
@@ -151,20 +167,30 @@ impl Detector {
         let at = name.len() + 1;
         let mut layers = Layers::default();
         layers.peel(&line, Syntax::Text);
-        let is_specific = |claim: &Claim| self.rules[claim.rule].specificity > Specificity::Generic || claim.name.as_deref() != Some(name);
+        let is_specific = |claim: &Claim| {
+            self.rules[claim.rule].specificity > Specificity::Generic || claim.name.as_deref() != Some(name)
+        };
         let inner = self.scan(&layers).into_iter().map(|finding| finding.claim);
-        let mut claims: Vec<Claim> = inner.filter(|claim| self.rules[claim.rule].class == Class::Secret && is_specific(claim)).collect();
+        let mut claims: Vec<Claim> = inner
+            .filter(|claim| self.rules[claim.rule].class == Class::Secret && is_specific(claim))
+            .collect();
 
         let is_public = || self.matcher().find(&self.rules, &line).iter().any(|found| found.public);
         if claims.is_empty() && !is_public() {
             let named = self.matcher().named(&self.rules, &line, 0..name.len(), at..line.len());
             let unnamed = || {
-                let plain = !names::is_harmless(name.as_bytes()) && !names::is_identifier(name.as_bytes()) && !value.contains(&b' ');
-                let generated = value.len() >= 20 && looks::is_random(value) && !looks::is_reference(value) && !looks::is_placeholder(value);
+                let plain = !names::is_harmless(name.as_bytes())
+                    && !names::is_identifier(name.as_bytes())
+                    && !value.contains(&b' ');
+                let generated = value.len() >= 20
+                    && looks::is_random(value)
+                    && !looks::is_reference(value)
+                    && !looks::is_placeholder(value);
                 (plain && generated).then(|| self.supplied("env-value", value)).flatten()
             };
             // In a .env file the name is evidence enough.
-            let named = named.map(|found| Match { confidence: found.confidence.max(Confidence::Medium), ..found });
+            let named =
+                named.map(|found| Match { confidence: found.confidence.max(Confidence::Medium), ..found });
             claims.extend(named.map(|found| self.claim(&line, value, &found)).or_else(unnamed));
         }
         claims.iter_mut().for_each(|claim| claim.name = Some(name.into()));
@@ -174,7 +200,14 @@ impl Detector {
     /// A value that the user vouches for, under the rule with this id.
     pub fn supplied(&self, id: &str, value: &[u8]) -> Option<Claim> {
         let rule = self.rules.iter().position(|rule| &*rule.id == id)?;
-        let found = Match { rule, pieces: smallvec![0..value.len()], prefix: 0, confidence: Confidence::High, name: None, public: false };
+        let found = Match {
+            rule,
+            pieces: smallvec![0..value.len()],
+            prefix: 0,
+            confidence: Confidence::High,
+            name: None,
+            public: false,
+        };
         Some(self.claim(value, value, &found))
     }
 
@@ -195,6 +228,7 @@ impl Detector {
             prefix: found.prefix,
             armoured: is_key.then(|| Secret::new(&private_key::armoured(text, &found.pieces))),
             identifier: None,
+            asked: false,
         }
     }
 
@@ -207,7 +241,9 @@ impl Detector {
             let identifier = neighbours.into_iter().filter(|_| !wanted.is_empty()).find(|&other| {
                 findings.get(other).is_some_and(|found| {
                     let close = found.spot.span.start.abs_diff(spot.span.start) <= 2 * matcher::REACH;
-                    close && !paired[other] && wanted.iter().any(|id| **id == *self.rules[found.claim.rule].id)
+                    close
+                        && !paired[other]
+                        && wanted.iter().any(|id| **id == *self.rules[found.claim.rule].id)
                 })
             });
             if let Some(other) = identifier {

@@ -61,7 +61,9 @@ pub fn classify(name: &[u8]) -> Option<Holds> {
         b"pass" | b"pw" if !parts.is_empty() && is_upper(name) => Holds::Password,
         b"key" | b"token" if qualified_by(&known.harmless_qualifiers) => return None,
         // Agents keep keys of their own in fields such as `blobEncryptionKey`.
-        b"key" if parts.len() > 1 && name.ends_with(b"EncryptionKey") && !name.contains_str("__") => return None,
+        b"key" if parts.len() > 1 && name.ends_with(b"EncryptionKey") && !name.contains_str("__") => {
+            return None;
+        }
         b"key" if qualified_by(&known.key_qualifiers) => Holds::Secret,
         _ if ends_in(&known.secret) => Holds::Secret,
         b"key" | b"pat" if !parts.is_empty() && is_upper(name) => Holds::Perhaps,
@@ -93,21 +95,26 @@ pub fn judge(value: &[u8], holds: Holds, setting: Setting) -> Option<Confidence>
     let confidence = if is_random(value) {
         Confidence::High
     } else {
-        let ornate = value.iter().any(|byte| b"!#$%&*+?@^~".contains(byte)) && value.iter().any(u8::is_ascii_alphabetic);
-        let unlike_a_name = ornate || mixes_letters_and_digits(value) && !value.iter().any(|byte| b"_./:".contains(byte));
+        let ornate = value.iter().any(|byte| b"!#$%&*+?@^~".contains(byte))
+            && value.iter().any(u8::is_ascii_alphabetic);
+        let unlike_a_name =
+            ornate || mixes_letters_and_digits(value) && !value.iter().any(|byte| b"_./:".contains(byte));
         let generated = value.len() >= 16 && !looks::is_wordy(value) && mixes_letters_and_digits(value);
         match (holds, setting) {
             (Holds::Password, Setting::Certain) => Confidence::Medium,
             (Holds::Password, Setting::Quoted | Setting::Bare) if unlike_a_name => Confidence::Medium,
             (Holds::Password, Setting::Loose) if unlike_a_name && value.len() >= 8 => Confidence::Medium,
-            (Holds::Password, Setting::Quoted) if value.len() >= 8 && !names_a_secret(value) => Confidence::Low,
+            (Holds::Password, Setting::Quoted) if value.len() >= 8 && !names_a_secret(value) => {
+                Confidence::Low
+            }
             (Holds::Secret, Setting::Certain) if unlike_a_name || generated => Confidence::Medium,
             (Holds::Secret, Setting::Certain) if !names_a_secret(value) => Confidence::Low,
             (Holds::Secret, Setting::Quoted) if generated && unlike_a_name => Confidence::Medium,
             _ => return None,
         }
     };
-    (!looks::is_reference(value) && !looks::is_placeholder(value) && !looks::is_filler(value)).then_some(confidence)
+    (!looks::is_reference(value) && !looks::is_placeholder(value) && !looks::is_filler(value))
+        .then_some(confidence)
 }
 
 /// `"current-password"`, `"X-Auth-Token"`: the name of a field or a header.
@@ -120,8 +127,16 @@ fn is_expression(value: &[u8]) -> bool {
     let is_name_byte = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
     let value = value.trim_start_with(|first| "&*!-+([{<".contains(first));
     let (name, rest) = value.split_at(value.iter().take_while(|byte| is_name_byte(byte)).count());
-    let goes_on = matches!(rest, [b'(' | b'[' | b'<' | b'{' | b',' | b')' | b'?', ..] | [b':', b':', ..] | [b'-', b'>', ..] | [b'!', b'(' | b'.', ..])
-        || matches!(rest, [b'.', next, ..] if next.is_ascii_alphabetic() || b"_#".contains(next));
+    let goes_on = matches!(
+        rest,
+        [b'(' | b'[' | b'<' | b'{' | b',' | b')' | b'?', ..]
+            | [b':', b':', ..]
+            | [b'-', b'>', ..]
+            | [b'!', b'(' | b'.', ..]
+    ) || matches!(rest, [b'.', next, ..] if next.is_ascii_alphabetic() || b"_#".contains(next));
     let is_number = value.starts_with(b"0x") && value.len() <= 20;
-    is_number || goes_on && !is_random(name) && (!is_random(value) || looks::wordiness(value) > 25 || rest.ends_with(b")"))
+    is_number
+        || goes_on
+            && !is_random(name)
+            && (!is_random(value) || looks::wordiness(value) > 25 || rest.ends_with(b")"))
 }

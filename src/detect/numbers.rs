@@ -25,13 +25,38 @@ const NETWORKS: [(RangeInclusive<u32>, RangeInclusive<usize>); 14] = [
 
 /// How the test cards of payment providers start. Those with few distinct digits need no entry.
 const TEST_CARDS: [&str; 18] = [
-    "400000", "4012888888", "4005519200", "4009348888", "4012000033", "4217651111", "5200828282", "22230031", "22230000", "378282246", "371449635",
-    "378734493", "601100099", "305693", "385200000", "362272062", "353011133", "356600202",
+    "400000",
+    "4012888888",
+    "4005519200",
+    "4009348888",
+    "4012000033",
+    "4217651111",
+    "5200828282",
+    "22230031",
+    "22230000",
+    "378282246",
+    "371449635",
+    "378734493",
+    "601100099",
+    "305693",
+    "385200000",
+    "362272062",
+    "353011133",
+    "356600202",
 ];
 
 const EXAMPLE_IBANS: [&str; 11] = [
-    "DE8937040044", "GB82WEST", "GB29NWBK601613", "GB33BUKB2020", "FR1420041010", "NL91ABNA0417", "ES9121000418", "IT60X05428", "CH9300762011",
-    "BE68539007", "AT6119043002",
+    "DE8937040044",
+    "GB82WEST",
+    "GB29NWBK601613",
+    "GB33BUKB2020",
+    "FR1420041010",
+    "NL91ABNA0417",
+    "ES9121000418",
+    "IT60X05428",
+    "CH9300762011",
+    "BE68539007",
+    "AT6119043002",
 ];
 
 fn digits(text: &[u8]) -> Vec<u32> {
@@ -47,14 +72,17 @@ fn number(digits: &[u32]) -> u32 {
 }
 
 pub fn passes_luhn(text: &[u8]) -> bool {
-    let doubled = |(place, digit): (usize, u32)| if place % 2 == 1 { digit * 2 / 10 + digit * 2 % 10 } else { digit };
+    let doubled =
+        |(place, digit): (usize, u32)| if place % 2 == 1 { digit * 2 / 10 + digit * 2 % 10 } else { digit };
     digits(text).into_iter().rev().enumerate().map(doubled).sum::<u32>().is_multiple_of(10)
 }
 
 pub fn is_card(text: &[u8]) -> bool {
     let (digits, compact) = (digits(text), compact(text));
     let distinct = digits.iter().fold(0_u32, |seen, digit| seen | 1 << digit).count_ones();
-    NETWORKS.iter().any(|(leading, lengths)| lengths.contains(&digits.len()) && leading.contains(&number(&digits[..4])))
+    NETWORKS
+        .iter()
+        .any(|(leading, lengths)| lengths.contains(&digits.len()) && leading.contains(&number(&digits[..4])))
         && passes_luhn(text)
         && distinct > 4
         && !TEST_CARDS.iter().any(|start| compact.starts_with(start))
@@ -70,14 +98,18 @@ pub fn is_phone(text: &[u8]) -> bool {
     let fictional = compact.len() >= 10 && compact[compact.len() - 7..].starts_with("55501")
         || ["7700900", "2079460", "1632960", "1234567"].iter().any(|range| compact.contains(range));
     let region = if text.starts_with(b"0") { Region::GB } else { Region::US };
-    !fictional && PHONE_NUMBER_UTIL.parse(text.to_str_lossy(), Some(region)).is_ok_and(|phone| phone.is_valid())
+    !fictional
+        && PHONE_NUMBER_UTIL.parse(text.to_str_lossy(), Some(region)).is_ok_and(|phone| phone.is_valid())
 }
 
 pub fn is_us_ssn(text: &[u8]) -> bool {
     let digits = digits(text);
     let (area, group, serial) = (number(&digits[..3]), number(&digits[3..5]), number(&digits[5..]));
     let taxpayer = matches!(group, 50..=65 | 70..=88 | 90..=92 | 94..=99);
-    let example = matches!(number(&digits), 123_456_789 | 78_051_120 | 219_099_999 | 111_111_111 | 987_654_320..=987_654_329);
+    let example = matches!(
+        number(&digits),
+        123_456_789 | 78_051_120 | 219_099_999 | 111_111_111 | 987_654_320..=987_654_329
+    );
     !matches!(area, 0 | 666) && (area < 900 || taxpayer) && group != 0 && serial != 0 && !example
 }
 
@@ -93,8 +125,12 @@ pub fn is_nhs(text: &[u8]) -> bool {
 
 pub fn is_cpf(text: &[u8]) -> bool {
     let digits = digits(text);
-    let check = |len: usize| Some(modulus_11(&digits[..len])).filter(|&digit| digit < 10).unwrap_or(0) == digits[len];
-    check(9) && check(10) && digits.iter().any(|&digit| digit != digits[0]) && !["12345678909", "11144477735"].contains(&compact(text).as_str())
+    let check =
+        |len: usize| Some(modulus_11(&digits[..len])).filter(|&digit| digit < 10).unwrap_or(0) == digits[len];
+    check(9)
+        && check(10)
+        && digits.iter().any(|&digit| digit != digits[0])
+        && !["12345678909", "11144477735"].contains(&compact(text).as_str())
 }
 
 /// Verhoeff's check, over the dihedral group of order ten.
@@ -113,5 +149,6 @@ pub fn is_dni(text: &[u8]) -> bool {
     let compact = compact(text);
     let foreign = "XYZ".find(&compact[..1]).unwrap_or(0) as u32;
     let letter = b"TRWAGMYFPDXBNJZSQVHLCKE"[((foreign * 10_000_000 + number(&digits(text))) % 23) as usize];
-    compact.as_bytes().ends_with(&[letter]) && !["12345678Z", "00000000T", "99999999R", "X1234567L"].contains(&compact.as_str())
+    compact.as_bytes().ends_with(&[letter])
+        && !["12345678Z", "00000000T", "99999999R", "X1234567L"].contains(&compact.as_str())
 }

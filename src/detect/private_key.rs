@@ -28,7 +28,10 @@ pub fn find(text: &[u8], at: usize) -> Option<Pieces> {
         let dashes = from + text[from..at].rfind("----")?;
         let label = text[dashes + 4..at].trim_start();
         let end = at + text[at..text.len().min(at + 24)].find("----")?;
-        let diffed = text[..dashes].trim_end_with(|last| last == '-').trim_end_with(|last| last == ' ').ends_with(b"+");
+        let diffed = text[..dashes]
+            .trim_end_with(|last| last == '-')
+            .trim_end_with(|last| last == ' ')
+            .ends_with(b"+");
         if label.starts_with(b"BEGIN") {
             forward(text, skip_while(text, end, |byte| byte == b'-'), MAX_HEADERS, diffed)
         } else if label.starts_with(b"END") {
@@ -47,14 +50,19 @@ pub fn find(text: &[u8], at: usize) -> Option<Pieces> {
     let tail = body.get(body.len().checked_sub(FULL_LINE)?..)?;
     // The first line of an OpenSSH key is the same in every key.
     let only_header = body.starts_with(b"b3BlbnNzaC1rZXkt") && body.len() <= 70;
-    let believable = !only_header && !looks::is_marker(&body) && (body.len() > 200 || !looks::is_placeholder(tail));
+    let believable =
+        !only_header && !looks::is_marker(&body) && (body.len() > 200 || !looks::is_placeholder(tail));
     believable.then_some(lines)
 }
 
 /// The start of a private key in DER or OpenSSH form. Certificates and public keys start otherwise.
 fn starts_like_a_key(text: &[u8]) -> bool {
-    let is_rsa = text.starts_with(b"MII") && text.get(6..).is_some_and(|rest| rest.starts_with(b"IBADAN") || rest.starts_with(b"IBAAK"));
-    is_rsa || ["MHcCAQEE", "MIGHAgEA", "MIGkAgEB", "MC4CAQAw", "b3BlbnNzaC1rZXktdjE"].iter().any(|start| text.starts_with(start.as_bytes()))
+    let is_rsa = text.starts_with(b"MII")
+        && text.get(6..).is_some_and(|rest| rest.starts_with(b"IBADAN") || rest.starts_with(b"IBAAK"));
+    is_rsa
+        || ["MHcCAQEE", "MIGHAgEA", "MIGkAgEB", "MC4CAQAw", "b3BlbnNzaC1rZXktdjE"]
+            .iter()
+            .any(|start| text.starts_with(start.as_bytes()))
 }
 
 /// The runs of base64 in `range`, less the `n` of a `\n` and the plus sign of a diff.
@@ -69,7 +77,10 @@ fn runs(text: &[u8], range: Range<usize>, diffed: bool) -> impl Iterator<Item = 
 }
 
 fn is_full_line(line: &[u8]) -> bool {
-    line.len() >= FULL_LINE && line.iter().any(u8::is_ascii_uppercase) && line.iter().any(u8::is_ascii_lowercase) && !looks::is_wordy(line)
+    line.len() >= FULL_LINE
+        && line.iter().any(u8::is_ascii_uppercase)
+        && line.iter().any(u8::is_ascii_lowercase)
+        && !looks::is_wordy(line)
 }
 
 /// Whether the text between two runs ends the key: more armour, or the next field of the record.
@@ -86,7 +97,9 @@ fn forward(text: &[u8], start: usize, first_gap: usize, diffed: bool) -> Pieces 
         if gap.len() > if lines.is_empty() { first_gap } else { MAX_GAP } || ends_key(&text[end..run.end]) {
             break;
         }
-        let is_whole = lines.last().is_some_and(|last| text[last.end - 1] == b'=' || last.len() < lines[0].len().min(64));
+        let is_whole = lines
+            .last()
+            .is_some_and(|last| text[last.end - 1] == b'=' || last.len() < lines[0].len().min(64));
         if is_whole {
             break;
         } else if is_full_line(line) {
@@ -105,15 +118,20 @@ fn is_last_line(text: &[u8], lines: &[Range<usize>], run: &Range<usize>) -> bool
     let line = &text[run.clone()];
     let complete = (lines.iter().map(Range::len).sum::<usize>() + line.len()).is_multiple_of(4);
     let before_armour = text[run.end..text.len().min(run.end + MAX_GAP)].contains_str("--END");
-    let unlike_a_number = line.iter().any(|&byte| byte.is_ascii_uppercase() || byte == b'=') && text.get(run.end) != Some(&b'.');
+    let unlike_a_number = line.iter().any(|&byte| byte.is_ascii_uppercase() || byte == b'=')
+        && text.get(run.end) != Some(&b'.');
     complete && unlike_a_number && (before_armour || line.ends_with(b"=") || looks::is_random(line))
 }
 
 /// Reads a key whose start is missing, from its closing armour.
 fn backward(text: &[u8], armour: usize, diffed: bool) -> Pieces {
     let from = armour.saturating_sub(MAX_KEY);
-    let from = text[from..armour].rfind("-----").filter(|dashes| from + dashes + 8 < armour).map_or(from, |dashes| from + dashes);
-    let full: Vec<_> = runs(text, from..armour, diffed).filter(|run| is_full_line(&text[run.clone()])).collect();
+    let from = text[from..armour]
+        .rfind("-----")
+        .filter(|dashes| from + dashes + 8 < armour)
+        .map_or(from, |dashes| from + dashes);
+    let full: Vec<_> =
+        runs(text, from..armour, diffed).filter(|run| is_full_line(&text[run.clone()])).collect();
     let mut start = armour;
     for run in full.iter().rev() {
         let gap = text[run.end..start].trim_end_with(|last| last == '-');
@@ -122,7 +140,13 @@ fn backward(text: &[u8], armour: usize, diffed: bool) -> Pieces {
         }
         start = run.start;
     }
-    forward(text, start, 0, false).into_iter().enumerate().map(|(index, line)| line.start + usize::from(diffed && index > 0 && text[line.start] == b'+')..line.end).collect()
+    forward(text, start, 0, false)
+        .into_iter()
+        .enumerate()
+        .map(|(index, line)| {
+            line.start + usize::from(diffed && index > 0 && text[line.start] == b'+')..line.end
+        })
+        .collect()
 }
 
 /// The key as its file would hold it, for `--reveal`.

@@ -162,10 +162,17 @@ impl Rule {
         let check = || {
             ensure!(self.finder.is_some() || !self.pattern.is_empty(), "it needs a `pattern`");
             let words = [&self.prefixes, &self.anchors, &self.names, &self.near, &self.public_near];
-            ensure!(words.iter().all(|list| list.iter().all(|word| !word.is_empty())), "it lists an empty word");
+            ensure!(
+                words.iter().all(|list| list.iter().all(|word| !word.is_empty())),
+                "it lists an empty word"
+            );
             match (self.class, self.severity()) {
-                (Class::Secret, Severity::Low | Severity::Medium) => bail!("a secret is `high` or `critical`"),
-                (Class::Pii, Severity::High | Severity::Critical) => bail!("personal data is `low` or `medium`"),
+                (Class::Secret, Severity::Low | Severity::Medium) => {
+                    bail!("a secret is `high` or `critical`")
+                }
+                (Class::Pii, Severity::High | Severity::Critical) => {
+                    bail!("personal data is `low` or `medium`")
+                }
                 _ => self.compile().map(drop).context("bad pattern"),
             }
         };
@@ -181,7 +188,8 @@ struct RuleFile {
 
 pub fn built_in() -> Vec<Rule> {
     let files = SECRETS.files().chain(PII.files());
-    let parsed = files.map(|file| toml::from_slice::<RuleFile>(file.contents()).expect("a test loads every rule"));
+    let parsed =
+        files.map(|file| toml::from_slice::<RuleFile>(file.contents()).expect("a test loads every rule"));
     let mut rules: Vec<Rule> = parsed.flat_map(|file| file.rule).collect();
     for rule in rules.iter_mut().filter(|rule| rule.class == Class::Secret) {
         rule.judge.get_or_insert(Judge::Token);
@@ -192,7 +200,8 @@ pub fn built_in() -> Vec<Rule> {
 /// The built-in rules with the user's own, which replace any of the same id.
 pub fn in_force(own: Vec<Rule>) -> Vec<Rule> {
     let mut seen = HashSet::new();
-    let mut rules: Vec<Rule> = built_in().into_iter().chain(own).rev().filter(|rule| seen.insert(rule.id.clone())).collect();
+    let mut rules: Vec<Rule> =
+        built_in().into_iter().chain(own).rev().filter(|rule| seen.insert(rule.id.clone())).collect();
     rules.reverse();
     for rule in rules.iter_mut().filter(|rule| rule.title.is_empty()) {
         rule.title = rule.id.clone();

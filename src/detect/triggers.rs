@@ -15,7 +15,8 @@ pub fn find(text: &[u8]) -> impl Iterator<Item = (Trigger, Range<usize>)> {
         let digits = lanes.mask(|bytes| between(bytes, b'0', b'9'));
         let lower = lanes.mask(|bytes| between(bytes, b'a', b'z'));
         let joiners = lanes.mask(|bytes| between(bytes, b'-', b'.'));
-        let spaces = lanes.mask(|bytes| is(bytes, b' ') | between(bytes, b'\t', b'\r') | between(bytes, b')', b','));
+        let spaces =
+            lanes.mask(|bytes| is(bytes, b' ') | between(bytes, b'\t', b'\r') | between(bytes, b')', b','));
 
         // A separator counts only just after a digit or a letter, which keeps indentation out.
         let closely_after = |mask: u64, last: u64| mask << 1 | last >> 63 | mask << 2 | last >> 62;
@@ -36,7 +37,8 @@ fn may_be_personal(text: &[u8], run: &Range<usize>) -> bool {
     let before = run.start.checked_sub(1).map_or(b' ', |at| text[at]);
     let number = &text[run.clone()];
     let leading = number.iter().take_while(|byte| byte.is_ascii_digit()).count();
-    let is_epoch = number[0] == b'1' && number.len() <= leading + 2 && before != b'+' && !before.is_ascii_uppercase();
+    let is_epoch =
+        number[0] == b'1' && number.len() <= leading + 2 && before != b'+' && !before.is_ascii_uppercase();
     let is_date = leading == 4 && number[4] == b'-' && number[7] == b'-' && number.len() <= 13;
     let in_hash = before.is_ascii_lowercase() && (run.start < 2 || text[run.start - 2] != b'\\');
     !is_epoch && !is_date && !in_hash && number.iter().filter(|byte| byte.is_ascii_digit()).count() >= 9

@@ -45,8 +45,9 @@ impl Words {
     }
 }
 
-pub static VOCABULARY: LazyLock<Vocabulary> =
-    LazyLock::new(|| toml::from_str(include_str!("../../rules/vocabulary.toml")).expect("every test loads the vocabulary"));
+pub static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| {
+    toml::from_str(include_str!("../../rules/vocabulary.toml")).expect("every test loads the vocabulary")
+});
 
 /// The words of `snake_case`, `camelCase` or `HTTPHeader` text. Digits and punctuation only separate.
 pub fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {

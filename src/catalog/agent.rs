@@ -1,0 +1,227 @@
+//! An agent as it is described in TOML. `docs/adding-an-agent.md` explains each field.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::Deserialize;
+
+use crate::finding::{Origin, Text};
+use crate::host::PathPattern;
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Agent {
+    pub id: Text,
+    pub name: Text,
+    #[serde(default)]
+    pub evidence: Evidence,
+    /// The client's version, if the evidence is a real client.
+    pub tried: Option<String>,
+    #[serde(rename = "root")]
+    pub roots: Vec<Root>,
+    /// A JSON file or a database that holds all the words of one list is this agent's transcript.
+    #[serde(default)]
+    pub signatures: Vec<Vec<String>>,
+    /// So is a text file that starts with one of these.
+    #[serde(default)]
+    pub openings: Vec<String>,
+    /// Selectors that are added to those of `rules/labels.toml`.
+    #[serde(default)]
+    pub labels: BTreeMap<Origin, Vec<String>>,
+    /// The origin of a line of a text transcript, by the longest start that it has.
+    #[serde(default)]
+    pub lines: BTreeMap<String, Origin>,
+    #[serde(default)]
+    pub database: Database,
+    #[serde(default)]
+    pub thinking: Thinking,
+    pub retention: Option<Retention>,
+    #[serde(default)]
+    pub cloud: Vec<Cloud>,
+    pub hooks: Option<Hooks>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Evidence {
+    Client,
+    Sample,
+    #[default]
+    Documentation,
+}
+
+/// What a file, or a cell of a database, is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Role {
+    History,
+    /// Rewinding writes it back into the user's project.
+    Snapshot,
+    /// Scanned, but not known to be safe to edit.
+    Other,
+    /// Like `Other`, except that some of its fields are where secrets belong.
+    Settings,
+    /// Where secrets belong: a source of values to hunt, never a leak.
+    Credential,
+    Encrypted,
+    Skip,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Root {
+    pub paths: Vec<String>,
+    history: Vec<PathPattern>,
+    snapshots: Vec<PathPattern>,
+    settings: Vec<PathPattern>,
+    credentials: Vec<PathPattern>,
+    encrypted: Vec<PathPattern>,
+    skip: Vec<PathPattern>,
+    /// The role of what no pattern lists.
+    rest: Option<Role>,
+    origins: BTreeMap<Origin, Vec<PathPattern>>,
+    /// Files that the agent replaces whole, which are left alone while it runs.
+    pub rewritten: Vec<PathPattern>,
+    /// Files named after the process id of a running agent.
+    pub pid_files: Vec<String>,
+    /// Files that a running agent keeps locked.
+    pub locks: Vec<String>,
+}
+
+impl Root {
+    pub fn lists(&self) -> [(Role, &[PathPattern]); 6] {
+        [
+            (Role::Credential, &self.credentials),
+            (Role::Skip, &self.skip),
+            (Role::Encrypted, &self.encrypted),
+            (Role::Settings, &self.settings),
+            (Role::Snapshot, &self.snapshots),
+            (Role::History, &self.history),
+        ]
+    }
+
+    /// A root that lists no history is history as a whole.
+    pub fn rest(&self) -> Role {
+        self.rest.unwrap_or(if self.history.is_empty() { Role::History } else { Role::Other })
+    }
+
+    /// The role that a pattern gives this very path. What is below it inherits that.
+    pub fn listed_role(&self, relative: &Path) -> Option<Role> {
+        let lists = self.lists().into_iter();
+        lists
+            .filter(|(_, patterns)| patterns.iter().any(|pattern| pattern.matches(relative)))
+            .map(|(role, _)| role)
+            .next()
+    }
+
+    pub fn role(&self, relative: &Path) -> Role {
+        let mut steps = relative.ancestors().filter(|step| step.file_name().is_some());
+        steps.find_map(|step| self.listed_role(step)).unwrap_or(self.rest())
+    }
+
+    pub fn origin(&self, relative: &Path) -> Option<Origin> {
+        let covers = |pattern: &PathPattern| relative.ancestors().any(|step| pattern.matches(step));
+        self.origins.iter().find(|(_, patterns)| patterns.iter().any(covers)).map(|(&origin, _)| origin)
+    }
+}
+
+/// Cells are selected as `table`, `table.column` or `table:key`. A selector may end in `*`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Database {
+    pub credentials: Vec<String>,
+    pub snapshots: Vec<String>,
+    /// If given, no other cell is edited.
+    pub history: Vec<String>,
+    /// Deleted bytes that follow one of these words were a credential.
+    pub credential_marks: Vec<String>,
+    /// For each table `t`, SQL expressions for what a row does not say itself, such as its role.
+    pub context: BTreeMap<String, BTreeMap<String, String>>,
+}
+
+impl Database {
+    pub fn role(&self, table: &str, column: &str, key: &str) -> Role {
+        let is = |wanted: &str, name: &str| {
+            wanted.strip_suffix('*').map_or(wanted == name, |start| name.starts_with(start))
+        };
+        let selects = |selector: &String| match (selector.split_once(':'), selector.split_once('.')) {
+            (Some((owner, wanted)), _) => owner == table && is(wanted, key),
+            (None, Some((owner, wanted))) => owner == table && is(wanted, column),
+            (None, None) => is(selector, table),
+        };
+        let lists = [
+            (Role::Credential, &self.credentials),
+            (Role::Snapshot, &self.snapshots),
+            (Role::History, &self.history),
+        ];
+        let listed = lists.into_iter().find(|(_, selectors)| selectors.iter().any(selects));
+        listed.map_or(if self.history.is_empty() { Role::History } else { Role::Other }, |(role, _)| role)
+    }
+}
+
+/// How signed thinking is made acceptable to the provider once its text has changed.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Thinking {
+    ToText,
+    #[default]
+    DropSignature,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Retention {
+    /// None: for ever.
+    pub days: Option<u32>,
+    /// A JSON file under the root, and a pointer to the number of days in it.
+    pub setting: Option<(String, String)>,
+    pub advice: String,
+}
+
+/// A sign on disk that the vendor has a copy of a conversation.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Cloud {
+    pub provider: Text,
+    pub files: Vec<PathPattern>,
+    /// Such a file is a sign only if this regular expression matches it,
+    pub contains: Option<String>,
+    /// or this query returns rows, each starting with the id of a conversation.
+    pub query: Option<String>,
+    pub message: String,
+    pub fix: String,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Hooks {
+    pub protocol: Protocol,
+    /// Folders that may hold the agent's configuration. The first that this host has is used.
+    pub folders: Vec<String>,
+    pub file: String,
+    /// The agent's name for each moment at which we can step in.
+    #[serde(default)]
+    pub events: BTreeMap<String, Moment>,
+    pub after_install: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Protocol {
+    Claude,
+    Codex,
+    Cursor,
+    Gemini,
+    Opencode,
+    Pi,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Moment {
+    Prompt,
+    BeforeTool,
+    BeforeRead,
+    AfterTool,
+    End,
+}

@@ -1,0 +1,108 @@
+//! Standard input, output and error.
+
+use std::io::{self, BufRead, IsTerminal, Write};
+
+use anyhow::{Context, Result, ensure};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::detect::{Detector, rule};
+use crate::report::terminal::inert;
+use crate::scan::{Mask, Progress};
+
+/// Whether anyone is still reading. A closed pipe is no failure, and does not change the verdict.
+fn delivered(outcome: io::Result<()>) -> Result<bool> {
+    match outcome {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
+        outcome => outcome.map(|()| true).context("cannot write to standard output"),
+    }
+}
+
+/// Keeps colours only at a terminal, and not under `NO_COLOR`.
+pub fn print(text: &str) -> Result<()> {
+    let mut stdout = anstream::stdout().lock();
+    delivered(stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush())).map(drop)
+}
+
+pub fn print_raw(bytes: &[u8]) -> Result<bool> {
+    let mut stdout = io::stdout().lock();
+    delivered(stdout.write_all(bytes).and_then(|()| stdout.flush()))
+}
+
+pub fn print_with(render: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    delivered(render(&mut io::stdout().lock())).map(drop)
+}
+
+pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    print_with(|sink| write_json(sink, value))
+}
+
+pub fn write_json(sink: &mut dyn Write, value: &impl serde::Serialize) -> io::Result<()> {
+    let mut sink = io::BufWriter::new(sink);
+    serde_json::to_writer_pretty(&mut sink, value)?;
+    writeln!(sink).and_then(|()| sink.flush())
+}
+
+/// Even an error may name a path or an argument that holds a secret.
+pub fn masked(message: &str) -> String {
+    let masked = Mask::new(&Detector::new(rule::built_in()), []).bytes(message.as_bytes());
+    masked.trim_end().lines().map(inert).collect::<Vec<_>>().join("\n")
+}
+
+pub fn complain(message: &str) {
+    // There is nowhere left to report a failure to report.
+    let _ = writeln!(io::stderr(), "{}", masked(message));
+}
+
+pub fn is_interactive() -> bool {
+    io::stdin().is_terminal()
+}
+
+pub fn confirm(question: &str) -> Result<bool> {
+    write!(io::stderr(), "\n{question} [y/N] ")?;
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    Ok(["y", "yes"].contains(&&*answer.trim().to_lowercase()))
+}
+
+/// From a hidden prompt at a terminal, and otherwise up to `most` lines of standard input.
+pub fn read_secrets(prompt: &str, most: usize) -> Result<Vec<String>> {
+    let lines = match is_interactive() {
+        true => vec![rpassword::prompt_password(format!("{prompt}: "))?],
+        false => io::stdin().lock().lines().take(most).collect::<Result<_, _>>().context("standard input")?,
+    };
+    let secrets: Vec<String> = lines
+        .iter()
+        .map(|line| line.trim_start_matches('\u{FEFF}').to_owned())
+        .filter(|line| !line.trim().is_empty())
+        .collect();
+    ensure!(!secrets.is_empty(), "nothing was given for: {prompt}");
+    Ok(secrets)
+}
+
+/// Draws itself only if standard error is a terminal.
+pub struct Bar(ProgressBar);
+
+impl Bar {
+    pub fn new() -> Self {
+        let style = ProgressStyle::with_template("{bar:30} {decimal_bytes} of {decimal_total_bytes}")
+            .expect("the template is valid");
+        Self(ProgressBar::no_length().with_style(style))
+    }
+
+    pub fn clear(&self) {
+        self.0.finish_and_clear();
+    }
+}
+
+impl Progress for Bar {
+    fn begin(&self, bytes: u64) {
+        self.0.reset();
+        self.0.set_length(bytes);
+    }
+
+    fn advance(&self, bytes: u64) {
+        if !self.0.is_hidden() {
+            self.0.inc(bytes);
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! Copies on a vendor's servers, where the files on disk show that there are some.
+
+use super::{Holding, Reach};
+use crate::catalog::{Cloud, Inventory, StoreFile};
+use crate::finding::Check;
+use crate::format::sqlite;
+use crate::host::files;
+
+const MAX_SETTINGS: u64 = 16 << 20;
+
+pub fn check(inventory: &Inventory<'_>, holdings: &[Holding<'_>]) -> Vec<Reach> {
+    let first_sign = |holding: &Holding<'_>| {
+        holding.agent()?.cloud.iter().find_map(|sign| {
+            let is_listed = |file: &StoreFile<'_>| {
+                sign.files.iter().any(|pattern| pattern.matches(inventory.relative(file)))
+            };
+            let listed = holding.files.iter().filter(|(_, file)| is_listed(file));
+            let conversations: Vec<String> =
+                listed.flat_map(|(_, file)| shared(sign, file)).flatten().collect();
+            let reach = holding.reach(Check::CloudCopy, |file| {
+                is_listed(file) && (sign.query.is_none() || !conversations.is_empty()) && matches(sign, file)
+            })?;
+            let audience = format!("{}'s servers", holding.agent()?.name);
+            Some(
+                Reach { conversations, ..reach }
+                    .through(&sign.provider, &audience)
+                    .saying(&sign.message, &sign.fix),
+            )
+        })
+    };
+    holdings.iter().filter_map(first_sign).collect()
+}
+
+fn matches(sign: &Cloud, file: &StoreFile<'_>) -> bool {
+    let is_in_file = |pattern: &String| {
+        Some(regex::Regex::new(pattern).ok()?.is_match(&files::read_text(&file.path, MAX_SETTINGS).ok()?))
+    };
+    sign.contains.as_ref().is_none_or(|pattern| is_in_file(pattern) == Some(true))
+}
+
+/// An older schema has no such table, and so has shared nothing.
+fn shared(sign: &Cloud, file: &StoreFile<'_>) -> Option<Vec<String>> {
+    let query = sign.query.as_ref()?;
+    let connection = sqlite::connect(&file.path).ok()?;
+    let mut statement = connection.prepare(query).ok()?;
+    let ids = statement.query_map([], |row| Ok(row.get(0).unwrap_or_default())).ok()?;
+    Some(ids.flatten().collect())
+}

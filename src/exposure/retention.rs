@@ -1,0 +1,51 @@
+//! Which agents keep their logs for ever, or nearly.
+
+use std::collections::HashSet;
+
+use jiff::Timestamp;
+
+use super::{Holding, Reach};
+use crate::catalog::Store;
+use crate::finding::{Check, counted};
+use crate::host::files;
+
+/// Keeping logs longer than this is worth a mention.
+const LONG: u64 = 90;
+
+/// How long the store's agent keeps logs. The outer `None`: not known. The inner: for ever.
+pub fn kept_days(store: &Store<'_>) -> Option<Option<u64>> {
+    let retention = store.owner?.0.retention.as_ref()?;
+    let configured = retention.setting.as_ref().and_then(|(file, pointer)| {
+        let text = files::read_text(&store.path.join(file), 4 << 20).ok()?;
+        // The agent deletes nothing while it cannot parse its settings.
+        serde_json::from_str::<serde_json::Value>(&text)
+            .map_or(Some(None), |settings| settings.pointer(pointer)?.as_u64().map(Some))
+    });
+    Some(configured.unwrap_or(retention.days.map(u64::from)))
+}
+
+pub fn check(holdings: &[Holding<'_>]) -> Vec<Reach> {
+    let mut mentioned = HashSet::new();
+    let reach = |holding: &Holding<'_>| {
+        let (agent, days) = (holding.agent()?, kept_days(holding.store)?);
+        let oldest = holding
+            .files
+            .iter()
+            .filter(|(_, file)| file.is_transcript())
+            .map(|(_, file)| file.modified)
+            .min()?;
+        if days.is_some_and(|days| days <= LONG) || !mentioned.insert(agent.id.clone()) {
+            return None;
+        }
+        let period = days.map_or("for ever".to_owned(), |days| format!("for {days} days"));
+        let age = counted(((Timestamp::now().as_second() - oldest).max(0) / 86_400) as usize, "day");
+        let message = format!("{} keeps its logs {period}; the oldest is {age} old", agent.name);
+        Some(
+            holding
+                .reach(Check::Retention, |file| file.is_transcript())?
+                .saying(message, &agent.retention.as_ref()?.advice)
+                .unsure(),
+        )
+    };
+    holdings.iter().filter_map(reach).collect()
+}

@@ -1,0 +1,57 @@
+//! Opens a database for reading without leaving a file behind or disturbing its agent.
+
+use std::io::Read;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, OpenFlags};
+
+use super::pages;
+use crate::format::open;
+use crate::host::files::with_suffix;
+
+const WAL_MODE: [u8; 2] = [2, 2];
+const ROLLBACK_MODE: [u8; 2] = [1, 1];
+
+pub fn uri(path: &Path, options: &str) -> String {
+    const RESERVED: &AsciiSet = &CONTROLS.add(b'%').add(b'?').add(b'#');
+    format!("file:{}?{options}", percent_encode(path.as_os_str().as_encoded_bytes(), RESERVED))
+}
+
+pub fn connect(path: &Path) -> Result<Connection> {
+    let mut header = [0; 20];
+    open(path)?.read_exact(&mut header)?;
+    let log_size = with_suffix(path, "-wal").metadata().ok().map(|log| log.len());
+    let options = match (log_size, with_suffix(path, "-shm").exists()) {
+        (Some(_), true) => "mode=ro&readonly_shm=1",
+        // SQLite cannot read a log without creating its index.
+        (Some(1..), false) => return in_memory(pages::image(path)?),
+        // Nobody has it open, and any other mode would create a log.
+        _ if header[18..] == WAL_MODE => "immutable=1",
+        _ => "mode=ro",
+    };
+    guarded(Connection::open_with_flags(
+        uri(path, options),
+        OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI,
+    )?)
+}
+
+pub fn in_memory(mut image: Vec<u8>) -> Result<Connection> {
+    if let Some(mode) = image.get_mut(18..20) {
+        mode.copy_from_slice(&ROLLBACK_MODE);
+    }
+    let mut connection = Connection::open_in_memory()?;
+    connection.deserialize_read_exact(rusqlite::MAIN_DB, image.as_slice(), image.len(), true)?;
+    guarded(connection)
+}
+
+/// The schema is somebody else's, so none of its SQL is trusted.
+fn guarded(connection: Connection) -> Result<Connection> {
+    connection.busy_timeout(Duration::from_secs(1))?;
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_TRUSTED_SCHEMA, false)?;
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_VIEW, false)?;
+    Ok(connection)
+}

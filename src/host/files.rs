@@ -1,0 +1,160 @@
+//! What the file system knows about a file, in the same terms on every platform.
+
+use std::ffi::OsString;
+use std::fs::{self, File, Metadata, OpenOptions};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+/// The same for every name of one file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Identity(u64, u64);
+
+impl Identity {
+    #[cfg(unix)]
+    pub fn of(_path: &Path, metadata: &Metadata) -> Self {
+        use std::os::unix::fs::MetadataExt;
+        Self(metadata.dev(), metadata.ino())
+    }
+
+    #[cfg(not(unix))]
+    pub fn of(path: &Path, _metadata: &Metadata) -> Self {
+        use std::hash::BuildHasher;
+        Self(0, rustc_hash::FxBuildHasher.hash_one(resolve(path)))
+    }
+}
+
+/// The real path, as far as it exists.
+pub fn resolve(path: &Path) -> PathBuf {
+    dunce::canonicalize(path).unwrap_or_else(|_| match (path.parent(), path.file_name()) {
+        (Some(parent), Some(name)) => resolve(&Path::new(".").join(parent)).join(name),
+        _ => path.to_owned(),
+    })
+}
+
+pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+    OsString::from_iter([path.as_os_str(), suffix.as_ref()]).into()
+}
+
+/// Opens a regular file. A pipe that has taken its place cannot block us.
+pub fn open(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::custom_flags(options, rustix::fs::OFlags::NONBLOCK.bits() as i32);
+    let file = options.open(path)?;
+    if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("not a regular file")) }
+}
+
+/// Reads a settings file of at most `limit` bytes, in whichever Unicode encoding its BOM names.
+pub fn read_text(path: &Path, limit: u64) -> Result<String> {
+    let file = open(path, File::options().read(true))?;
+    ensure!(file.metadata()?.len() <= limit, "larger than the limit of {} MB", limit >> 20);
+    let mut bytes = Vec::new();
+    file.take(limit).read_to_end(&mut bytes)?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+pub fn write_private(path: &Path, contents: &[u8]) -> Result<()> {
+    write_private_with(path, |file| file.write_all(contents))
+}
+
+/// Replaces `path` in one step with a file that only its owner can read. A device or a pipe is written to.
+pub fn write_private_with(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let write = || -> Result<()> {
+        if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
+            return Ok(fill(&mut File::options().write(true).open(path)?)?);
+        }
+        let path = resolve(path);
+        let mut file = tempfile::NamedTempFile::new_in(path.parent().context("it has no folder")?)?;
+        fill(&mut file)?;
+        file.as_file().sync_all()?;
+        Ok(file.persist(&path).map(drop)?)
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+pub fn create_private_folder(path: &Path) -> Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path).with_context(|| format!("cannot create {}", path.display()))
+}
+
+/// Its contents are only in a cloud, and reading it would download them.
+pub fn is_placeholder(path: &Path, _metadata: &Metadata) -> bool {
+    #[cfg(target_os = "macos")]
+    const SF_DATALESS: u32 = 0x4000_0000;
+    #[cfg(target_os = "macos")]
+    if std::os::macos::fs::MetadataExt::st_flags(_metadata) & SF_DATALESS != 0 {
+        return true;
+    }
+    #[cfg(windows)]
+    const OFFLINE_OR_RECALLED: u32 = 0x1000 | 0x4_0000 | 0x40_0000;
+    #[cfg(windows)]
+    if std::os::windows::fs::MetadataExt::file_attributes(_metadata) & OFFLINE_OR_RECALLED != 0 {
+        return true;
+    }
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    name.starts_with(b".") && name.ends_with(b".icloud")
+}
+
+#[cfg(unix)]
+pub fn hard_links(metadata: &Metadata) -> u64 {
+    std::os::unix::fs::MetadataExt::nlink(metadata)
+}
+
+#[cfg(not(unix))]
+pub fn hard_links(_metadata: &Metadata) -> u64 {
+    1
+}
+
+/// An extended attribute, by its name on macOS. Linux keeps the same under `user.`, and Windows in a stream.
+pub fn attribute(path: &Path, name: &str) -> Option<Vec<u8>> {
+    #[cfg(unix)]
+    return [name.to_owned(), format!("user.{name}")].iter().find_map(|name| xattr::get(path, name).ok()?);
+    #[cfg(not(unix))]
+    return fs::read(with_suffix(path, &format!(":{name}"))).ok();
+}
+
+pub fn set_attribute(path: &Path, name: &str, value: &[u8]) -> io::Result<()> {
+    #[cfg(unix)]
+    return xattr::set(
+        path,
+        format!("{}{name}", if cfg!(target_os = "macos") { "" } else { "user." }),
+        value,
+    );
+    #[cfg(not(unix))]
+    return fs::write(with_suffix(path, &format!(":{name}")), value);
+}
+
+/// Gives `to` the owner, mode and extended attributes of `from`.
+pub fn copy_metadata(from: &File, to: &File) -> io::Result<()> {
+    let metadata = from.metadata()?;
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::MetadataExt;
+        use xattr::FileExt;
+        std::os::unix::fs::fchown(to, Some(metadata.uid()), Some(metadata.gid()))?;
+        for name in from.list_xattr().into_iter().flatten() {
+            to.set_xattr(&name, &from.get_xattr(&name)?.unwrap_or_default())?;
+        }
+    }
+    to.set_permissions(metadata.permissions())
+}
+
+#[cfg(unix)]
+pub fn is_own(metadata: &Metadata) -> bool {
+    std::os::unix::fs::MetadataExt::uid(metadata) == rustix::process::geteuid().as_raw()
+}
+
+#[cfg(not(unix))]
+pub fn is_own(_metadata: &Metadata) -> bool {
+    true
+}
+
+/// Takes from a file of this `mode` all rights but its owner's.
+pub fn restrict(_file: &File, _mode: u32) -> io::Result<()> {
+    #[cfg(unix)]
+    _file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(_mode & !0o077))?;
+    Ok(())
+}

@@ -1,0 +1,104 @@
+//! What differs by machine: the home, variables, accounts and platform probes.
+//!
+//! This is the only module that reads the environment.
+
+#[cfg(unix)]
+pub mod accounts;
+pub mod files;
+mod paths;
+mod probe;
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+pub use paths::{PathPattern, matches_under, spellings};
+
+pub struct Host {
+    pub home: PathBuf,
+    /// The home was named with `--home`, so nothing about this process or machine applies to it.
+    pub foreign: bool,
+    pub working_folder: PathBuf,
+    variables: HashMap<OsString, OsString>,
+}
+
+impl Host {
+    pub fn new(foreign_home: Option<&Path>) -> Result<Self> {
+        if let Some(home) = foreign_home {
+            ensure!(home.is_dir(), "--home {}: no such folder", home.display());
+        }
+        let home = foreign_home.map(Path::to_owned).or_else(std::env::home_dir);
+        let home = home.context("there is no home folder: set HOME or pass --home")?;
+        Ok(Self {
+            home: files::resolve(&home),
+            foreign: foreign_home.is_some(),
+            working_folder: files::resolve(Path::new(".")),
+            variables: std::env::vars_os().filter(|(_, value)| !value.is_empty()).collect(),
+        })
+    }
+
+    /// A variable that says where something of this home is.
+    pub fn variable(&self, name: &str) -> Option<PathBuf> {
+        let value = PathBuf::from(self.own_variable(name).filter(|_| !self.foreign)?);
+        Some(
+            value
+                .strip_prefix("~")
+                .map_or_else(|_| self.working_folder.join(&value), |rest| self.home.join(rest)),
+        )
+    }
+
+    fn own_variable(&self, name: &str) -> Option<&OsString> {
+        let same = |key: &OsString| key == name || cfg!(windows) && key.eq_ignore_ascii_case(name);
+        self.variables.iter().find(|(key, _)| same(key)).map(|(_, value)| value)
+    }
+
+    pub fn temporary_folder(&self) -> Option<PathBuf> {
+        (!self.foreign).then(std::env::temp_dir)
+    }
+
+    /// Where the user's configuration and allow list are.
+    pub fn config_folder(&self) -> PathBuf {
+        let base = self.variable("XDG_CONFIG_HOME").or_else(|| self.variable("APPDATA"));
+        base.unwrap_or_else(|| self.home.join(".config")).join("agentlogs")
+    }
+
+    pub fn state_folder(&self) -> PathBuf {
+        let base = self.variable("XDG_STATE_HOME").or_else(|| self.variable("LOCALAPPDATA"));
+        base.unwrap_or_else(|| self.home.join(".local/state")).join("agentlogs")
+    }
+
+    /// The top of the git work tree that we run in, or else the working folder.
+    pub fn checkout(&self) -> &Path {
+        self.working_folder
+            .ancestors()
+            .find(|folder| folder.join(".git").exists())
+            .unwrap_or(&self.working_folder)
+    }
+
+    /// `text` with the home written as `~`.
+    pub fn shorten(&self, text: &str) -> String {
+        let home = self.home.to_string_lossy();
+        match text.strip_prefix(&*home).filter(|_| !self.foreign && self.home.parent().is_some()) {
+            Some(rest) if rest.is_empty() || rest.starts_with(std::path::is_separator) => format!("~{rest}"),
+            _ => text.to_owned(),
+        }
+    }
+
+    pub fn user(&self) -> String {
+        let login =
+            ["USER", "USERNAME"].iter().find_map(|name| self.own_variable(name)).filter(|_| !self.foreign);
+        login.map(OsString::as_os_str).or(self.home.file_name()).unwrap_or_default().to_string_lossy().into()
+    }
+
+    pub fn name(&self) -> String {
+        gethostname::gethostname().to_string_lossy().into()
+    }
+
+    /// `path` without the part that changes when a checkout or a home is moved.
+    pub fn portable<'a>(&self, path: &'a Path) -> &'a Path {
+        let inside = |base: &Path| path.strip_prefix(base).ok().filter(|_| base.parent().is_some());
+        inside(self.checkout()).or_else(|| inside(&self.home)).unwrap_or(path)
+    }
+}

@@ -1,0 +1,97 @@
+//! Path templates: `~/.codex`, `$CODEX_HOME`, `{data}/opencode`, `{vscode}/workspaceStorage/*`.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use glob::{MatchOptions, Pattern, PatternError};
+use serde::Deserialize;
+
+use super::Host;
+
+static FOLDERS: LazyLock<HashMap<String, Vec<String>>> = LazyLock::new(|| {
+    toml::from_str(include_str!("../../rules/folders.toml")).expect("every test loads the folders")
+});
+
+/// A glob over a relative path. `*` stays within one name, and `**` does not.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub struct PathPattern(Pattern);
+
+impl TryFrom<String> for PathPattern {
+    type Error = PatternError;
+
+    fn try_from(pattern: String) -> Result<Self, PatternError> {
+        Pattern::new(&pattern).map(Self)
+    }
+}
+
+impl PathPattern {
+    pub fn as_str(&self) -> &str {
+        self.0.as_str()
+    }
+
+    pub fn matches(&self, path: &Path) -> bool {
+        let options = MatchOptions {
+            case_sensitive: false,
+            require_literal_separator: true,
+            require_literal_leading_dot: false,
+        };
+        self.0.matches_with(&path.to_string_lossy(), options)
+    }
+}
+
+/// `template` with each named folder written out, in every way that it can be.
+pub fn spellings(template: &str) -> Vec<String> {
+    let named = template.strip_prefix('{').and_then(|rest| rest.split_once('}'));
+    match named.and_then(|(name, rest)| Some((FOLDERS.get(name)?, rest))) {
+        Some((folders, rest)) => {
+            folders.iter().flat_map(|folder| spellings(&format!("{folder}{rest}"))).collect()
+        }
+        None => vec![template.to_owned()],
+    }
+}
+
+/// The paths below `base` that exist and match `pattern`, in order.
+pub fn matches_under(base: &Path, pattern: &str) -> Vec<PathBuf> {
+    let mut paths = vec![base.to_owned()];
+    for step in pattern.split('/').filter(|step| !step.is_empty()) {
+        let Some(wild) = step.contains('*').then(|| Pattern::new(step).ok()).flatten() else {
+            paths.iter_mut().for_each(|path| path.push(step));
+            continue;
+        };
+        let entries = paths.iter().flat_map(|folder| folder.read_dir()).flatten().flatten();
+        paths = entries
+            .filter(|entry| wild.matches(&entry.file_name().to_string_lossy()))
+            .map(|entry| entry.path())
+            .collect();
+    }
+    // A path that we may not look at is kept, so that reading it fails aloud.
+    let is_denied = |error: std::io::Error| {
+        error.kind() == std::io::ErrorKind::PermissionDenied && !pattern.contains('*')
+    };
+    paths.retain(|path| path.metadata().map_or_else(is_denied, |_| true));
+    paths.sort();
+    paths
+}
+
+impl Host {
+    /// The paths that `template` stands for and that exist.
+    pub fn find(&self, template: &str) -> Vec<PathBuf> {
+        let found = |spelling: &String| self.split(spelling).map(|(base, rest)| matches_under(&base, rest));
+        spellings(template).iter().filter_map(found).flatten().collect()
+    }
+
+    /// The folder that a spelling starts in, if this host has it, and the rest.
+    pub fn split<'a>(&self, spelling: &'a str) -> Option<(PathBuf, &'a str)> {
+        let (first, rest) = spelling.split_once('/').unwrap_or((spelling, ""));
+        let base = match first {
+            "~" => self.home.clone(),
+            "{tmp}" => self.temporary_folder()?,
+            "{project}" => return None,
+            _ if first.starts_with('$') => self.variable(&first[1..])?,
+            _ => self.working_folder.join(format!("{first}/")),
+        };
+        Some((base, rest))
+    }
+}

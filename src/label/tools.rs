@@ -1,0 +1,97 @@
+//! Which tool a string belongs to, and what that tool was asked to do.
+
+use memchr::memmem;
+
+use super::outline::{Kind, Node, Outline};
+use super::vocabulary::{Names, keys};
+use crate::finding::Text;
+
+/// Longer commands are cut, at a space, so that no secret is cut in two.
+const MAX_COMMAND: usize = 300;
+/// How many nodes of a call are searched for its name and command.
+const REACH: usize = 60;
+
+#[derive(Debug, Clone, Default)]
+pub struct Call {
+    pub tool: Option<Text>,
+    pub command: Option<Text>,
+}
+
+/// The call that `node` is part of, or the earlier one in `text` that it answers.
+pub fn call_of(text: &[u8], outline: &Outline<'_>, node: Node<'_, '_>) -> Call {
+    // Outermost first: further in, a "name" is one of the tool's own arguments.
+    let mut way: Vec<_> = node.ancestors().collect();
+    way.reverse();
+    let own =
+        way.iter().find(|step| name_of(**step).is_some()).map(|&call| describe(call)).unwrap_or_default();
+    if own.command.is_some() {
+        return own;
+    }
+    let nearest = node.ancestors().find_map(|step| best(step.fields(), &keys().call));
+    let id = nearest
+        .or_else(|| best(outline.nodes().take(REACH), &keys().call))
+        .or_else(|| node.ancestors().find_map(|step| step.field("id")));
+    let first_mention = id.filter(|id| id.kind() == Kind::String && id.raw().len() >= 2).and_then(|id| {
+        let quoted = &text[id.range().start - 1..text.len().min(id.range().end + 1)];
+        let mentions = memmem::rfind_iter(&text[..id.range().start], quoted).take(6);
+        mentions.filter_map(|at| call_at(text, outline, at + 1)).max_by_key(|call| call.command.is_some())
+    });
+    let earlier = first_mention.unwrap_or_default();
+    let beside =
+        || node.ancestors().find_map(|step| command_in(step.fields().filter(|field| field.key() != b"path")));
+    Call { tool: own.tool.or(earlier.tool), command: earlier.command.or_else(beside) }
+}
+
+fn call_at(text: &[u8], known: &Outline<'_>, at: usize) -> Option<Call> {
+    let parsed;
+    let outline = if known.range.contains(&at) {
+        known
+    } else {
+        parsed = Outline::around(text, at, true);
+        &parsed
+    };
+    Some(describe(outline.node_at(at).parent()?)).filter(|call| call.tool.is_some())
+}
+
+fn name_of<'o, 'a>(call: Node<'o, 'a>) -> Option<Node<'o, 'a>> {
+    let named = |object: Node<'o, 'a>| {
+        best(object.fields().filter(|field| field.kind() == Kind::String), &keys().tool)
+    };
+    named(call).or_else(|| ["function", "toolCall"].iter().find_map(|key| named(call.field(key)?)))
+}
+
+fn describe(call: Node<'_, '_>) -> Call {
+    let inside = call.descendants().take(REACH);
+    let from_string = || {
+        let arguments =
+            best(inside.clone().filter(|node| node.kind() == Kind::String), &keys().arguments)?.text()?;
+        command_in(Outline::around(arguments.as_bytes(), 0, true).nodes().take(REACH))
+    };
+    let tool =
+        name_of(call).and_then(Node::text).filter(|name| name.len() <= 80).map(|name| name.as_ref().into());
+    Call { tool, command: command_in(inside.clone()).or_else(from_string) }
+}
+
+fn command_in<'o, 'a: 'o>(nodes: impl Iterator<Item = Node<'o, 'a>>) -> Option<Text> {
+    let command = best(nodes.filter(|node| node.kind() != Kind::Object), &keys().command)?;
+    let words: Vec<_> = command.children().filter_map(Node::text).collect();
+    let command = match words.as_slice() {
+        [] => command.text()?,
+        [_shell, flag, script] if flag.starts_with('-') && flag.ends_with('c') => script.clone(),
+        words => words.join(" ").into(),
+    };
+    let fits = command.len() <= MAX_COMMAND;
+    let end = if fits {
+        command.len()
+    } else {
+        command.as_bytes()[..MAX_COMMAND].iter().rposition(u8::is_ascii_whitespace)?
+    };
+    Some(command[..end].into())
+}
+
+pub fn best<'o, 'a: 'o>(nodes: impl Iterator<Item = Node<'o, 'a>>, names: &Names) -> Option<Node<'o, 'a>> {
+    nodes
+        .filter_map(|node| Some((names.rank(node.key())?, node)))
+        .min_by_key(|(rank, _)| *rank)
+        .map(|(_, node)| node)
+}

@@ -1,0 +1,92 @@
+//! The selectors and keys of `rules/labels.toml`.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use crate::finding::Origin;
+
+pub type Selectors = BTreeMap<Origin, Vec<String>>;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Vocabulary {
+    origins: Selectors,
+    keys: Keys,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Keys {
+    pub tool: Names,
+    pub call: Names,
+    pub command: Names,
+    pub arguments: Names,
+    pub project: Names,
+    pub conversation: Names,
+    pub time: Names,
+    pub structural: Names,
+    pub signatures: Names,
+    pub encrypted: Names,
+    pub credentials: Names,
+}
+
+#[derive(Deserialize)]
+pub struct Names(pub Vec<String>);
+
+impl Names {
+    pub fn rank(&self, key: &[u8]) -> Option<usize> {
+        self.0.iter().position(|name| name.as_bytes() == key)
+    }
+
+    pub fn has(&self, key: &[u8]) -> bool {
+        self.rank(key).is_some()
+    }
+}
+
+static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| {
+    toml::from_str(include_str!("../../rules/labels.toml")).expect("every test loads the labels")
+});
+
+pub fn keys() -> &'static Keys {
+    &VOCABULARY.keys
+}
+
+/// A key on the way to a string, or a field next to that way.
+#[derive(Debug, Clone, Copy)]
+pub struct Fact<'a> {
+    /// How far in it was learned.
+    pub level: usize,
+    pub key: &'a [u8],
+    pub value: Option<&'a [u8]>,
+}
+
+impl Fact<'_> {
+    fn satisfies(&self, term: &[u8]) -> bool {
+        match (term.strip_prefix(self.key), self.value) {
+            (Some([]), None) => true,
+            (Some([b'=', start @ .., b'*']), Some(value)) => value.starts_with(start),
+            (Some([b'=', wanted @ ..]), Some(value)) => value == wanted,
+            _ => false,
+        }
+    }
+}
+
+/// The outermost tool call or thought decides, because what is inside is the tool's own. Failing that,
+/// the innermost speaker does, because one record may quote others.
+pub fn origin(facts: &[Fact<'_>], own: Option<&Selectors>) -> Option<Origin> {
+    let selectors = own.into_iter().flatten().chain(&VOCABULARY.origins);
+    let holding = selectors
+        .flat_map(|(&origin, selectors)| selectors.iter().map(move |selector| (origin, selector)))
+        .filter_map(|(origin, selector)| {
+            let level =
+                |term: &str| facts.iter().find(|fact| fact.satisfies(term.as_bytes())).map(|fact| fact.level);
+            let level = selector.split(' ').try_fold(0, |deepest, term| Some(level(term)?.max(deepest)))?;
+            Some(match origin {
+                Origin::User | Origin::Assistant => (usize::MAX - level, origin),
+                _ => (level, origin),
+            })
+        });
+    holding.min().map(|(_, origin)| origin)
+}

@@ -1,0 +1,101 @@
+//! What takes a value's place.
+
+use std::ops::Range;
+
+use crate::decode::{EDGE, Layers};
+use crate::detect::Spot;
+
+/// `REDACTED_GITHUB_PAT`. Letters and underscores are safe in JSON, YAML, shell and URLs at any depth.
+pub struct Marker {
+    stem: String,
+    /// Tells this marker from others of its rule.
+    pub number: Option<u64>,
+}
+
+impl Marker {
+    pub fn new(rule: &str, number: Option<u64>) -> Self {
+        let safe = |character: char| {
+            if character.is_ascii_alphanumeric() { character.to_ascii_uppercase() } else { '_' }
+        };
+        Self { stem: format!("REDACTED_{}", rule.chars().map(safe).collect::<String>()), number }
+    }
+
+    pub fn whole(&self) -> String {
+        format!("{}{}", self.stem, self.suffix())
+    }
+
+    fn suffix(&self) -> String {
+        self.number.map(|number| format!("_{number}")).unwrap_or_default()
+    }
+
+    /// Padded or cut to `len` bytes.
+    pub fn fitted(&self, len: usize) -> Vec<u8> {
+        let suffix = self.suffix();
+        let suffix = &suffix.as_bytes()[suffix.len().saturating_sub(len.saturating_sub(1))..];
+        self.stem
+            .bytes()
+            .chain(std::iter::repeat(b'_'))
+            .take(len - suffix.len())
+            .chain(suffix.iter().copied())
+            .collect()
+    }
+
+    /// Overwrites the value at `spot` in `block`. Returns the stretches that may have changed.
+    pub fn stamp(&self, layers: &mut Layers, block: &mut [u8], spot: &Spot) -> Vec<Range<usize>> {
+        let stamp_piece = |piece: &Range<usize>| {
+            let text = layers.text(spot.depth);
+            let piece = whole_escapes(text, piece.clone());
+            let digits = number_filler(text, &piece);
+            let filler = |len: usize| {
+                digits.clone().filter(|digits| digits.len() == len).unwrap_or_else(|| self.fitted(len))
+            };
+            (!piece.is_empty()).then(|| layers.overwrite(block, spot.depth, piece, filler))
+        };
+        spot.pieces.iter().filter_map(stamp_piece).collect()
+    }
+}
+
+/// Whether the value at `spot` is part of an object's key, where two equal markers would collide.
+pub fn is_key(layers: &Layers, spot: &Spot) -> bool {
+    let after = &layers.text(spot.depth)[spot.pieces[spot.pieces.len() - 1].end..];
+    let quote = after.iter().take(200).position(|&byte| byte == b'"' || byte == EDGE);
+    quote.is_some_and(|quote| after[quote + 1..].trim_ascii_start().starts_with(b":"))
+}
+
+/// A value seen in a layer whose escapes are still to be decoded must not take half of one with it.
+fn whole_escapes(text: &[u8], piece: Range<usize>) -> Range<usize> {
+    let is_escaped = |at: usize| text[..at].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1;
+    let skipped = match text[piece.start] {
+        b'u' if is_escaped(piece.start) => 5,
+        b'n' | b'r' | b't' | b'b' | b'f' | b'"' | b'/' | b'\\' if is_escaped(piece.start) => 1,
+        _ => 0,
+    };
+    let dangling = is_escaped(piece.end) && text.get(piece.end) == Some(&b'"');
+    (piece.start + skipped).min(piece.end)..piece.end - usize::from(dangling)
+}
+
+/// A JSON number, or a list of them, stays one.
+fn number_filler(text: &[u8], piece: &Range<usize>) -> Option<Vec<u8>> {
+    let is_numeric = |byte: &u8| byte.is_ascii_digit() || b" .-".contains(byte);
+    let value = &text[piece.clone()];
+    let before = text[..piece.start]
+        .iter()
+        .rev()
+        .take(200)
+        .find(|byte| !is_numeric(byte) && !byte.is_ascii_whitespace());
+    let after =
+        text[piece.end..].iter().take(200).find(|byte| !is_numeric(byte) && !byte.is_ascii_whitespace());
+    let is_number = value
+        .iter()
+        .all(|&byte| byte.is_ascii_digit() || b",.".contains(&byte) || byte == b' ' && value.contains(&b','));
+    if !is_number || !matches!((before, after), (Some(b':' | b',' | b'['), Some(b',' | b'}' | b']'))) {
+        return None;
+    }
+    let filler = |(at, &byte): (usize, &u8)| match byte {
+        b'0'..=b'9' if !value.contains(&b',') => b'9',
+        b'0'..=b'9' if at > 0 && value[at - 1].is_ascii_digit() => b' ',
+        b'0'..=b'9' => b'0',
+        _ => byte,
+    };
+    Some(value.iter().enumerate().map(filler).collect())
+}

@@ -1,0 +1,293 @@
+//! Values to a plan, a plan to writes, and writes to a proof.
+//!
+//! There are two rounds of writing. The first spares, for each value that has copies which no rule would
+//! recognise, one copy that a rule does: its witness. So a run that is killed can be finished by the next.
+
+pub mod backup;
+mod blobs;
+mod database;
+mod edit;
+mod eraser;
+pub mod export;
+mod file;
+pub mod live;
+mod marker;
+mod running;
+mod thinking;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Mutex;
+
+pub use eraser::Eraser;
+pub use marker::Marker;
+pub use running::Running;
+
+use crate::decode::Layers;
+use crate::finding::{Origin, Position};
+use crate::format::Block;
+use crate::label::Standing;
+use crate::scan::{Copy, Findings, Locator, Scanner, Share, Value, locked};
+use edit::Edit;
+
+/// Copies that stay, by file and by cause.
+pub type Left = BTreeMap<(usize, String), u64>;
+
+pub struct Redaction<'a> {
+    pub findings: &'a Findings<'a>,
+    pub eraser: Eraser<'a>,
+    /// Indexes of the values to remove.
+    pub chosen: Vec<usize>,
+    pub running: Running,
+    pub snapshots: bool,
+    /// Remove a witness even if other copies stay.
+    pub force: bool,
+}
+
+pub struct Outcome {
+    pub files_written: usize,
+    pub left: Left,
+    /// Files in which the proof could not look.
+    pub unproved: BTreeMap<usize, String>,
+}
+
+impl Redaction<'_> {
+    fn may_write(&self, standing: Standing) -> bool {
+        matches!(standing, Standing::History | Standing::Residue)
+            || standing == Standing::Snapshot && self.snapshots
+    }
+
+    fn shares(&self) -> impl Iterator<Item = &Share> {
+        self.chosen.iter().flat_map(|&value| &self.findings.values[value].tally.shares)
+    }
+
+    /// The files that will change, and how many copies each holds.
+    pub fn planned(&self) -> BTreeMap<usize, u64> {
+        let mut planned = BTreeMap::new();
+        for share in self.shares().filter(|share| self.may_write(share.standing)) {
+            *planned.entry(share.file as usize).or_default() += share.copies;
+        }
+        if self.eraser.reaches_unlisted() {
+            let files = self.findings.inventory.files.iter().enumerate();
+            files
+                .filter(|(_, file)| file.is_transcript() && !file.is_repository || file.named)
+                .for_each(|(index, _)| _ = planned.entry(index).or_default());
+        }
+        planned
+    }
+
+    /// What is known to stay before anything is written.
+    pub fn unreachable(&self) -> Left {
+        let mut left = Left::new();
+        for share in self.shares().filter(|share| !self.may_write(share.standing)) {
+            *left.entry((share.file as usize, why_not(share.standing).to_owned())).or_default() +=
+                share.copies;
+        }
+        for (file, _) in self
+            .held(&BTreeMap::new())
+            .into_iter()
+            .filter_map(|value| self.findings.values[value].witness.as_ref())
+        {
+            *left.entry((*file, HELD.to_owned())).or_default() += 1;
+        }
+        left
+    }
+
+    /// The values whose witness must stay: without it, the next audit would call their other copies clean.
+    fn held(&self, failed: &BTreeMap<usize, String>) -> BTreeSet<usize> {
+        let stays =
+            |share: &Share| !self.may_write(share.standing) || failed.contains_key(&(share.file as usize));
+        let is_held = |value: &Value| {
+            needs_witness(value)
+                && value.tally.shares.iter().any(stays)
+                && !value.recognised.iter().any(stays)
+        };
+        self.chosen
+            .iter()
+            .copied()
+            .filter(|&value| !self.force && is_held(&self.findings.values[value]))
+            .collect()
+    }
+
+    pub fn apply(&self, scanner: &Scanner<'_>) -> Outcome {
+        let (inventory, values, planned) = (&self.findings.inventory, &self.findings.values, self.planned());
+        let states: BTreeMap<usize, _> = planned
+            .keys()
+            .map(|&index| (index, Mutex::new(file::State::of(&inventory.files[index]))))
+            .collect();
+        let failed = Mutex::new(BTreeMap::new());
+        let write = |index: usize, spared: &BTreeSet<usize>| {
+            let (file, mut layers) = (&inventory.files[index], Layers::default());
+            let mut editor = |block: &Block, number| self.edits(index, block, &mut layers, spared, number);
+            if let Err(error) = file::write(
+                file,
+                &mut locked(&states[&index]),
+                self.running.may_replace(inventory, file),
+                &mut editor,
+            ) {
+                locked(&failed).insert(index, format!("{error:#}"));
+            }
+        };
+
+        let witnessed: BTreeSet<usize> =
+            self.chosen.iter().copied().filter(|&value| needs_witness(&values[value])).collect();
+        // Compacting a database also clears its residue, which may be a witness, and so does deleting a repository.
+        let holds_fragile_witness = |index: &usize| {
+            inventory.files[*index].is_repository || witnessed.iter().any(|&value| matches!(values[value].witness, Some((file, Position::Bytes { .. })) if file == *index))
+        };
+        let (late, early): (Vec<usize>, Vec<usize>) = planned
+            .keys()
+            .copied()
+            .filter(|&index| !file::is_leftover(&inventory.files[index]))
+            .partition(holds_fragile_witness);
+        scanner.each_file(&early, |index| write(index, &witnessed));
+
+        let held = self.held(&locked(&failed));
+        let witnesses = |values_: &BTreeSet<usize>| {
+            values_
+                .iter()
+                .filter_map(|&value| Some(values[value].witness.as_ref()?.0))
+                .collect::<BTreeSet<_>>()
+        };
+        let kept = witnesses(&held);
+        let again = witnesses(&(&witnessed - &held))
+            .into_iter()
+            .filter(|index| early.binary_search(index).is_ok() && !locked(&failed).contains_key(index));
+        let last: Vec<usize> = again.chain(late.into_iter().filter(|index| !kept.contains(index))).collect();
+        scanner.each_file(&last, |index| write(index, &held));
+
+        let failed = locked(&failed);
+        let (left, unproved) = self.prove(scanner, |copy, value| match failed.get(&copy.file) {
+            Some(cause) => cause.clone(),
+            None if !self.may_write(copy.standing) => why_not(copy.standing).to_owned(),
+            None if value.is_some_and(|value| held.contains(&value)) => HELD.to_owned(),
+            None => "still there after writing: an agent may have written it back, or it is in an index that cannot be rebuilt".to_owned(),
+        });
+        Outcome { files_written: planned.len() - failed.len(), left, unproved }
+    }
+
+    /// The edits for one block: first those that unsign thinking, then the values.
+    fn edits(
+        &self,
+        index: usize,
+        block: &Block,
+        layers: &mut Layers,
+        spared: &BTreeSet<usize>,
+        number: Option<u64>,
+    ) -> Vec<Edit> {
+        layers.peel(&block.bytes, block.syntax);
+        let file = &self.findings.inventory.files[index];
+        let mut locator = Locator::new(index, file, block);
+        let mut targets: Vec<_> = self
+            .eraser
+            .targets(index, layers)
+            .into_iter()
+            .filter_map(|target| Some((locator.copy(&target.spot)?, target)))
+            .collect();
+        let is_spared = |value: &usize, copy: &Copy| {
+            spared.contains(value) && is_witness(&self.findings.values[*value], copy)
+        };
+        let witnesses: Vec<_> = targets
+            .iter()
+            .filter(|(copy, target)| target.value.is_some_and(|value| is_spared(&value, copy)))
+            .map(|(_, target)| (target.value, target.spot.span.start))
+            .collect();
+        // A secret may be known only by the identifier next to it, so that is spared with it.
+        let is_part = |target: &eraser::Target| {
+            witnesses
+                .iter()
+                .any(|&(value, at)| value == target.value && (at == target.spot.span.start || target.echo))
+        };
+        targets.retain(|(copy, target)| self.may_write(copy.standing) && !is_part(target));
+        if targets.is_empty() {
+            return Vec::new();
+        }
+
+        let (mut bytes, mut spans, mut unsigned) = (block.bytes.clone(), Vec::new(), Vec::new());
+        for (_, target) in &targets {
+            let in_key = marker::is_key(layers, &target.spot)
+                .then_some((block.start.offset + target.spot.span.start as u64) % 100_000);
+            spans.extend(
+                Marker::new(&self.eraser.detector.rules()[target.rule].id, number.or(in_key)).stamp(
+                    layers,
+                    &mut bytes,
+                    &target.spot,
+                ),
+            );
+        }
+        for (_, target) in targets.iter().filter(|(copy, _)| copy.label.origin == Origin::Thinking) {
+            let style = file.agent.map(|agent| agent.thinking).unwrap_or_default();
+            unsigned.extend(
+                locator
+                    .labeller
+                    .node(target.spot.span.start)
+                    .map(|text| thinking::unsign(&mut bytes, text, style))
+                    .unwrap_or_default(),
+            );
+        }
+        spans.retain(|span| !unsigned.iter().any(|gone| gone.contains(&span.start)));
+        unsigned
+            .into_iter()
+            .chain(edit::union(spans))
+            .map(|span| Edit::new(block, span.clone(), &bytes[span]))
+            .collect()
+    }
+
+    /// Opens every file anew, and looks for the values in its raw and decoded bytes.
+    fn prove(
+        &self,
+        scanner: &Scanner<'_>,
+        cause: impl Fn(&Copy, Option<usize>) -> String + Sync,
+    ) -> (Left, BTreeMap<usize, String>) {
+        let inventory = &self.findings.inventory;
+        let jobs: Vec<usize> = (0..inventory.files.len())
+            .filter(|&index| inventory.files[index].is_scanned() && inventory.files[index].path.exists())
+            .collect();
+        let left = Mutex::new(Left::new());
+        let unproved = scanner.each_block(inventory, &jobs, |index, block, layers| {
+            let mut locator = Locator::new(index, &inventory.files[index], block);
+            for target in self.eraser.targets(index, layers).into_iter().filter(|target| !target.echo) {
+                if let Some(copy) =
+                    locator.copy(&target.spot).filter(|copy| copy.standing != Standing::Credential)
+                {
+                    *locked(&left).entry((index, cause(&copy, target.value))).or_default() += 1;
+                }
+            }
+        });
+        (std::mem::take(&mut locked(&left)), unproved)
+    }
+}
+
+const HELD: &str =
+    "kept, because it is the last copy by which the others that stay can be recognised (--force removes it)";
+
+fn why_not(standing: Standing) -> &'static str {
+    match standing {
+        Standing::Snapshot => {
+            "an undo snapshot: rewinding would write the marker into your project (--snapshots redacts it, or deletes it if it is a git repository)"
+        }
+        Standing::Structural => {
+            "in a name, path or id that locates something, and overwriting it would break that"
+        }
+        _ => {
+            "not known to be an agent's history (naming a file as a PATH is consent; archives are never edited)"
+        }
+    }
+}
+
+fn needs_witness(value: &Value) -> bool {
+    !value.is_supplied() && value.tally.copies() > value.recognised.iter().map(|share| share.copies).sum()
+}
+
+fn is_witness(value: &Value, copy: &Copy) -> bool {
+    match (
+        value.witness.as_ref().filter(|(file, _)| *file == copy.file).map(|(_, position)| position),
+        &copy.position,
+    ) {
+        // A scan does not count a BOM as a column.
+        (
+            Some(Position::Line { line, start_column, .. }),
+            Position::Line { line: other, start_column: column, .. },
+        ) => line == other && start_column.abs_diff(*column) <= 1,
+        (witness, position) => witness == Some(position),
+    }
+}

@@ -1,0 +1,139 @@
+//! The pieces that every text output is made of.
+
+use std::fmt::Write;
+
+use jiff::Timestamp;
+use owo_colors::{OwoColorize, Style};
+
+use crate::finding::{Leak, Occurrence, Position, Severity};
+use crate::host::Host;
+
+/// Lines of text for a person. Colour is always written, and stripped on the way out where it is not wanted.
+pub struct Page<'a> {
+    host: &'a Host,
+    pub text: String,
+}
+
+/// Text that can do nothing to a terminal or to a CI runner's log parser.
+pub fn inert(text: &str) -> String {
+    let mut inert = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character {
+            '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}' => {
+                inert.extend(character.escape_unicode())
+            }
+            _ if character.is_control() => inert.extend(character.escape_default()),
+            _ => inert.push(character),
+        }
+    }
+    let inert = inert.replace("##[", "## [").replace("##vso[", "## vso[");
+    if inert.trim_start().starts_with("::") { format!("\\{inert}") } else { inert }
+}
+
+pub fn clipped(text: &str, width: usize) -> String {
+    let words = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    words.char_indices().nth(width).map_or_else(|| words.clone(), |(end, _)| format!("{}…", &words[..end]))
+}
+
+pub fn day(time: Timestamp) -> String {
+    time.strftime("%Y-%m-%d").to_string()
+}
+
+pub fn size(bytes: u64) -> String {
+    bytesize::ByteSize(bytes).display().si().to_string()
+}
+
+/// The severity, padded to a column.
+pub fn badge(severity: Severity) -> String {
+    let style = match severity {
+        Severity::Critical => Style::new().bright_red().bold(),
+        Severity::High => Style::new().red(),
+        Severity::Medium => Style::new().yellow(),
+        Severity::Low => Style::new().dimmed(),
+    };
+    format!("{:<8}", severity.to_string()).style(style).to_string()
+}
+
+impl<'a> Page<'a> {
+    pub fn new(host: &'a Host) -> Self {
+        Self { host, text: String::new() }
+    }
+
+    pub fn line(&mut self, line: impl std::fmt::Display) {
+        // Writing to a string cannot fail.
+        let _ = writeln!(self.text, "{line}");
+    }
+
+    pub fn heading(&mut self, title: impl std::fmt::Display) {
+        if !self.text.is_empty() {
+            self.text.push('\n');
+        }
+        self.line(title.bold());
+    }
+
+    /// A labelled line under an entry.
+    pub fn detail(&mut self, label: &str, text: &str) {
+        self.line(format_args!("  {}  {}", format!("{label:>8}").dimmed(), inert(text)));
+    }
+
+    /// Lists at most `limit` of `items`, and says how many more there are.
+    pub fn some<T>(&mut self, items: &[T], limit: usize, mut write: impl FnMut(&mut Self, &T)) {
+        items.iter().take(limit).for_each(|item| write(self, item));
+        if items.len() > limit {
+            self.line(format_args!("  … and {} more (--all lists them)", items.len() - limit));
+        }
+    }
+
+    pub fn path(&self, path: &str) -> String {
+        inert(&self.host.shorten(path))
+    }
+
+    pub fn leak_title(&mut self, leak: &Leak) {
+        let preview = Some(&*leak.preview).filter(|preview| *preview != "…");
+        let known_as: String = [preview, leak.name.as_deref()]
+            .into_iter()
+            .flatten()
+            .map(|part| format!("  {}", inert(&clipped(part, 48))))
+            .collect();
+        self.line(format_args!(
+            "  {}  {}{known_as}  {}",
+            badge(leak.severity),
+            inert(&leak.title).bold(),
+            leak.id.dimmed()
+        ));
+    }
+
+    pub fn place(&self, copy: &Occurrence) -> String {
+        self.path(&copy.path) + &inert(&within_file(&copy.position))
+    }
+
+    /// "tool output of `cat .env`, in ~/app".
+    pub fn route(&self, copy: &Occurrence) -> String {
+        let label = &copy.label;
+        let project =
+            label.project.as_ref().map(|project| format!(", in {}", self.path(project))).unwrap_or_default();
+        format!("{}{project}", route(copy))
+    }
+}
+
+pub fn route(copy: &Occurrence) -> String {
+    let label = &copy.label;
+    match (&label.tool, &label.command) {
+        (Some(tool), Some(command)) => {
+            format!("{} ({tool} `{}`)", label.origin.in_words(), clipped(command, 48))
+        }
+        (None, Some(command)) => format!("{} (`{}`)", label.origin.in_words(), clipped(command, 48)),
+        (Some(tool), None) => format!("{} ({tool})", label.origin.in_words()),
+        (None, None) => label.origin.in_words().to_owned(),
+    }
+}
+
+pub fn within_file(position: &Position) -> String {
+    match position {
+        Position::Line { member: None, line, .. } => format!(":{line}"),
+        Position::Line { member: Some(member), line, .. } => format!(" ({member}:{line})"),
+        Position::Cell { table, column, key, .. } => format!(" ({table}.{column}, row {})", clipped(key, 60)),
+        Position::Bytes { .. } => " (unused pages)".to_owned(),
+        Position::FileName { .. } => " (in its name)".to_owned(),
+    }
+}

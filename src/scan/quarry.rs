@@ -1,0 +1,70 @@
+//! Finds the copies of known values in a block, whichever way each can be found.
+
+use rustc_hash::FxHashMap;
+
+use super::values::Value;
+use crate::decode::Layers;
+use crate::detect::{Detector, Hunter, Spot};
+
+/// How far an identifier may be from its secret and still be part of the same copy.
+const PAIR_REACH: usize = 600;
+
+pub struct Sighted {
+    /// An index into the values that the quarry was made from.
+    pub value: usize,
+    pub spot: Spot,
+    /// The other half of a pair, or the same bytes in another layer: to be overwritten, but not counted.
+    pub echo: bool,
+}
+
+pub struct Quarry {
+    hunter: Hunter,
+    /// For each needle, its value and whether it is that value's identifier.
+    owners: Vec<(usize, bool)>,
+}
+
+impl Quarry {
+    /// Hunts those of `values` that are distinctive enough.
+    pub fn new<'v>(detector: &Detector, values: impl IntoIterator<Item = (usize, &'v Value)>) -> Self {
+        let (mut needles, mut owners) = (Vec::new(), Vec::new());
+        for (index, value) in values.into_iter().filter(|(_, value)| detector.is_huntable(&value.claim)) {
+            let identifier = value.claim.identifier.as_ref();
+            let aliases = value
+                .aliases
+                .iter()
+                .filter(|alias| identifier.is_none_or(|identifier| identifier.value != alias.value));
+            for needle in [&value.claim.needle].into_iter().chain(aliases).chain(identifier) {
+                owners.push((index, identifier.is_some_and(|identifier| identifier.value == needle.value)));
+                needles.push(needle.clone());
+            }
+        }
+        Self { hunter: Hunter::new(needles), owners }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.hunter.is_empty()
+    }
+
+    /// In the order of the block.
+    pub fn scan(&self, layers: &Layers) -> Vec<Sighted> {
+        let sightings = self.hunter.scan(layers);
+        let mut reached = FxHashMap::<usize, usize>::default();
+        let mut found = Vec::with_capacity(sightings.len());
+        for (index, seen) in sightings.iter().enumerate() {
+            let (value, is_identifier) = self.owners[seen.needle];
+            let neighbours = &sightings[index.saturating_sub(4)..sightings.len().min(index + 5)];
+            let beside_secret = || {
+                neighbours.iter().any(|other| {
+                    self.owners[other.needle] == (value, false)
+                        && other.spot.span.start.abs_diff(seen.spot.span.start) <= PAIR_REACH
+                })
+            };
+            let end = reached.entry(value).or_default();
+            let echo = seen.spot.span.start < *end && seen.spot.span.end <= *end + 4
+                || is_identifier && beside_secret();
+            *end = seen.spot.span.end.max(*end);
+            found.push(Sighted { value, spot: seen.spot.clone(), echo });
+        }
+        found
+    }
+}

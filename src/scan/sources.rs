@@ -1,0 +1,96 @@
+//! Values to hunt, from the places where secrets belong: `.env` files and agents' credential files.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::Value as Json;
+
+use super::values::Source;
+use crate::catalog::is_env_file;
+use crate::detect::{Claim, Detector, dotenv};
+use crate::finding::text_of;
+use crate::host::{files, matches_under};
+
+pub const MAX_SOURCE: u64 = 4 << 20;
+const TEMPLATES: [&str; 7] = ["example", "sample", "template", "tmpl", "dist", "defaults", "schema"];
+
+pub fn is_template(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    name.split(['.', '-', '_']).any(|part| TEMPLATES.contains(&part))
+}
+
+/// The `.env` files of a project, and of the packages in it if it is a repository.
+pub fn env_files_of(project: &Path) -> Vec<PathBuf> {
+    let patterns = [".env*", "*/.env*", "apps/*/.env*", "packages/*/.env*", "services/*/.env*"];
+    let searched = if project.join(".git").exists() { &patterns[..] } else { &patterns[..1] };
+    let found = searched.iter().flat_map(|pattern| matches_under(project, pattern));
+    found.filter(|path| is_env_file(path) && !is_template(path) && path.is_file()).collect()
+}
+
+pub fn in_env_file(detector: &Detector, path: &Path) -> Result<Vec<(Claim, Source)>> {
+    let text = files::read_text(path, MAX_SOURCE)?;
+    anyhow::ensure!(!text.contains('\0'), "it holds NUL bytes: save it as UTF-8, or as UTF-16 with a BOM");
+    let (file, variables) = (text_of(path), dotenv::parse(&text));
+    let mut claims = Vec::new();
+    for variable in &variables {
+        let source = Source::Env {
+            retired: variable.retired,
+            file: file.clone(),
+            name: variable.name.as_str().into(),
+        };
+        claims.extend(
+            detector
+                .in_variable(&variable.name, variable.value.as_bytes())
+                .into_iter()
+                .map(|claim| (claim, source.clone())),
+        );
+    }
+    // Only together do an identifier and its secret show that they are a pair.
+    let pairs =
+        detector.scan_text(text.as_bytes()).into_iter().filter(|found| found.claim.identifier.is_some());
+    for pair in pairs {
+        claims
+            .iter_mut()
+            .filter(|(claim, _)| claim.needle.value == pair.claim.needle.value)
+            .for_each(|(claim, _)| *claim = pair.claim.clone());
+    }
+    Ok(claims)
+}
+
+/// The secrets in a credential file or cell called `name`: JSON, lines of `name = value`, or one bare value.
+pub fn in_credentials(detector: &Detector, name: &str, text: &str) -> Vec<Claim> {
+    let mut pairs = Vec::new();
+    match serde_json::from_str(text) {
+        Ok(json) => strings(name, json, &mut pairs),
+        Err(_) if !text.trim().contains(char::is_whitespace) => {
+            pairs.push((name.to_owned(), text.trim().to_owned()))
+        }
+        Err(_) => {
+            pairs.extend(dotenv::parse(text).into_iter().map(|variable| (variable.name, variable.value)))
+        }
+    }
+    // These files also hold ids and hashes, so being random is not enough.
+    let is_telling = |claim: &Claim| &*detector.rules()[claim.rule].id != "env-value";
+    let may_be_secret = |name: &str| {
+        ["key", "token", "secret", "access", "refresh"].iter().any(|word| name.to_lowercase().contains(word))
+    };
+    let claims = |(name, value): (String, String)| {
+        detector
+            .in_variable(&name, value.as_bytes())
+            .into_iter()
+            .filter(move |claim| is_telling(claim) || may_be_secret(&name))
+    };
+    pairs.into_iter().flat_map(claims).collect()
+}
+
+fn strings(name: &str, json: Json, pairs: &mut Vec<(String, String)>) {
+    match json {
+        Json::String(value) => pairs.push((name.to_owned(), value)),
+        Json::Array(items) => items.into_iter().for_each(|item| strings(name, item, pairs)),
+        // Amp names a key `apiKey@https://server`.
+        Json::Object(fields) => fields
+            .into_iter()
+            .for_each(|(name, value)| strings(name.split('@').next().unwrap_or_default(), value, pairs)),
+        _ => {}
+    }
+}

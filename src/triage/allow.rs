@@ -1,0 +1,121 @@
+//! The allow list. A value is remembered by a keyed hash, with the key in a private file of its own, so
+//! the list outlives the copy that gave the value its id, and does not let a reader test guesses.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use hmac::{Hmac, KeyInit, Mac};
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+use sha2::Sha256;
+
+use crate::host::files;
+
+const FORMAT: u32 = 1;
+const MAX_SIZE: u64 = 16 << 20;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Allowance {
+    pub id: String,
+    /// The rule or the check.
+    #[serde(default)]
+    pub kind: String,
+    pub hash: Option<String>,
+    pub reason: Option<String>,
+    /// The last day on which it holds.
+    pub expires: Option<Date>,
+    /// The key is dead: it no longer fails a run, and is still redacted.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub rotated: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Stored {
+    format: u32,
+    #[serde(default)]
+    allow: Vec<Allowance>,
+}
+
+pub struct AllowList {
+    folder: PathBuf,
+    key: Option<Vec<u8>>,
+    pub entries: Vec<Allowance>,
+    /// Ids that a configuration file allows. They are not saved here.
+    configured: Vec<Allowance>,
+    today: Date,
+}
+
+impl AllowList {
+    pub fn load(folder: &Path, configured: &[String]) -> Result<Self> {
+        let (list, key) = (folder.join("allow.toml"), folder.join("allow.key"));
+        let read_list = || {
+            let text = files::read_text(&list, MAX_SIZE)?;
+            let stored: Stored = toml::from_str(&text).map_err(|error| super::toml_error(&text, &error))?;
+            ensure!(
+                stored.format == FORMAT,
+                "it is in format {}, which needs a newer agentlogs",
+                stored.format
+            );
+            Ok(stored.allow)
+        };
+        let entries =
+            if list.exists() { read_list().with_context(|| list.display().to_string())? } else { Vec::new() };
+        let read_key = || anyhow::Ok(hex::decode(files::read_text(&key, MAX_SIZE)?.trim())?);
+        let needs_key = key.exists() || entries.iter().any(|entry| entry.hash.is_some());
+        let key = needs_key
+            .then(read_key)
+            .transpose()
+            .with_context(|| format!("{} (the key to {})", key.display(), list.display()))?;
+        let configured =
+            configured.iter().map(|id| Allowance { id: id.to_lowercase(), ..Allowance::default() }).collect();
+        Ok(Self {
+            folder: folder.to_owned(),
+            key,
+            entries,
+            configured,
+            today: jiff::Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::UTC).date(),
+        })
+    }
+
+    pub fn has_expired(&self, entry: &Allowance) -> bool {
+        entry.expires.is_some_and(|last| last < self.today)
+    }
+
+    fn hash(&self, value: &[u8]) -> Option<String> {
+        let mac = Hmac::<Sha256>::new_from_slice(self.key.as_ref()?).ok()?.chain_update(value);
+        Some(hex::encode(mac.finalize().into_bytes()))
+    }
+
+    /// An entry with a hash goes by that alone: another password may come to stand in the same place.
+    pub fn find(&self, id: &str, value: Option<&[u8]>) -> Option<&Allowance> {
+        let hash = value.and_then(|value| self.hash(value));
+        let mut in_force =
+            self.entries.iter().chain(&self.configured).filter(|entry| !self.has_expired(entry));
+        in_force.find(|entry| if entry.hash.is_some() { entry.hash == hash } else { entry.id == id })
+    }
+
+    pub fn allows(&self, value: &[u8]) -> bool {
+        self.find(&crate::finding::short_id(&[value]), Some(value)).is_some_and(|entry| !entry.rotated)
+    }
+
+    pub fn add(&mut self, mut entry: Allowance, value: Option<&[u8]>) -> Result<()> {
+        if self.key.is_none() {
+            let mut key = vec![0; 32];
+            getrandom::fill(&mut key).map_err(|error| anyhow!("no randomness for a key: {error}"))?;
+            files::create_private_folder(&self.folder)?;
+            files::write_private(&self.folder.join("allow.key"), hex::encode(&key).as_bytes())?;
+            self.key = Some(key);
+        }
+        entry.hash = value.and_then(|value| self.hash(value));
+        self.entries.retain(|known| known.hash != entry.hash || known.hash.is_none() && known.id != entry.id);
+        self.entries.push(entry);
+        Ok(())
+    }
+
+    pub fn save(&self) -> Result<()> {
+        let text = toml::to_string(&Stored { format: FORMAT, allow: self.entries.clone() })?;
+        files::write_private(&self.folder.join("allow.toml"), text.as_bytes())
+    }
+}

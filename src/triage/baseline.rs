@@ -1,0 +1,60 @@
+//! An earlier JSON report, whose findings no longer fail a run.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde::Deserialize;
+
+use crate::finding::{Text, Unread};
+use crate::host::{Host, files};
+
+const MAX_SIZE: u64 = 512 << 20;
+
+#[derive(Deserialize)]
+struct Listed {
+    id: String,
+}
+
+#[derive(Deserialize)]
+struct Report {
+    schema: u32,
+    leaks: Vec<Listed>,
+    #[serde(default)]
+    exposures: Vec<Listed>,
+    #[serde(default)]
+    unread: Vec<Unread>,
+}
+
+#[derive(Default)]
+pub struct Baseline {
+    ids: HashSet<String>,
+    unread: Vec<Text>,
+}
+
+impl Baseline {
+    pub fn load(path: &Path) -> Result<Self> {
+        let read = || {
+            let parsed = serde_json::from_str::<Report>(&files::read_text(path, MAX_SIZE)?);
+            let report = parsed.map_err(|error| {
+                anyhow!("line {}: not a report from `agentlogs audit --format json`", error.line())
+            })?;
+            ensure!(report.schema == 1, "it has schema {}, which needs a newer agentlogs", report.schema);
+            let ids = report.leaks.into_iter().chain(report.exposures).map(|listed| listed.id).collect();
+            Ok(Self { ids, unread: report.unread.into_iter().map(|unread| unread.path).collect() })
+        };
+        read().with_context(|| format!("--baseline {}", path.display()))
+    }
+
+    pub fn lists(&self, mut ids: impl Iterator<Item = String>) -> bool {
+        !self.ids.is_empty() && ids.any(|id| self.ids.contains(&id))
+    }
+
+    /// Also when the checkout or the home has moved.
+    pub fn lists_unread(&self, host: &Host, unread: &Unread) -> bool {
+        let ending = host.portable(Path::new(&*unread.path));
+        self.unread.iter().any(|path| {
+            *path == unread.path || ending.file_name().is_some() && Path::new(&**path).ends_with(ending)
+        })
+    }
+}

@@ -1,0 +1,15 @@
+//! What the user has already decided: the allow list, and a baseline.
+
+mod allow;
+mod baseline;
+
+pub use allow::{AllowList, Allowance};
+pub use baseline::Baseline;
+
+/// The line and the cause, without the parser's excerpt of the file, which might hold a secret.
+pub fn toml_error(text: &str, error: &toml::de::Error) -> anyhow::Error {
+    let line = error
+        .span()
+        .map_or(1, |span| text.as_bytes()[..span.start].iter().filter(|&&byte| byte == b'\n').count() + 1);
+    anyhow::anyhow!("line {line}: {}", error.message())
+}
