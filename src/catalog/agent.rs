@@ -27,7 +27,7 @@ pub struct Agent {
     pub openings: Vec<String>,
     /// Selectors that are added to those of `rules/labels.toml`.
     #[serde(default)]
-    pub labels: BTreeMap<Origin, Vec<String>>,
+    pub labels: Selectors,
     /// The origin of a line of a text transcript, by the longest start that it has.
     #[serde(default)]
     pub lines: BTreeMap<String, Origin>,
@@ -48,6 +48,29 @@ pub enum Evidence {
     Sample,
     #[default]
     Documentation,
+}
+
+pub type Selectors = BTreeMap<Origin, Vec<Selector>>;
+
+/// Facts that must all hold of a string, such as `type=tool state output`.
+#[derive(Debug, Deserialize)]
+#[serde(from = "String")]
+pub struct Selector(pub Vec<Term>);
+
+#[derive(Debug)]
+pub struct Term {
+    pub key: String,
+    pub value: Option<String>,
+}
+
+impl From<String> for Selector {
+    fn from(text: String) -> Self {
+        let term = |term: &str| match term.split_once('=') {
+            Some((key, value)) => Term { key: key.to_owned(), value: Some(value.to_owned()) },
+            None => Term { key: term.to_owned(), value: None },
+        };
+        Self(text.split_whitespace().map(term).collect())
+    }
 }
 
 /// What a file, or a cell of a database, is for.

@@ -9,7 +9,9 @@ use anyhow::{Result, bail};
 use bstr::ByteSlice;
 use include_dir::{Dir, include_dir};
 
-pub use agent::{Agent, Cloud, Database, Evidence, Hooks, Moment, Protocol, Role, Root, Thinking};
+pub use agent::{
+    Agent, Cloud, Database, Evidence, Hooks, Moment, Protocol, Role, Root, Selectors, Term, Thinking,
+};
 pub use inventory::{Inventory, Store, StoreFile};
 pub use walk::{Scope, Walker, is_env_file};
 

@@ -1,6 +1,6 @@
 //! Finds known values wherever they are repeated: whole, cut short, lower-cased or broken over lines.
 //!
-//! Eight-byte samples of each value go into a Bloom filter, and the text is sampled every fourth byte,
+//! Six-byte samples of each value go into a Bloom filter, and the text is sampled every seventh byte,
 //! so the cost of a pass does not depend on how many values are hunted.
 
 use std::ops::Range;
@@ -14,10 +14,10 @@ use crate::decode::runs::widen;
 use crate::decode::{EDGE, Layers, is_base64};
 use crate::finding::Secret;
 
-const GRAM: usize = 8;
-const TEXT_STRIDE: usize = 4;
+const GRAM: usize = 6;
+const TEXT_STRIDE: usize = 7;
 /// Coprime with `TEXT_STRIDE`, so that the two sets of samples meet in any long enough stretch.
-const VALUE_STRIDE: usize = 3;
+const VALUE_STRIDE: usize = 2;
 /// The shortest value that the samples are sure to find.
 const MIN_SAMPLED: usize = GRAM + TEXT_STRIDE - 1;
 /// The shortest stretch from the middle of a value that counts as a copy, and is sure to be found.
@@ -26,6 +26,8 @@ const MIN_FRAGMENT: usize = GRAM + TEXT_STRIDE * VALUE_STRIDE - 1;
 const MIN_START: usize = 12;
 /// Room between two lines of a value for a line number, a file name or indentation.
 const MAX_GAP: usize = 160;
+/// How much of the next line must match for a value to go on there.
+const RESUMPTION: usize = 8;
 
 /// A value to hunt.
 #[derive(Debug, Clone)]
@@ -64,15 +66,35 @@ struct Trail {
     covers: Range<usize>,
 }
 
+/// Of the first `GRAM` bytes, in any case.
 #[inline(always)]
-fn hash(gram: &[u8; GRAM]) -> u64 {
-    (u64::from_le_bytes(*gram) | 0x2020_2020_2020_2020).wrapping_mul(0x9E37_79B9_7F4A_7C15)
+fn hash(bytes: &[u8; 8]) -> u64 {
+    ((u64::from_le_bytes(*bytes) | 0x2020_2020_2020_2020) << (64 - 8 * GRAM))
+        .wrapping_mul(0x9E37_79B9_7F4A_7C15)
 }
 
-/// The filter's word for a hash, and its three bits in that word.
+fn hash_near_end(gram: &[u8]) -> u64 {
+    hash(&std::array::from_fn(|index| gram.get(index).copied().unwrap_or(0)))
+}
+
+/// The filter's word for a hash, and its bits in that word. Looking those up is quicker than shifting.
 #[inline(always)]
 fn slot(hash: u64, words: usize) -> (usize, u64) {
-    ((hash >> 28) as usize & (words - 1), 1 << (hash >> 58) | 1 << (hash >> 52 & 63) | 1 << (hash >> 46 & 63))
+    const BITS: [u64; 1024] = {
+        let mut bits = [0; 1024];
+        let mut index = 0;
+        while index < bits.len() {
+            let mixed = (index as u64 + 1).wrapping_mul(0xD6E8_FEB8_6659_FD93);
+            let mixed = (mixed ^ mixed >> 32).wrapping_mul(0xD6E8_FEB8_6659_FD93);
+            bits[index] = 1 << (mixed >> 58)
+                | 1 << (mixed >> 52 & 63)
+                | 1 << (mixed >> 46 & 63)
+                | 1 << (mixed >> 40 & 63);
+            index += 1;
+        }
+        bits
+    };
+    ((hash >> 35) as usize & (words - 1), BITS[(hash >> 54) as usize])
 }
 
 impl Hunter {
@@ -87,12 +109,13 @@ impl Hunter {
                 short.extend([(value.to_vec(), index), (value.to_ascii_lowercase(), index)]);
                 continue;
             }
-            for (offset, gram) in value.array_windows::<GRAM>().enumerate().skip(needle.fixed) {
+            for (offset, gram) in value.windows(GRAM).enumerate().skip(needle.fixed) {
                 let distance = offset - needle.fixed;
                 if distance < TEXT_STRIDE || divisible[index] && distance.is_multiple_of(VALUE_STRIDE) {
-                    hashes.push(hash(gram));
+                    let hash = hash_near_end(gram);
+                    hashes.push(hash);
                     samples.push(Sample {
-                        hash: (hash(gram) >> 32) as u32,
+                        hash: (hash >> 32) as u32,
                         needle: index as u32,
                         offset: offset as u32,
                     });
@@ -173,14 +196,23 @@ impl Hunter {
     }
 
     fn seeds(&self, text: &[u8]) -> Vec<(usize, u32)> {
-        let mut seeds = Vec::new();
-        for (step, gram) in text.array_windows::<GRAM>().step_by(TEXT_STRIDE).enumerate() {
-            let hash = hash(gram);
-            let (word, bits) = slot(hash, self.filter.len());
-            if self.filter[word] & bits == bits {
-                seeds.push((step * TEXT_STRIDE, (hash >> 32) as u32));
+        let (mut seeds, filter) = (Vec::new(), self.filter.as_slice());
+        let mut probe = |at: usize, hash: u64| {
+            let (word, bits) = slot(hash, filter.len());
+            if filter[word] & bits == bits {
+                seeds.push((at, (hash >> 32) as u32));
             }
+        };
+        let mut at = 0;
+        while let Some(bytes) = text[at..].first_chunk::<{ 8 * TEXT_STRIDE + 1 }>() {
+            for step in (0..8).map(|step| step * TEXT_STRIDE) {
+                probe(at + step, bytes[step..].first_chunk().map_or(0, hash));
+            }
+            at += 8 * TEXT_STRIDE;
         }
+        (at..(text.len() + 1).saturating_sub(GRAM))
+            .step_by(TEXT_STRIDE)
+            .for_each(|at| probe(at, hash_near_end(&text[at..])));
         seeds
     }
 
@@ -221,7 +253,7 @@ impl Hunter {
         while self.divisible[needle] && trail.covers.end < value.len() {
             let (end, next) = (
                 trail.pieces[trail.pieces.len() - 1].end,
-                &value[trail.covers.end..value.len().min(trail.covers.end + GRAM)],
+                &value[trail.covers.end..value.len().min(trail.covers.end + RESUMPTION)],
             );
             let gap = text[end..text.len().min(end + reach(next.len()))]
                 .find(next)
@@ -232,8 +264,10 @@ impl Hunter {
             trail.covers.end += len;
         }
         while self.divisible[needle] && trail.covers.start > 0 {
-            let (start, previous) =
-                (trail.pieces[0].start, &value[trail.covers.start.saturating_sub(GRAM)..trail.covers.start]);
+            let (start, previous) = (
+                trail.pieces[0].start,
+                &value[trail.covers.start.saturating_sub(RESUMPTION)..trail.covers.start],
+            );
             let from = start.saturating_sub(reach(previous.len()));
             let end = text[from..start].rfind(previous).map(|found| from + found + previous.len());
             let Some(end) = end.filter(|&end| is_line_break(&text[end..start])) else { break };

@@ -204,9 +204,7 @@ impl Search<'_> {
             Trigger::Digits => {
                 self.regions.push((rule, run.start.saturating_sub(16)..self.text.len().min(run.end + 24)))
             }
-            Trigger::LongWord
-                if self.starts_word(run.start) && !self.is_in_blob(&(run.start..run.start + 1), false) =>
-            {
+            Trigger::LongWord if self.starts_word(run.start) => {
                 if let Some((whole, _)) = self
                     .run_pattern(rule, run.start..self.text.len(), Anchored::Yes)
                     .filter(|(whole, _)| !self.splits_word(whole.end))
@@ -381,8 +379,7 @@ impl Search<'_> {
             || !rule.ignore_line.is_empty()
                 && compiled.ignore_line.is_match(&text[line_around(text, secret.start)])
             || rule.min_entropy.is_some_and(|least| looks::entropy(value) <= least);
-        let by_chance =
-            !proved && (must_be_proved || prefix < STRONG_PREFIX && self.is_in_blob(&secret, true));
+        let by_chance = !proved && (must_be_proved || prefix < STRONG_PREFIX && self.is_in_blob(&secret));
         let in_number = rule.class == Class::Pii && self.is_in_number(&secret);
         let Some(judged) =
             judged.filter(|_| verdict != Verdict::Rejected && !ignored && !by_chance && !in_number)
@@ -430,13 +427,12 @@ impl Search<'_> {
             && self.text.get(end).is_some_and(u8::is_ascii_alphanumeric)
     }
 
-    fn is_in_blob(&self, range: &Range<usize>, either_side: bool) -> bool {
+    fn is_in_blob(&self, range: &Range<usize>) -> bool {
         let blob = widen(self.text, range.clone(), 48, is_base64);
         let is_noise = |side: &[u8]| {
             side.len() >= 24 && side.iter().any(u8::is_ascii_uppercase) && looks::is_random(side)
         };
-        is_noise(&self.text[blob.start..range.start])
-            || either_side && is_noise(&self.text[range.end..blob.end])
+        is_noise(&self.text[blob.start..range.start]) || is_noise(&self.text[range.end..blob.end])
     }
 
     /// Part of a longer number, a fraction, a version or a UUID.

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::rule::Trigger;
+use crate::decode::is_base64;
 use crate::decode::runs::{Runs, between, for_each_block, is, letters};
 
 pub fn find(text: &[u8]) -> impl Iterator<Item = (Trigger, Range<usize>)> {
@@ -28,7 +29,13 @@ pub fn find(text: &[u8]) -> impl Iterator<Item = (Trigger, Range<usize>)> {
 
     let numbers = numbers.found.into_iter().filter(|run| may_be_personal(text, run));
     (numbers.map(|run| (Trigger::Digits, run)))
-        .chain(long_words.found.into_iter().map(|run| (Trigger::LongWord, run)))
+        .chain(
+            long_words
+                .found
+                .into_iter()
+                .filter(|run| may_be_token(text, run))
+                .map(|run| (Trigger::LongWord, run)),
+        )
         .chain(phrases.found.into_iter().map(|run| (Trigger::Words, run)))
 }
 
@@ -42,4 +49,17 @@ fn may_be_personal(text: &[u8], run: &Range<usize>) -> bool {
     let is_date = leading == 4 && number[4] == b'-' && number[7] == b'-' && number.len() <= 13;
     let in_hash = before.is_ascii_lowercase() && (run.start < 2 || text[run.start - 2] != b'\\');
     !is_epoch && !is_date && !in_hash && number.iter().filter(|byte| byte.is_ascii_digit()).count() >= 9
+}
+
+/// Turns away the long words that every record holds: UUIDs, and stretches of base64.
+fn may_be_token(text: &[u8], run: &Range<usize>) -> bool {
+    let word = &text[run.clone()];
+    let is_uuid = word.len() == 36 && word[8] == b'-' && word[13] == b'-' && text.get(run.end) != Some(&b':');
+    let before = &text[run.start.saturating_sub(24)..run.start];
+    let in_base64 = || {
+        before.len() == 24
+            && before.iter().all(|&byte| is_base64(byte))
+            && before.iter().filter(|byte| byte.is_ascii_uppercase()).count() >= 4
+    };
+    !is_uuid && !in_base64()
 }

@@ -33,8 +33,16 @@ pub fn call_of(text: &[u8], outline: &Outline<'_>, node: Node<'_, '_>) -> Call {
         .or_else(|| node.ancestors().find_map(|step| step.field("id")));
     let first_mention = id.filter(|id| id.kind() == Kind::String && id.raw().len() >= 2).and_then(|id| {
         let quoted = &text[id.range().start - 1..text.len().min(id.range().end + 1)];
-        let mentions = memmem::rfind_iter(&text[..id.range().start], quoted).take(6);
-        mentions.filter_map(|at| call_at(text, outline, at + 1)).max_by_key(|call| call.command.is_some())
+        let finder = memmem::Finder::new(quoted);
+        let within = |reach: usize| {
+            let start = id.range().start.saturating_sub(reach);
+            let mentions = finder.find_iter(&text[start..id.range().start]).take(6);
+            mentions
+                .filter_map(|at| call_at(text, outline, start + at + 1))
+                .max_by_key(|call| call.command.is_some())
+        };
+        // A call is nearly always just before its answer.
+        within(16 << 10).or_else(|| within(usize::MAX))
     });
     let earlier = first_mention.unwrap_or_default();
     let beside =

@@ -1,13 +1,11 @@
 //! The selectors and keys of `rules/labels.toml`.
 
-use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
 
+use crate::catalog::{Selectors, Term};
 use crate::finding::Origin;
-
-pub type Selectors = BTreeMap<Origin, Vec<String>>;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -63,13 +61,12 @@ pub struct Fact<'a> {
 }
 
 impl Fact<'_> {
-    fn satisfies(&self, term: &[u8]) -> bool {
-        match (term.strip_prefix(self.key), self.value) {
-            (Some([]), None) => true,
-            (Some([b'=', start @ .., b'*']), Some(value)) => value.starts_with(start),
-            (Some([b'=', wanted @ ..]), Some(value)) => value == wanted,
-            _ => false,
-        }
+    fn satisfies(&self, term: &Term) -> bool {
+        self.key == term.key.as_bytes()
+            && match (term.value.as_deref().map(str::as_bytes), self.value) {
+                (Some([start @ .., b'*']), Some(value)) => value.starts_with(start),
+                (wanted, value) => wanted == value,
+            }
     }
 }
 
@@ -80,9 +77,8 @@ pub fn origin(facts: &[Fact<'_>], own: Option<&Selectors>) -> Option<Origin> {
     let holding = selectors
         .flat_map(|(&origin, selectors)| selectors.iter().map(move |selector| (origin, selector)))
         .filter_map(|(origin, selector)| {
-            let level =
-                |term: &str| facts.iter().find(|fact| fact.satisfies(term.as_bytes())).map(|fact| fact.level);
-            let level = selector.split(' ').try_fold(0, |deepest, term| Some(level(term)?.max(deepest)))?;
+            let level = |term: &Term| facts.iter().find(|fact| fact.satisfies(term)).map(|fact| fact.level);
+            let level = selector.0.iter().try_fold(0, |deepest, term| Some(level(term)?.max(deepest)))?;
             Some(match origin {
                 Origin::User | Origin::Assistant => (usize::MAX - level, origin),
                 _ => (level, origin),
