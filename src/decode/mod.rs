@@ -116,8 +116,8 @@ fn decode_one_step(parent: &[u8], layer: &mut Layer) {
         });
         digit_runs.feed(offset, digits | others);
 
-        // A bracket counts only before a number of two digits, or before a line of its own.
-        let number = (digits >> 1 | 1 << 63) & (digits >> 2 | 3 << 62);
+        // A bracket counts only before a list of numbers, or before a line of its own.
+        let number = (digits >> 1 | 1 << 63) & ((digits | lanes.mask(|bytes| is(bytes, b','))) >> 2 | 3 << 62);
         let arrays = lanes.mask(|bytes| is(bytes, b'['))
             & (number | lanes.mask(|bytes| between(bytes, b'\n', b' ')) >> 1);
         let escapes =

@@ -72,6 +72,8 @@ fn encode(layer: &mut Layer, parent: &[u8], puts: &[Put]) -> Vec<Put> {
                 spelled.extend((there.end - 2..).zip(digits.bytes()));
             }
             Codec::Decimal => {
+                // Only a digit of hex or base64 can be too wide, and its capital is a digit too.
+                let byte = if there.len() < 3 && byte >= 100 { byte.to_ascii_uppercase() } else { byte };
                 let number = format!("{byte:>0$}", there.len());
                 spelled.extend(there.zip(number.bytes()));
             }

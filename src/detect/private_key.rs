@@ -71,7 +71,7 @@ fn runs(text: &[u8], range: Range<usize>, diffed: bool) -> impl Iterator<Item = 
     std::iter::from_fn(move || {
         let start = at + text.get(at..range.end)?.iter().position(|&byte| is_digit(byte))?;
         at = skip_while(text, start, is_digit);
-        let start = start + usize::from(matches!(text[..=start], [.., b'\\', b'n' | b'r']));
+        let start = start + usize::from(matches!(text[..=start], [.., b'\\', b'n' | b'r' | b't']));
         Some(start + usize::from(diffed && start < at && text[start] == b'+')..at)
     })
 }

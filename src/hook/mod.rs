@@ -110,6 +110,10 @@ fn writes_marker(detector: &Detector, project: &Path, event: &Value) -> bool {
     let path = ["file_path", "filePath", "path"].iter().find_map(|key| input[key].as_str());
     let existing =
         path.and_then(|path| files::read_text(&project.join(path), 16 << 20).ok()).unwrap_or_default();
-    let mut markers = detector.rules().iter().map(|rule| Marker::new(&rule.id, None).whole());
-    markers.any(|marker| text.contains(&marker) && !existing.contains(&marker))
+    let mut markers = text.match_indices("REDACTED_").map(|(at, _)| {
+        let rest = &text[at..];
+        &rest[..rest.find(|next: char| !next.is_ascii_alphanumeric() && next != '_').unwrap_or(rest.len())]
+    });
+    let is_ours = |word: &str| detector.rules().iter().any(|rule| Marker::new(&rule.id, None).may_be(word));
+    markers.any(|word| is_ours(word) && !existing.contains(word))
 }

@@ -57,7 +57,7 @@ impl<'a> Exporter<'a> {
                 String::new()
             };
             Regex::new(&format!(
-                r"(?-u)(?:[/\\-](?:home|Users)[/\\-]+({user})\b|\b{user}@({host}|{short})\b{alone})"
+                r"(?-u)(?:[/\\-](?:home|Users)[/\\-]+({user})\b|\b({user}@(?:{host}|{short}))\b{alone})"
             ))
         });
         Ok(Self {
@@ -187,9 +187,8 @@ impl<'a> Exporter<'a> {
         let others = USER_IN_PATH
             .captures_iter(&block.bytes)
             .filter_map(|groups| Some((groups.get(1).or(groups.get(2))?, "user")));
-        let own = own_names.captures_iter(&block.bytes).filter_map(|groups| match groups.get(1) {
-            Some(user) => Some((user, "user")),
-            None => Some((groups.get(2).or(groups.get(3))?, "host")),
+        let own = own_names.captures_iter(&block.bytes).filter_map(|groups| {
+            (1..).zip(["user", "user@host", "host"]).find_map(|(group, word)| Some((groups.get(group)?, word)))
         });
         let fitted = |word: &str, len: usize| {
             word.bytes()

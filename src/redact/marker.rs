@@ -24,6 +24,12 @@ impl Marker {
         format!("{}{}", self.stem, self.suffix())
     }
 
+    /// Whether `word` is this marker, even cut, padded or numbered.
+    pub fn may_be(&self, word: &str) -> bool {
+        let bare = word.trim_end_matches(|last: char| last == '_' || last.is_ascii_digit());
+        word.starts_with(&self.stem) || self.stem.starts_with(bare)
+    }
+
     fn suffix(&self) -> String {
         self.number.map(|number| format!("_{number}")).unwrap_or_default()
     }

@@ -1,0 +1,25 @@
+//! Tests through the binary. Each runs in a scratch home, with an empty environment and made-up secrets.
+#![cfg(unix)]
+#![expect(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
+
+mod support;
+
+mod agents;
+mod allow;
+mod audit;
+mod bad_input;
+mod configuration;
+mod containers;
+mod detection;
+mod export;
+mod exposure;
+mod filter;
+mod harden;
+mod hooks;
+mod hunting;
+mod properties;
+mod redact;
+mod redact_databases;
+mod redact_faults;
+mod reports;
+mod secrecy;
