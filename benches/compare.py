@@ -46,12 +46,10 @@ def betterleaks(output: bytes) -> list[Finding]:
 def score(findings: list[Finding], planted: list[dict[str, str]]) -> tuple[dict[str, float], int]:
     """Recall in each context, and the number of distinct values that match nothing planted."""
 
-    def digits(text: str) -> str:
-        return re.sub(r"-----[A-Z ]+-----|\\+[nt]|\s", "", text)
-
     def is_it(finding: Finding, secret: dict[str, str]) -> bool:
-        value, text = digits(secret["value"]), digits(finding.text)
-        return value in text or (secret["context"].endswith("pem") and value[70:110] in text or value[140:170] in text != "" and len(value) > 170)
+        """Any 16 characters from the middle of the value count, so that no scanner loses by where it cuts."""
+        body = max(re.sub(r"-----[A-Z ]+-----", "", secret["value"]).split(), key=len)
+        return body[len(body) // 2 - 8 :][:16] in finding.text
 
     hits, totals, explained = Counter[str](), Counter[str](), set[str]()
     for secret in planted:

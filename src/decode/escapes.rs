@@ -5,12 +5,13 @@
 
 use std::ops::Range;
 
+use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 use memchr::{memchr, memchr_iter, memrchr};
-use wide::u8x16;
 
 use super::EDGE;
+use super::lanes::{Lanes, ones};
 use super::layer::{Codec, Layer};
-use super::runs::{is, skip_while};
+use super::runs::skip_while;
 
 pub const ESC: u8 = 0x1B;
 
@@ -43,46 +44,41 @@ fn has_string_escapes(line: &[u8]) -> bool {
 
 /// Decodes escapes and turns each unescaped quote into an [`EDGE`].
 pub fn unescape(parent: &[u8], range: Range<usize>, layer: &mut Layer) {
-    let source = &parent[..range.end];
-    let (mut read, mut write) = (range.start, layer.text.len());
-    // Decoding never grows text, so whole vectors can be stored before we know how much of them counts.
+    dispatch!(Level::new(), simd => unescape_with(simd, &parent[..range.end], range.start, layer));
+}
+
+#[inline(always)]
+fn unescape_with<S: Simd>(simd: S, source: &[u8], mut read: usize, layer: &mut Layer) {
+    // Whole vectors are appended and then cut to length, which is quicker than copying exactly.
     let mut text = std::mem::take(&mut layer.text);
-    text.resize(write + range.len() + 16, 0);
-
-    while read < source.len() {
-        let plain = if let Some(&block) = source[read..].first_chunk::<16>() {
-            let bytes = u8x16::from_array(block);
-            text[write..write + 16].copy_from_slice((bytes | is(bytes, b'"')).as_array());
-            let backslashes = is(bytes, b'\\').to_bitmask();
-            if backslashes == 0 {
-                (read, write) = (read + 16, write + 16);
+    text.reserve(source.len() - read + 64);
+    for start in (read..source.len()).step_by(64) {
+        let end = source.len().min(start + 64);
+        let backslashes = Lanes::load(simd, &source[start..]).is(b'\\').to_bitmask();
+        for at in ones(backslashes).map(|lane| start + lane) {
+            let Some((character, width)) = (at >= read).then(|| escape(&source[at..])).flatten() else {
                 continue;
+            };
+            append_plain(simd, source, read..at, &mut text);
+            layer.map(text.len(), character.len_utf8(), at..at + width, Codec::Escape);
+            match u8::try_from(character) {
+                Ok(byte @ ..0x80) => text.push(byte),
+                _ => text.extend(character.encode_utf8(&mut [0; 4]).bytes()),
             }
-            backslashes.trailing_zeros() as usize
-        } else if source[read] != b'\\' {
-            text[write] = if source[read] == b'"' { EDGE } else { source[read] };
-            (read, write) = (read + 1, write + 1);
-            continue;
-        } else {
-            0
-        };
-        (read, write) = (read + plain, write + plain);
-
-        let (len, width) = match escape(&source[read..]) {
-            Some((character, width)) => {
-                let len = character.encode_utf8(&mut text[write..]).len();
-                layer.map(write, len, read..read + width, Codec::Escape);
-                (len, width)
-            }
-            None => {
-                text[write] = b'\\';
-                (1, 1)
-            }
-        };
-        (read, write) = (read + width, write + len);
+            read = at + width;
+        }
+        append_plain(simd, source, read..end.max(read), &mut text);
+        read = end.max(read);
     }
-    text.truncate(write);
     layer.text = text;
+}
+
+/// Appends at most 64 bytes.
+#[inline(always)]
+fn append_plain<S: Simd>(simd: S, source: &[u8], range: Range<usize>, text: &mut Vec<u8>) {
+    let (lanes, len) = (Lanes::load(simd, &source[range.start..]), text.len() + range.len());
+    text.extend_from_slice(&<[u8; 64]>::from(lanes.is(b'"').select(u8x64::splat(simd, EDGE), lanes.0)));
+    text.truncate(len);
 }
 
 /// The character that the escape at the start of `text` stands for, and the escape's length.

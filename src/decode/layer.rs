@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::EDGE;
+use super::{EDGE, is_plain};
 
 /// How a stretch of a layer is spelled in its parent.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -74,6 +74,19 @@ impl Layer {
     pub fn append(&mut self, parent: &[u8], range: Range<usize>) {
         self.push([], range.start..range.start, Codec::Gap);
         self.text.extend_from_slice(&parent[range]);
+    }
+
+    /// The stretches of the parent that this layer has changed in more than a quote or a line break.
+    pub fn disguised(&self) -> impl Iterator<Item = Range<usize>> {
+        let disguises = |piece: &&Piece| match piece.codec {
+            Codec::Escape => is_plain(self.text[piece.at as usize]),
+            Codec::Gap => piece.len == 0,
+            _ => true,
+        };
+        self.pieces
+            .iter()
+            .filter(disguises)
+            .map(|piece| piece.from as usize..piece.to.max(piece.from + 1) as usize)
     }
 
     /// Splits `range` by spelling, leaving out gaps.

@@ -7,6 +7,8 @@
 
 mod deltas;
 mod escapes;
+mod focus;
+pub mod lanes;
 mod layer;
 mod overwrite;
 mod protobuf;
@@ -15,11 +17,14 @@ pub mod runs;
 
 use std::ops::Range;
 
+use fearless_simd::{Level, dispatch, prelude::*};
 use memchr::{memchr2, memrchr2};
 
+pub use focus::Focus;
+use lanes::{for_each_block, ones};
 use layer::Layer;
 pub use radix::{base64_bytes, is_base64};
-use runs::{Runs, between, for_each_block, is, letters};
+use runs::Runs;
 
 /// Stands in a layer for the quote that opens or closes a string, and between unrelated excerpts.
 /// It is not valid UTF-8, and no match crosses it.
@@ -58,14 +63,31 @@ pub struct Layers {
 
 impl Layers {
     pub fn peel(&mut self, block: &[u8], syntax: Syntax) {
+        self.peel_within(block, syntax, std::iter::once(0..block.len()));
+    }
+
+    /// Peels only these stretches of the block. Protobuf is always peeled whole.
+    pub fn peel_within(
+        &mut self,
+        block: &[u8],
+        syntax: Syntax,
+        stretches: impl Iterator<Item = Range<usize>>,
+    ) {
         self.stack.resize_with(MAX_DEPTH + 2, Layer::default);
         let top = &mut self.stack[0];
         top.clear();
         top.append(block, 0..0);
-        match syntax {
-            Syntax::Text => top.text.extend_from_slice(block),
-            Syntax::Json => escapes::unescape(block, 0..block.len(), top),
-            Syntax::Protobuf => protobuf::extract_strings(block, top),
+        for stretch in stretches.filter(|_| syntax != Syntax::Protobuf) {
+            if stretch.start > 0 {
+                top.begin(stretch.start);
+            }
+            match syntax {
+                Syntax::Json => escapes::unescape(block, stretch, top),
+                _ => top.text.extend_from_slice(&block[stretch]),
+            }
+        }
+        if syntax == Syntax::Protobuf {
+            protobuf::extract_strings(block, top);
         }
         for depth in 0..=MAX_DEPTH {
             let (above, below) = self.stack.split_at_mut(depth + 1);
@@ -90,6 +112,16 @@ impl Layers {
         (0..=self.depth).map(|depth| (depth, self.text(depth)))
     }
 
+    /// The stretches of the block in which a letter, a digit or a sign is not spelled as itself.
+    pub fn disguised(&self) -> impl Iterator<Item = Range<usize>> {
+        let in_layer = move |depth: usize| {
+            self.stack[depth].disguised().map(move |there| {
+                depth.checked_sub(1).map_or(there.clone(), |above| self.source(above, there))
+            })
+        };
+        (0..=self.depth).flat_map(in_layer)
+    }
+
     /// The bytes of the block that spell `range` of the layer at `depth`, from the first to the last.
     pub fn source(&self, depth: usize, range: Range<usize>) -> Range<usize> {
         self.stack[..=depth].iter().rev().fold(range, |range, layer| {
@@ -100,42 +132,41 @@ impl Layers {
     }
 }
 
+/// Whether a byte is never escaped by a JSON writer that escapes only what it must.
+pub fn is_plain(byte: u8) -> bool {
+    matches!(byte, b' '..=b'~') && byte != b'"' && byte != b'\\'
+}
+
+/// The runs that may be base64 or hex, and the bytes that may start another encoding.
+fn survey(text: &[u8]) -> (Vec<Range<usize>>, Vec<u32>) {
+    let (mut runs, mut marks) = (Runs::<{ radix::MIN_RUN }>::default(), Vec::new());
+    dispatch!(Level::new(), simd => for_each_block(simd, text, #[inline(always)] |offset, lanes| {
+        let signs = lanes.is(b'+') | lanes.is(b'-') | lanes.is(b'=') | lanes.is(b'_');
+        runs.feed(offset, (lanes.between(b'/', b'9') | lanes.letters() | signs).to_bitmask());
+
+        // The next block's bytes are out of sight, so the last few lanes always pass.
+        let ahead = |mask: u64, by: u32| !(!mask >> by);
+        let digits = lanes.digits().to_bitmask();
+        let list = ahead(digits, 1) & ahead(digits | lanes.is(b',').to_bitmask(), 2);
+        let arrays = lanes.is(b'[').to_bitmask() & (list | ahead(lanes.between(b'\n', b' ').to_bitmask(), 1));
+        let hex = digits | lanes.between(b'A', b'F').to_bitmask() | lanes.between(b'a', b'f').to_bitmask();
+        let percent = lanes.is(b'%').to_bitmask() & ahead(hex, 1) & ahead(hex, 2);
+        let escapes = (lanes.is(b'\\') | lanes.is(escapes::ESC) | lanes.is(0)).to_bitmask();
+        ones(arrays | percent | escapes).for_each(|lane| marks.push((offset + lane) as u32));
+    }));
+    (runs.found, marks)
+}
+
 /// Fills `layer` with whatever in `parent` is encoded, decoded once.
 fn decode_one_step(parent: &[u8], layer: &mut Layer) {
-    let mut digit_runs = Runs::<{ radix::MIN_RUN }>::default();
-    let mut marks = Vec::new();
-    for_each_block(parent, |offset, lanes| {
-        let digits = lanes.mask(|bytes| between(bytes, b'0', b'9'));
-        let others = lanes.mask(|bytes| {
-            letters(bytes)
-                | is(bytes, b'+')
-                | is(bytes, b'/')
-                | is(bytes, b'-')
-                | is(bytes, b'_')
-                | is(bytes, b'=')
-        });
-        digit_runs.feed(offset, digits | others);
-
-        // A bracket counts only before a list of numbers, or before a line of its own.
-        let number = (digits >> 1 | 1 << 63) & ((digits | lanes.mask(|bytes| is(bytes, b','))) >> 2 | 3 << 62);
-        let arrays = lanes.mask(|bytes| is(bytes, b'['))
-            & (number | lanes.mask(|bytes| between(bytes, b'\n', b' ')) >> 1);
-        let escapes =
-            lanes.mask(|bytes| is(bytes, b'\\') | is(bytes, b'%') | is(bytes, escapes::ESC) | is(bytes, 0));
-        let mut found = arrays | escapes;
-        while found != 0 {
-            marks.push((offset + found.trailing_zeros() as usize) as u32);
-            found &= found - 1;
-        }
-    });
-
+    let (digit_runs, marks) = survey(parent);
     let lines = decode_lines(parent, &marks, layer);
     // What is on a decoded line reaches the next layer with that line.
     let is_taken = |at: usize| {
         lines.get(lines.partition_point(|line| line.end <= at)).is_some_and(|line| line.start <= at)
     };
     let mut done = 0;
-    for run in digit_runs.found {
+    for run in digit_runs {
         if run.start >= done && !is_taken(run.start) {
             done = radix::decode_run(parent, run, layer);
         }

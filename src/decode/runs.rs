@@ -1,55 +1,6 @@
-//! Finds long runs of one class of bytes, 64 bytes at a time.
+//! Finds long runs of one class of bytes from bit masks, and short ones by stepping.
 
 use std::ops::Range;
-
-use wide::u8x16;
-
-/// All-ones in each lane whose byte is in `low..=high`.
-#[inline(always)]
-pub fn between(bytes: u8x16, low: u8, high: u8) -> u8x16 {
-    let shifted = bytes - u8x16::splat(low);
-    shifted.min(u8x16::splat(high - low)).simd_eq(shifted)
-}
-
-#[inline(always)]
-pub fn is(bytes: u8x16, byte: u8) -> u8x16 {
-    bytes.simd_eq(u8x16::splat(byte))
-}
-
-#[inline(always)]
-pub fn letters(bytes: u8x16) -> u8x16 {
-    between(bytes | u8x16::splat(0x20), b'a', b'z')
-}
-
-/// Sixty-four bytes of text. The end of the text is padded with `0xFE`, which is in no class.
-#[derive(Clone, Copy)]
-pub struct Lanes([u8x16; 4]);
-
-impl Lanes {
-    #[inline(always)]
-    fn load(block: &[u8; 64]) -> Self {
-        let (quarters, _) = block.as_chunks::<16>();
-        Self(std::array::from_fn(|index| u8x16::from_array(quarters[index])))
-    }
-
-    /// One bit for each byte, set if the byte is in the class.
-    #[inline(always)]
-    pub fn mask(&self, class: impl Fn(u8x16) -> u8x16) -> u64 {
-        let quarter = |index: usize| u64::from(class(self.0[index]).to_bitmask()) << (16 * index);
-        quarter(0) | quarter(1) | quarter(2) | quarter(3)
-    }
-}
-
-/// Calls `visit` with the offset and the bytes of each block. The last block always has some padding.
-#[inline(always)]
-pub fn for_each_block(text: &[u8], mut visit: impl FnMut(usize, Lanes)) {
-    let (blocks, rest) = text.as_chunks::<64>();
-    let mut last = [0xFE; 64];
-    last[..rest.len()].copy_from_slice(rest);
-    for index in 0..=blocks.len() {
-        visit(index * 64, Lanes::load(blocks.get(index).unwrap_or(&last)));
-    }
-}
 
 /// Collects the runs of at least `MIN` set bits from the masks of consecutive blocks.
 #[derive(Default)]
@@ -103,7 +54,10 @@ pub fn skip_while(text: &[u8], start: usize, keep: impl Fn(u8) -> bool) -> usize
 
 #[cfg(test)]
 mod tests {
+    use fearless_simd::{Level, dispatch, prelude::*};
+
     use super::*;
+    use crate::decode::lanes::for_each_block;
 
     #[test]
     fn runs_equal_those_of_a_plain_loop() {
@@ -113,7 +67,7 @@ mod tests {
             let text: Vec<u8> =
                 (0..random.usize(..400)).map(|_| b"a "[usize::from(random.u8(..odds) == 0)]).collect();
             let mut runs = Runs::<11>::default();
-            for_each_block(&text, |offset, lanes| runs.feed(offset, lanes.mask(letters)));
+            dispatch!(Level::new(), simd => for_each_block(simd, &text, |offset, lanes| runs.feed(offset, lanes.letters().to_bitmask())));
 
             let mut expected = Vec::new();
             let mut start = 0;

@@ -1,135 +1,143 @@
 //! Finds every rule's anchors in one pass.
 //!
-//! The library builds the automaton. It is then copied into a table in which a state's steps for all
-//! letters share one cache line, because waiting for memory is most of what a pass costs.
+//! The library builds the automaton. It is then copied into a table in which all of a state's steps share
+//! one cache line, because waiting for memory is most of what a pass costs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use aho_corasick::Anchored;
-use aho_corasick::automaton::{Automaton, StateID};
-use aho_corasick::dfa::DFA;
+use aho_corasick::automaton::Automaton;
+use aho_corasick::nfa::contiguous::NFA;
+use fearless_simd::{Level, dispatch, prelude::*, u8x64, u16x32};
 use rustc_hash::FxHashMap;
-use wide::u16x8;
+
+use crate::decode::lanes::{Lanes, ones};
 
 /// Longer anchors are cut to this, and a rule checks the rest itself.
 const MAX_LEN: usize = 10;
 /// Each step waits for the one before. Stepping through several slices at once hides that wait.
-const LANES: usize = 8;
-/// The bytes that are told apart, in any case, commonest first. All others are one more class, the first.
-const ALPHABET: &[u8; 63] = b"abcdefghijklmnopqrstuvwxyz _.=-0123456789:/@'\"()[]{}<>+,;#$%&*|";
-/// Set in the number of a state at which an anchor ends.
-const MATCH: u16 = 1 << 15;
+const SLICES: usize = 8;
+const CLASSES: usize = 32;
+const MAX_STATES: usize = (1 << 16) / CLASSES;
 
-const CLASSES: [u8; 256] = {
-    let mut classes = [0; 256];
-    let mut index = 0;
-    while index < ALPHABET.len() {
-        classes[ALPHABET[index] as usize] = index as u8 + 1;
-        classes[ALPHABET[index].to_ascii_uppercase() as usize] = index as u8 + 1;
-        index += 1;
-    }
-    classes
-};
-
+/// A state is the index of its first step, so the next state is at `state + class`.
 #[repr(align(64))]
-struct Steps([u16; 64]);
+struct Table([u16; 1 << 16]);
 
 pub struct Anchors<T> {
-    table: Vec<Steps>,
+    table: Box<Table>,
+    /// The states from this one up are those at which an anchor ends.
+    first_match: u16,
     /// For each state, the length and the index of each anchor that ends there.
     endings: Vec<Vec<(usize, usize)>>,
     /// What each distinct anchor stands for.
     meanings: Vec<Vec<T>>,
 }
 
+/// Each letter in either case has a class. Other bytes share the remaining six.
+#[inline(always)]
+fn classes<S: Simd>(simd: S, text: &[u8]) -> [u8; 64] {
+    let (lanes, class) = (Lanes::load(simd, text), |class: u8| u8x64::splat(simd, class));
+    let classes = (lanes.letters() | lanes.is(b'_')).select(lanes.0 & 31, class(0));
+    let classes = (lanes.between(b'/', b':') | lanes.is(b'=')).select(class(27), classes);
+    let classes = lanes.digits().select(class(28), classes);
+    let classes = lanes.between(b'-', b'.').select(class(29), classes);
+    lanes.is(b'@').select(class(30), classes).into()
+}
+
 impl<T> Anchors<T> {
     pub fn new<'a>(anchors: impl IntoIterator<Item = (&'a str, T)>) -> Self {
-        let anchors: Vec<_> = anchors.into_iter().collect();
-        // Thousands of imported rules must still fit the table's numbers.
-        let len = (usize::from(MATCH) / (anchors.len() + 1)).clamp(2, MAX_LEN);
+        let classify = |anchor: &str| {
+            dispatch!(Level::new(), simd => classes(simd, anchor.as_bytes()))[..anchor.len().min(MAX_LEN)]
+                .to_vec()
+        };
+        let anchors: Vec<_> =
+            anchors.into_iter().map(|(anchor, meaning)| (classify(anchor), meaning)).collect();
+        // There is a state for each distinct start. Cut to two bytes, any number of anchors fit.
+        let starts: BTreeSet<&[u8]> =
+            anchors.iter().flat_map(|(anchor, _)| (0..=anchor.len()).map(|len| &anchor[..len])).collect();
+        let fits = |len: &usize| starts.iter().filter(|start| start.len() <= *len).count() < MAX_STATES;
+        let len = (2..=MAX_LEN).rfind(fits).unwrap_or(2);
         let mut distinct = BTreeMap::<Vec<u8>, Vec<T>>::new();
-        for (anchor, meaning) in anchors {
-            distinct
-                .entry(anchor.bytes().take(len).map(|byte| CLASSES[usize::from(byte)]).collect())
-                .or_default()
-                .push(meaning);
+        for (mut anchor, meaning) in anchors {
+            anchor.truncate(len);
+            distinct.entry(anchor).or_default().push(meaning);
         }
-        let dfa = DFA::builder()
+        let automaton = NFA::builder()
             .prefilter(false)
             .build(distinct.keys())
             .expect("short literals fit in an automaton");
 
-        let mut states = vec![dfa.start_state(Anchored::No).expect("the automaton is unanchored")];
-        let mut numbers = FxHashMap::<StateID, u16>::from_iter([(states[0], 0)]);
-        let (mut table, mut endings) = (Vec::new(), Vec::new());
-        while let Some(&state) = states.get(table.len()) {
-            table.push(Steps(std::array::from_fn(|class| {
-                let next = dfa.next_state(Anchored::No, state, class as u8);
-                *numbers.entry(next).or_insert_with(|| {
-                    states.push(next);
-                    (states.len() - 1) as u16 | if dfa.is_match(next) { MATCH } else { 0 }
-                })
-            })));
-            let ended = (0..if dfa.is_match(state) { dfa.match_len(state) } else { 0 })
-                .map(|index| dfa.match_pattern(state, index));
-            endings.push(ended.map(|anchor| (dfa.pattern_len(anchor), anchor.as_usize())).collect());
+        let start = automaton.start_state(Anchored::No).expect("the automaton is unanchored");
+        let (mut states, mut numbers) = (vec![(start, 0)], FxHashMap::from_iter([(start, 0)]));
+        let (mut table, mut endings) = (Box::new(Table([0; _])), vec![Vec::new(); MAX_STATES]);
+        let (mut last_plain, mut first_match) = (0, MAX_STATES);
+        while let Some((state, number)) = states.pop() {
+            for class in 0..CLASSES {
+                let next = automaton.next_state(Anchored::No, state, class as u8);
+                let next_number = *numbers.entry(next).or_insert_with(|| {
+                    let is_match = automaton.is_match(next);
+                    (last_plain, first_match) =
+                        (last_plain + usize::from(!is_match), first_match - usize::from(is_match));
+                    states.push((next, if is_match { first_match } else { last_plain }));
+                    states[states.len() - 1].1
+                });
+                table.0[number * CLASSES + class] = (next_number * CLASSES) as u16;
+            }
+            if automaton.is_match(state) {
+                let ended =
+                    (0..automaton.match_len(state)).map(|index| automaton.match_pattern(state, index));
+                endings[number] =
+                    ended.map(|anchor| (automaton.pattern_len(anchor), anchor.as_usize())).collect();
+            }
         }
-        Self { table, endings, meanings: distinct.into_values().collect() }
+        let first_match = u16::try_from(first_match * CLASSES).unwrap_or(u16::MAX);
+        Self { table, first_match, endings, meanings: distinct.into_values().collect() }
     }
 
-    /// Where each anchor may start in `text`, in order of their ends, with what it stands for.
-    pub fn find(&self, text: &[u8]) -> impl Iterator<Item = (usize, &T)> {
-        self.match_states(text).into_iter().flat_map(move |(end, state)| {
-            self.endings[usize::from(state & !MATCH)].iter().flat_map(move |&(len, anchor)| {
-                self.meanings[anchor].iter().map(move |meaning| (end as usize - len, meaning))
-            })
-        })
+    /// Calls `visit` with each place where an anchor may start, in order of their ends, and what it stands for.
+    pub fn find(&self, text: &[u8], mut visit: impl FnMut(usize, &T)) {
+        let found = dispatch!(Level::new(), simd => self.match_states(simd, text));
+        for &(end, state) in found.iter().flatten().filter(|(end, _)| *end as usize <= text.len()) {
+            for &(len, anchor) in &self.endings[usize::from(state) / CLASSES] {
+                self.meanings[anchor].iter().for_each(|meaning| visit(end as usize - len, meaning));
+            }
+        }
     }
 
-    fn match_states(&self, text: &[u8]) -> Vec<(u32, u16)> {
-        const STRIDE: usize = 16;
-        let table = self.table.as_slice();
-        let step = |state: u16, &byte: &u8| {
-            table[usize::from(state & !MATCH)].0[usize::from(CLASSES[usize::from(byte)] & 63)]
-        };
-        let state_at = |at: usize| text[at.saturating_sub(MAX_LEN)..at].iter().fold(0, step);
-        let mut found = Vec::new();
-
-        let strides = text.len() / (LANES * STRIDE);
-        let width = strides * STRIDE;
-        let mut states: [u16; LANES] = std::array::from_fn(|lane| state_at(lane * width));
-        for start in (0..width).step_by(STRIDE) {
-            // Copied together and looked over afterwards, so that the loop between has no branch.
-            let bytes: [[u8; STRIDE]; LANES] = std::array::from_fn(|lane| {
-                *text[lane * width + start..].first_chunk().unwrap_or(&[0; STRIDE])
-            });
-            let mut trace = [[0; LANES]; STRIDE];
+    /// For each slice of the text, where an anchor ends, and in which state.
+    #[inline(always)]
+    fn match_states<S: Simd>(&self, simd: S, text: &[u8]) -> [Vec<(u32, u16)>; SLICES] {
+        let step = |state: u16, class: u8| self.table.0[usize::from(state | u16::from(class))];
+        let from = |at: usize| text.get(at..).unwrap_or_default();
+        let width = text.len().div_ceil(SLICES).next_multiple_of(64);
+        let (mut states, mut found) = ([0; SLICES], [const { Vec::new() }; SLICES]);
+        for slice in 1..text.len().div_ceil(width.max(1)) {
+            states[slice] =
+                classes(simd, from(slice * width - MAX_LEN)).into_iter().take(MAX_LEN).fold(0, step);
+        }
+        let (mut blocks, mut trace) = ([[0; 64]; SLICES], [[0; SLICES]; 64]);
+        for start in (0..width).step_by(64) {
+            for (slice, block) in blocks.iter_mut().enumerate() {
+                *block = classes(simd, from(slice * width + start));
+            }
+            // The states are looked over afterwards, so that this loop has no branch.
             for (offset, passed) in trace.iter_mut().enumerate() {
-                for lane in 0..LANES {
-                    states[lane] = step(states[lane], &bytes[lane][offset]);
+                for slice in 0..SLICES {
+                    states[slice] = step(states[slice], blocks[slice][offset]);
+                    passed[slice] = states[slice];
                 }
-                *passed = states;
             }
-            let flags = |(offset, passed): (usize, &[u16; LANES])| {
-                u128::from(u16x8::from_array(*passed).to_bitmask()) << (offset * LANES)
-            };
-            let mut matches = trace.iter().enumerate().map(flags).fold(0, |all, flags| all | flags);
-            while matches != 0 {
-                let (offset, lane) =
-                    (matches.trailing_zeros() as usize / LANES, matches.trailing_zeros() as usize % LANES);
-                found.push(((lane * width + start + offset + 1) as u32, trace[offset][lane]));
-                matches &= matches - 1;
+            for (group, passed) in trace.as_flattened().as_chunks::<64>().0.iter().enumerate() {
+                let [low, high] = [&passed[..32], &passed[32..]];
+                let matches = u16x32::from_slice(simd, low).simd_ge(self.first_match).to_bitmask()
+                    | u16x32::from_slice(simd, high).simd_ge(self.first_match).to_bitmask() << 32;
+                for index in ones(matches) {
+                    let (offset, slice) = ((group * 64 + index) / SLICES, index % SLICES);
+                    found[slice].push(((slice * width + start + offset + 1) as u32, passed[index]));
+                }
             }
         }
-
-        let mut state = state_at(LANES * width);
-        for (at, byte) in text.iter().enumerate().skip(LANES * width) {
-            state = step(state, byte);
-            if state & MATCH != 0 {
-                found.push((at as u32 + 1, state));
-            }
-        }
-        found.sort_unstable_by_key(|&(end, _)| end);
         found
     }
 }
@@ -145,7 +153,8 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(2);
         for _ in 0..300 {
             let text: Vec<u8> = (0..random.usize(..600)).map(|_| b"abcAB"[random.usize(..5)]).collect();
-            let mut found: Vec<_> = anchors.find(&text).map(|(at, &word)| (at, word)).collect();
+            let mut found = Vec::new();
+            anchors.find(&text, |at, &word| found.push((at, word)));
             found.sort_unstable();
 
             let lower = text.to_ascii_lowercase();

@@ -5,13 +5,15 @@
 
 use std::ops::Range;
 
-use aho_corasick::{AhoCorasick, MatchKind};
 use bstr::ByteSlice;
+use regex_automata::MatchKind;
+use regex_automata::util::prefilter::Prefilter;
+use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 use super::{Pieces, Spot, looks};
 use crate::decode::runs::widen;
-use crate::decode::{EDGE, Layers, is_base64};
+use crate::decode::{EDGE, Focus, Layers, is_base64, is_plain};
 use crate::finding::Secret;
 
 const GRAM: usize = 6;
@@ -55,8 +57,11 @@ pub struct Hunter {
     divisible: Vec<bool>,
     filter: Vec<u64>,
     samples: Vec<Sample>,
-    /// The needles too short to sample, and which needle each pattern stands for.
-    short: Option<(AhoCorasick, Vec<usize>)>,
+    /// The needles too short to sample, by their spellings, and a search for those.
+    short: FxHashMap<Vec<u8>, usize>,
+    short_search: Option<Prefilter>,
+    /// Whether each needle, unless it is encoded, can be told from a block's raw bytes.
+    shows_raw: bool,
 }
 
 /// A stretch of a needle that has been followed through the text.
@@ -128,12 +133,37 @@ impl Hunter {
             let (word, bits) = slot(hash, filter.len());
             filter[word] |= bits;
         }
-        let short = (!short.is_empty()).then(|| {
-            let (patterns, owners): (Vec<_>, _) = short.into_iter().unzip();
-            let searcher = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(patterns);
-            (searcher.expect("short literals fit in an automaton"), owners)
+        short.sort_by_key(|(spelling, _)| std::cmp::Reverse(spelling.len()));
+        short.dedup();
+        let spellings: Vec<&[u8]> = short.iter().map(|(spelling, _)| &**spelling).collect();
+        let short_search = Prefilter::new(MatchKind::LeftmostFirst, &spellings);
+        let shows_raw = needles.iter().zip(&divisible).all(|(needle, &divisible)| {
+            let value = needle.value.expose();
+            let unsampled = if divisible { needle.fixed } else { value.len() };
+            unsampled <= Focus::REACH && value.iter().all(|&byte| is_plain(byte))
         });
-        Self { needles, divisible, filter, samples, short }
+        Self {
+            needles,
+            divisible,
+            filter,
+            samples,
+            short: short.into_iter().rev().collect(),
+            short_search,
+            shows_raw,
+        }
+    }
+
+    /// Adds to `focus` wherever the raw bytes of a block may hold a copy. `None`: they cannot tell.
+    pub fn narrow(&self, block: &[u8], mut focus: Focus) -> Option<Focus> {
+        self.shows_raw.then_some(())?;
+        let seeds = self.seeds(block).into_iter().filter(|&(_, hash)| self.samples_of(hash).next().is_some());
+        seeds.map(|(at, _)| at..at).chain(self.short_matches(block)).for_each(|found| focus.mark(found));
+        Some(focus)
+    }
+
+    fn samples_of(&self, hash: u32) -> impl Iterator<Item = &Sample> {
+        let first = self.samples.partition_point(|sample| sample.hash < hash);
+        self.samples[first..].iter().take_while(move |sample| sample.hash == hash)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -180,8 +210,7 @@ impl Hunter {
         let mut followed: Vec<(u32, usize)> = Vec::new();
         for (at, hash) in self.seeds(text) {
             followed.retain(|&(_, end)| end >= at + GRAM);
-            let first = self.samples.partition_point(|sample| sample.hash < hash);
-            for sample in self.samples[first..].iter().take_while(|sample| sample.hash == hash) {
+            for sample in self.samples_of(hash) {
                 if followed.iter().any(|&(needle, _)| needle == sample.needle) {
                     continue;
                 }
@@ -216,20 +245,27 @@ impl Hunter {
         seeds
     }
 
+    fn short_matches(&self, text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+        let after =
+            move |at: usize| Some(self.short_search.as_ref()?.find(text, (at..text.len()).into())?.range());
+        std::iter::successors(after(0), move |last| after(last.end))
+    }
+
     /// A short value counts only as a word of its own, outside base64.
     fn short_trails(&self, text: &[u8]) -> Vec<Trail> {
-        let Some((searcher, owners)) = &self.short else { return Vec::new() };
-        let alone = |found: &aho_corasick::Match| {
-            let blob = widen(text, found.range(), 40, is_base64);
+        let alone = |found: &Range<usize>| {
+            let blob = widen(text, found.clone(), 40, is_base64);
             let in_blob = blob.len() > 60 && looks::is_random(&text[blob]);
-            !(in_blob || splits_word(text, found.start()) || splits_word(text, found.end()))
+            !(in_blob || splits_word(text, found.start) || splits_word(text, found.end))
         };
-        let trail = |found: aho_corasick::Match| Trail {
-            needle: owners[found.pattern()],
-            covers: 0..found.len(),
-            pieces: smallvec![found.range()],
+        let trail = |found: Range<usize>| {
+            Some(Trail {
+                needle: *self.short.get(&text[found.clone()])?,
+                covers: 0..found.len(),
+                pieces: smallvec![found],
+            })
         };
-        searcher.find_iter(text).filter(alone).map(trail).collect()
+        self.short_matches(text).filter(alone).filter_map(trail).collect()
     }
 
     fn follow(&self, text: &[u8], at: usize, sample: &Sample) -> Option<Trail> {

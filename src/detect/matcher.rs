@@ -10,6 +10,7 @@ use super::anchors::Anchors;
 use super::checks::Verdict;
 use super::names::{self, Holds, Setting};
 use super::rule::{Finder, Judge, Rule, Trigger};
+use super::triggers::Group;
 use super::{Pieces, assignment, email, kubernetes, looks, private_key, seed_phrase, triggers};
 use crate::decode::runs::widen;
 use crate::decode::{EDGE, is_base64, line_around};
@@ -41,7 +42,7 @@ pub struct Matcher {
     anchors: Anchors<Anchor>,
     /// The squashed names of the rules that go by name.
     names: Vec<(Vec<u8>, usize)>,
-    triggered: Vec<(Trigger, usize)>,
+    triggered: [Group; 3],
     /// Imported rules with no keyword, which must look everywhere.
     unanchored: Vec<usize>,
     named_password: Option<usize>,
@@ -77,7 +78,7 @@ impl Matcher {
                     it.names.iter().map(move |name| (names::squash(name.as_bytes()), rule))
                 })
                 .collect(),
-            triggered: numbered().filter_map(|(rule, it)| Some((it.trigger?, rule))).collect(),
+            triggered: Trigger::ALL.map(|trigger| Group::of(rules, trigger)),
             unanchored: numbered().filter(|(_, it)| is_unanchored(it)).map(|(rule, _)| rule).collect(),
             named_password: rules.iter().position(|rule| rule.finder == Some(Finder::NamedPassword)),
             named_secret: rules.iter().position(|rule| rule.finder == Some(Finder::NamedSecret)),
@@ -88,28 +89,27 @@ impl Matcher {
         let mut search =
             Search { matcher: self, rules, text, found: Vec::new(), regions: Vec::new(), key_end: 0 };
         let mut name_end = 0;
-        for (at, anchor) in self.anchors.find(text) {
-            match *anchor {
-                Anchor::Prefix { rule, index } => {
-                    search.after_prefix(rule, at, rules[rule].prefixes[index].as_bytes())
-                }
-                Anchor::Near { rule, index } => {
-                    let word = rules[rule].anchors[index].as_bytes();
-                    if text.get(at..at + word.len()).is_some_and(|found| found.eq_ignore_ascii_case(word)) {
-                        search.near_anchor(rule, at..at + word.len());
-                    }
-                }
-                Anchor::Name if at >= name_end => {
-                    let name = assignment::name_around(text, at);
-                    name_end = name.end;
-                    search.under_name(name);
-                }
-                Anchor::Name => {}
+        self.anchors.find(text, |at, anchor| match *anchor {
+            Anchor::Prefix { rule, index } => {
+                search.after_prefix(rule, at, rules[rule].prefixes[index].as_bytes())
             }
-        }
+            Anchor::Near { rule, index } => {
+                let word = rules[rule].anchors[index].as_bytes();
+                if text.get(at..at + word.len()).is_some_and(|found| found.eq_ignore_ascii_case(word)) {
+                    search.near_anchor(rule, at..at + word.len());
+                }
+            }
+            Anchor::Name if at >= name_end => {
+                let name = assignment::name_around(text, at);
+                name_end = name.end;
+                search.under_name(name);
+            }
+            Anchor::Name => {}
+        });
         for (trigger, run) in triggers::find(text) {
-            for &(_, rule) in self.triggered.iter().filter(|(wanted, _)| *wanted == trigger) {
-                search.on_run(rule, trigger, run.clone());
+            let group = &self.triggered[trigger as usize];
+            if group.may_match(rules, trigger.input(text, &run)) {
+                group.rules.iter().for_each(|&rule| search.on_run(rule, trigger, run.clone()));
             }
         }
         search.regions.extend(self.unanchored.iter().map(|&rule| (rule, 0..text.len())));
@@ -201,9 +201,7 @@ impl Search<'_> {
             Trigger::Words => seed_phrase::in_run(self.text, run)
                 .into_iter()
                 .for_each(|phrase| self.push(rule, smallvec![phrase], None)),
-            Trigger::Digits => {
-                self.regions.push((rule, run.start.saturating_sub(16)..self.text.len().min(run.end + 24)))
-            }
+            Trigger::Digits => self.regions.push((rule, trigger.input(self.text, &run).get_range())),
             Trigger::LongWord if self.starts_word(run.start) => {
                 if let Some((whole, _)) = self
                     .run_pattern(rule, run.start..self.text.len(), Anchored::Yes)

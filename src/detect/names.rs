@@ -85,7 +85,8 @@ pub fn judge(value: &[u8], holds: Holds, setting: Setting) -> Option<Confidence>
     let spaced = value.iter().any(u8::is_ascii_whitespace);
     if !(shortest..=4096).contains(&value.len())
         || spaced && (setting != Setting::Certain || holds != Holds::Password)
-        || matches!(setting, Setting::Bare | Setting::Loose) && is_expression(value)
+        || matches!(setting, Setting::Bare | Setting::Loose)
+            && (is_expression(value) || value.contains(&b'_') && names_a_secret(value) && value.len() < 16)
         || value.iter().any(u8::is_ascii_control)
         || !value.is_utf8()
     {

@@ -139,21 +139,16 @@ impl Rule {
     }
 
     fn compile(&self) -> Result<Compiled> {
-        let mut builder = Regex::builder();
-        builder.syntax(syntax::Config::new().unicode(false).utf8(false));
-        builder.configure(Regex::config().utf8_empty(false).dfa(false).hybrid_cache_capacity(1 << 19));
-        let build = |patterns: &[String]| {
-            builder.build_many(patterns).map_err(|error| match error.syntax_error() {
-                Some(cause) => anyhow::anyhow!("{}", cause.to_string().lines().last().unwrap_or_default()),
-                None => error.into(),
-            })
-        };
         let whole = format!("(?:{})$", self.pattern);
         Ok(Compiled {
-            pattern: build(std::slice::from_ref(if self.names.is_empty() { &self.pattern } else { &whole }))?,
-            ignore: build(&self.ignore)?,
-            ignore_match: build(&self.ignore_match)?,
-            ignore_line: build(&self.ignore_line)?,
+            pattern: regex_of(std::slice::from_ref(if self.names.is_empty() {
+                &self.pattern
+            } else {
+                &whole
+            }))?,
+            ignore: regex_of(&self.ignore)?,
+            ignore_match: regex_of(&self.ignore_match)?,
+            ignore_line: regex_of(&self.ignore_line)?,
         })
     }
 
@@ -178,6 +173,17 @@ impl Rule {
         };
         check().with_context(|| format!("rule `{}`", self.id))
     }
+}
+
+/// Matches any of `patterns`, which are over bytes.
+pub fn regex_of(patterns: &[String]) -> Result<Regex> {
+    let mut builder = Regex::builder();
+    builder.syntax(syntax::Config::new().unicode(false).utf8(false));
+    builder.configure(Regex::config().utf8_empty(false).dfa(false).hybrid_cache_capacity(1 << 19));
+    builder.build_many(patterns).map_err(|error| match error.syntax_error() {
+        Some(cause) => anyhow::anyhow!("{}", cause.to_string().lines().last().unwrap_or_default()),
+        None => error.into(),
+    })
 }
 
 #[derive(Deserialize)]

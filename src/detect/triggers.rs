@@ -1,10 +1,54 @@
 //! Finds the places worth a closer look for rules that have no literal to anchor on.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
-use super::rule::Trigger;
+use fearless_simd::{Level, dispatch, prelude::*};
+use regex_automata::meta::Regex;
+use regex_automata::{Anchored, Input};
+
+use super::rule::{self, Rule, Trigger};
 use crate::decode::is_base64;
-use crate::decode::runs::{Runs, between, for_each_block, is, letters};
+use crate::decode::lanes::for_each_block;
+use crate::decode::runs::Runs;
+
+impl Trigger {
+    pub const ALL: [Self; 3] = [Self::Digits, Self::LongWord, Self::Words];
+
+    /// Where a rule's pattern may match for this run.
+    pub fn input<'t>(self, text: &'t [u8], run: &Range<usize>) -> Input<'t> {
+        match self {
+            Self::Digits => {
+                Input::new(text).range(run.start.saturating_sub(16)..text.len().min(run.end + 24))
+            }
+            Self::LongWord | Self::Words => Input::new(text).range(run.start..).anchored(Anchored::Yes),
+        }
+    }
+}
+
+/// The rules of one trigger. Most runs match none of them, and one search of all their patterns shows that.
+pub struct Group {
+    pub rules: Vec<usize>,
+    any: OnceLock<Option<Regex>>,
+}
+
+impl Group {
+    pub fn of(rules: &[Rule], trigger: Trigger) -> Self {
+        Self {
+            rules: (0..rules.len()).filter(|&index| rules[index].trigger == Some(trigger)).collect(),
+            any: OnceLock::new(),
+        }
+    }
+
+    pub fn may_match(&self, rules: &[Rule], input: Input<'_>) -> bool {
+        let any = self.any.get_or_init(|| {
+            let patterns: Vec<String> =
+                self.rules.iter().map(|&index| rules[index].pattern.clone()).collect();
+            (!patterns.contains(&String::new())).then(|| rule::regex_of(&patterns).ok()).flatten()
+        });
+        any.as_ref().is_none_or(|any| any.is_match(input))
+    }
+}
 
 pub fn find(text: &[u8]) -> impl Iterator<Item = (Trigger, Range<usize>)> {
     let mut numbers = Runs::<10>::default();
@@ -12,20 +56,18 @@ pub fn find(text: &[u8]) -> impl Iterator<Item = (Trigger, Range<usize>)> {
     // Twelve words of three letters, and the spaces between them.
     let mut phrases = Runs::<47>::default();
     let (mut last_digits, mut last_lower) = (0, 0);
-    for_each_block(text, |offset, lanes| {
-        let digits = lanes.mask(|bytes| between(bytes, b'0', b'9'));
-        let lower = lanes.mask(|bytes| between(bytes, b'a', b'z'));
-        let joiners = lanes.mask(|bytes| between(bytes, b'-', b'.'));
-        let spaces =
-            lanes.mask(|bytes| is(bytes, b' ') | between(bytes, b'\t', b'\r') | between(bytes, b')', b','));
+    dispatch!(Level::new(), simd => for_each_block(simd, text, #[inline(always)] |offset, lanes| {
+        let (digits, lower) = (lanes.digits().to_bitmask(), lanes.between(b'a', b'z').to_bitmask());
+        let joiners = lanes.between(b'-', b'.').to_bitmask();
+        let spaces = (lanes.is(b' ') | lanes.between(b'\t', b'\r') | lanes.between(b')', b',')).to_bitmask();
 
         // A separator counts only just after a digit or a letter, which keeps indentation out.
         let closely_after = |mask: u64, last: u64| mask << 1 | last >> 63 | mask << 2 | last >> 62;
         numbers.feed(offset, digits | (joiners | spaces) & closely_after(digits, last_digits));
         phrases.feed(offset, lower | spaces & closely_after(lower, last_lower));
-        long_words.feed(offset, digits | joiners | lanes.mask(|bytes| letters(bytes) | is(bytes, b'_')));
+        long_words.feed(offset, digits | joiners | (lanes.letters() | lanes.is(b'_')).to_bitmask());
         (last_digits, last_lower) = (digits, lower);
-    });
+    }));
 
     let numbers = numbers.found.into_iter().filter(|run| may_be_personal(text, run));
     (numbers.map(|run| (Trigger::Digits, run)))
@@ -51,7 +93,12 @@ fn may_be_personal(text: &[u8], run: &Range<usize>) -> bool {
     !is_epoch && !is_date && !in_hash && number.iter().filter(|byte| byte.is_ascii_digit()).count() >= 9
 }
 
-/// Turns away the long words that every record holds: UUIDs, and stretches of base64.
+/// Words that are joined by signs, with no digit among them.
+fn is_name(word: &[u8]) -> bool {
+    !word.iter().any(u8::is_ascii_digit) && word.iter().any(|byte| !byte.is_ascii_alphabetic())
+}
+
+/// Turns away the long words that every record holds: UUIDs, stretches of base64, and names.
 fn may_be_token(text: &[u8], run: &Range<usize>) -> bool {
     let word = &text[run.clone()];
     let is_uuid = word.len() == 36 && word[8] == b'-' && word[13] == b'-' && text.get(run.end) != Some(&b':');
@@ -61,5 +108,5 @@ fn may_be_token(text: &[u8], run: &Range<usize>) -> bool {
             && before.iter().all(|&byte| is_base64(byte))
             && before.iter().filter(|byte| byte.is_ascii_uppercase()).count() >= 4
     };
-    !is_uuid && !in_base64()
+    !is_uuid && !in_base64() && !is_name(word)
 }

@@ -37,6 +37,19 @@ pub struct Block {
     pub place: Place,
 }
 
+impl Block {
+    pub fn of_name(name: &Path) -> Self {
+        let bytes = name.as_os_str().as_encoded_bytes().to_vec();
+        Self {
+            owned: 0..bytes.len(),
+            bytes,
+            syntax: Syntax::Text,
+            start: Cursor::default(),
+            place: Place::FileName,
+        }
+    }
+}
+
 #[derive(Clone)]
 pub enum Place {
     /// The file itself, or a member of it.

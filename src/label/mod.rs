@@ -261,7 +261,7 @@ pub fn heading(block: &Block) -> Label {
         }
         Place::Stream(_) if block.syntax == Syntax::Json => Label {
             project: first(&FIELDS[0]).and_then(|path| as_project(&path)),
-            conversation: first(&FIELDS[1]),
+            conversation: (block.start.offset == 0).then(|| first(&FIELDS[1])).flatten(),
             ..Label::default()
         },
         _ => Label::default(),

@@ -17,7 +17,7 @@ use super::{Eraser, Marker, database};
 use crate::catalog::{Role, StoreFile};
 use crate::decode::{Layers, Syntax};
 use crate::finding::Origin;
-use crate::format::{self, Block, Container, Cursor, Place, sqlite};
+use crate::format::{self, Block, Container, Place, sqlite};
 use crate::host::files;
 use crate::label::{self, Labeller};
 
@@ -69,14 +69,7 @@ impl<'a> Exporter<'a> {
     }
 
     pub fn clean_name(&self, index: usize, file: &StoreFile<'_>, name: &Path) -> PathBuf {
-        let bytes = name.as_os_str().as_encoded_bytes().to_vec();
-        let block = Block {
-            owned: 0..bytes.len(),
-            bytes,
-            syntax: Syntax::Text,
-            start: Cursor::default(),
-            place: Place::FileName,
-        };
+        let block = Block::of_name(name);
         let mut clean = Vec::new();
         match edit::copy(&*block.bytes, &self.edits(index, file, &block, &mut Layers::default()), &mut clean)
         {
@@ -188,7 +181,9 @@ impl<'a> Exporter<'a> {
             .captures_iter(&block.bytes)
             .filter_map(|groups| Some((groups.get(1).or(groups.get(2))?, "user")));
         let own = own_names.captures_iter(&block.bytes).filter_map(|groups| {
-            (1..).zip(["user", "user@host", "host"]).find_map(|(group, word)| Some((groups.get(group)?, word)))
+            (1..)
+                .zip(["user", "user@host", "host"])
+                .find_map(|(group, word)| Some((groups.get(group)?, word)))
         });
         let fitted = |word: &str, len: usize| {
             word.bytes()

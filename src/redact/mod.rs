@@ -243,16 +243,21 @@ impl Redaction<'_> {
             .filter(|&index| inventory.files[index].is_scanned() && inventory.files[index].path.exists())
             .collect();
         let left = Mutex::new(Left::new());
-        let unproved = scanner.each_block(inventory, &jobs, |index, block, layers| {
-            let mut locator = Locator::new(index, &inventory.files[index], block);
-            for target in self.eraser.targets(index, layers).into_iter().filter(|target| !target.echo) {
-                if let Some(copy) =
-                    locator.copy(&target.spot).filter(|copy| copy.standing != Standing::Credential)
-                {
-                    *locked(&left).entry((index, cause(&copy, target.value))).or_default() += 1;
+        let unproved = scanner.each_block(
+            inventory,
+            &jobs,
+            |_, _| None,
+            |index, block, layers| {
+                let mut locator = Locator::new(index, &inventory.files[index], block);
+                for target in self.eraser.targets(index, layers).into_iter().filter(|target| !target.echo) {
+                    if let Some(copy) =
+                        locator.copy(&target.spot).filter(|copy| copy.standing != Standing::Credential)
+                    {
+                        *locked(&left).entry((index, cause(&copy, target.value))).or_default() += 1;
+                    }
                 }
-            }
-        });
+            },
+        );
         (std::mem::take(&mut locked(&left)), unproved)
     }
 }

@@ -18,7 +18,7 @@ pub struct Sighted {
 }
 
 pub struct Quarry {
-    hunter: Hunter,
+    pub hunter: Hunter,
     /// For each needle, its value and whether it is that value's identifier.
     owners: Vec<(usize, bool)>,
 }

@@ -5,16 +5,43 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value as Json;
 
-use super::values::Source;
-use crate::catalog::is_env_file;
+use super::values::{Source, Values};
+use crate::catalog::{Inventory, Role, is_env_file};
 use crate::detect::{Claim, Detector, dotenv};
-use crate::finding::text_of;
+use crate::finding::{Unread, text_of};
+use crate::format::sqlite::Row;
 use crate::host::{files, matches_under};
 
-pub const MAX_SOURCE: u64 = 4 << 20;
+const MAX_SOURCE: u64 = 4 << 20;
 const TEMPLATES: [&str; 7] = ["example", "sample", "template", "tmpl", "dist", "defaults", "schema"];
 
-pub fn is_template(path: &Path) -> bool {
+/// Adds the values of the inventory's `.env` and credential files.
+pub fn add_all(detector: &Detector, inventory: &mut Inventory<'_>, values: &mut Values) {
+    let mut add = |claim, source| values.add(detector, claim, Some(source), None);
+    for path in inventory.env_files.iter().filter(|path| !is_template(path)) {
+        match in_env_file(detector, path) {
+            Ok(claims) => claims.into_iter().for_each(|(claim, source)| add(claim, source)),
+            Err(error) => drop(inventory.unread.insert(Unread::new(path, error))),
+        }
+    }
+    for file in
+        inventory.files.iter_mut().filter(|file| file.role == Role::Credential && !is_env_file(&file.path))
+    {
+        let name = file.path.file_stem().unwrap_or_default().to_string_lossy();
+        match files::read_text(&file.path, MAX_SOURCE) {
+            Ok(text) => {
+                let claims = in_credentials(detector, &name, &text);
+                file.holds_credentials = !claims.is_empty();
+                claims.into_iter().for_each(|claim| add(claim, Source::Credentials));
+            }
+            Err(error) => drop(
+                inventory.notes.insert(Unread::new(&file.path, error.context("its values were not hunted"))),
+            ),
+        }
+    }
+}
+
+fn is_template(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     name.split(['.', '-', '_']).any(|part| TEMPLATES.contains(&part))
 }
@@ -57,8 +84,16 @@ pub fn in_env_file(detector: &Detector, path: &Path) -> Result<Vec<(Claim, Sourc
     Ok(claims)
 }
 
+pub fn in_credential_cell(detector: &Detector, row: &Row, column: usize, bytes: &[u8]) -> Vec<Claim> {
+    let (column, text) = (&row.table.columns[column], String::from_utf8_lossy(bytes));
+    let name = format!("{}_{}", row.key, column.name);
+    let name = name.strip_suffix("_value").unwrap_or(&name).rsplit('/').next().unwrap_or_default();
+    let is_label = column.is_primary || text == *row.key;
+    if is_label { Vec::new() } else { in_credentials(detector, name, &text) }
+}
+
 /// The secrets in a credential file or cell called `name`: JSON, lines of `name = value`, or one bare value.
-pub fn in_credentials(detector: &Detector, name: &str, text: &str) -> Vec<Claim> {
+fn in_credentials(detector: &Detector, name: &str, text: &str) -> Vec<Claim> {
     let mut pairs = Vec::new();
     match serde_json::from_str(text) {
         Ok(json) => strings(name, json, &mut pairs),

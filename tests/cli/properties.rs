@@ -67,7 +67,8 @@ struct Plant {
 impl Plant {
     fn new(random: &mut fastrand::Rng, value: &str) -> Self {
         let sides = [filler(random, 8) + " ", " ".to_owned() + &filler(random, 8)];
-        let mut nesting: Vec<usize> = (0..random.usize(..4)).map(|_| random.usize(..ENCODINGS.len())).collect();
+        let mut nesting: Vec<usize> =
+            (0..random.usize(..4)).map(|_| random.usize(..ENCODINGS.len())).collect();
         // A stated limit: a number of two digits has no room for every digit of base64.
         let first_base64 = nesting.iter().position(|&encoding| encoding == BASE64).unwrap_or(nesting.len());
         nesting.extract_if(first_base64.., |encoding| *encoding == BYTE_ARRAY).for_each(drop);
