@@ -23,7 +23,7 @@ use memchr::{memchr2, memrchr2};
 pub use focus::Focus;
 use lanes::{for_each_block, ones};
 use layer::Layer;
-pub use radix::{base64_bytes, is_base64};
+pub use radix::{base64_bytes, is_base64, is_uuid};
 use runs::Runs;
 
 /// Stands in a layer for the quote that opens or closes a string, and between unrelated excerpts.

@@ -34,14 +34,16 @@ pub struct Anchors<T> {
     meanings: Vec<Vec<T>>,
 }
 
-/// Each letter in either case has a class. Other bytes share the remaining six.
+/// Each letter in either case has a class. Other bytes share the rest, grouped so that the numbers and
+/// punctuation of ordinary text seldom look like an anchor.
 #[inline(always)]
 fn classes<S: Simd>(simd: S, text: &[u8]) -> [u8; 64] {
     let (lanes, class) = (Lanes::load(simd, text), |class: u8| u8x64::splat(simd, class));
     let classes = (lanes.letters() | lanes.is(b'_')).select(lanes.0 & 31, class(0));
-    let classes = (lanes.between(b'/', b':') | lanes.is(b'=')).select(class(27), classes);
+    let classes = (lanes.between(b'/', b':') | lanes.is(b'=') | lanes.is(b'|')).select(class(27), classes);
     let classes = lanes.digits().select(class(28), classes);
-    let classes = lanes.between(b'-', b'.').select(class(29), classes);
+    let classes = lanes.is(b'0').select(class(b'q' & 31), classes);
+    let classes = (lanes.between(b'-', b'.') | lanes.between(b')', b'*')).select(class(29), classes);
     lanes.is(b'@').select(class(30), classes).into()
 }
 
@@ -112,9 +114,8 @@ impl<T> Anchors<T> {
         let from = |at: usize| text.get(at..).unwrap_or_default();
         let width = text.len().div_ceil(SLICES).next_multiple_of(64);
         let (mut states, mut found) = ([0; SLICES], [const { Vec::new() }; SLICES]);
-        for slice in 1..text.len().div_ceil(width.max(1)) {
-            states[slice] =
-                classes(simd, from(slice * width - MAX_LEN)).into_iter().take(MAX_LEN).fold(0, step);
+        for (state, start) in states.iter_mut().zip((0..text.len()).step_by(width.max(1))).skip(1) {
+            *state = classes(simd, from(start - MAX_LEN)).into_iter().take(MAX_LEN).fold(0, step);
         }
         let (mut blocks, mut trace) = ([[0; 64]; SLICES], [[0; SLICES]; 64]);
         for start in (0..width).step_by(64) {

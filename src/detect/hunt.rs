@@ -56,7 +56,9 @@ pub struct Hunter {
     /// Whether a piece of each needle is still recognisably that needle. A passphrase's words are not.
     divisible: Vec<bool>,
     filter: Vec<u64>,
+    /// In order of their hashes, and where those of each hash start.
     samples: Vec<Sample>,
+    starts: FxHashMap<u32, u32>,
     /// The needles too short to sample, by their spellings, and a search for those.
     short: FxHashMap<Vec<u8>, usize>,
     short_search: Option<Prefilter>,
@@ -128,7 +130,9 @@ impl Hunter {
             }
         }
         samples.sort_by_key(|sample| sample.hash);
-        let mut filter = vec![0; (samples.len() / 2).next_power_of_two().clamp(512, 1 << 18)];
+        let starts =
+            samples.iter().enumerate().rev().map(|(index, sample)| (sample.hash, index as u32)).collect();
+        let mut filter = vec![0; (samples.len() / 3).next_power_of_two().clamp(512, 1 << 18)];
         for hash in hashes {
             let (word, bits) = slot(hash, filter.len());
             filter[word] |= bits;
@@ -147,6 +151,7 @@ impl Hunter {
             divisible,
             filter,
             samples,
+            starts,
             short: short.into_iter().rev().collect(),
             short_search,
             shows_raw,
@@ -162,7 +167,7 @@ impl Hunter {
     }
 
     fn samples_of(&self, hash: u32) -> impl Iterator<Item = &Sample> {
-        let first = self.samples.partition_point(|sample| sample.hash < hash);
+        let first = self.starts.get(&hash).map_or(self.samples.len(), |&first| first as usize);
         self.samples[first..].iter().take_while(move |sample| sample.hash == hash)
     }
 

@@ -5,6 +5,7 @@
 
 mod anchors;
 mod assignment;
+mod candidate;
 mod checks;
 pub mod dotenv;
 mod email;
@@ -18,6 +19,7 @@ mod names;
 mod numbers;
 mod private_key;
 pub mod rule;
+mod search;
 mod seed_phrase;
 mod triggers;
 mod vocabulary;

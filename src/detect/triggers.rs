@@ -8,9 +8,9 @@ use regex_automata::meta::Regex;
 use regex_automata::{Anchored, Input};
 
 use super::rule::{self, Rule, Trigger};
-use crate::decode::is_base64;
 use crate::decode::lanes::for_each_block;
 use crate::decode::runs::Runs;
+use crate::decode::{is_base64, is_uuid};
 
 impl Trigger {
     pub const ALL: [Self; 3] = [Self::Digits, Self::LongWord, Self::Words];
@@ -101,12 +101,12 @@ fn is_name(word: &[u8]) -> bool {
 /// Turns away the long words that every record holds: UUIDs, stretches of base64, and names.
 fn may_be_token(text: &[u8], run: &Range<usize>) -> bool {
     let word = &text[run.clone()];
-    let is_uuid = word.len() == 36 && word[8] == b'-' && word[13] == b'-' && text.get(run.end) != Some(&b':');
+    let is_id = is_uuid(word) && text.get(run.end) != Some(&b':');
     let before = &text[run.start.saturating_sub(24)..run.start];
     let in_base64 = || {
         before.len() == 24
             && before.iter().all(|&byte| is_base64(byte))
             && before.iter().filter(|byte| byte.is_ascii_uppercase()).count() >= 4
     };
-    !is_uuid && !in_base64() && !is_name(word)
+    !is_id && !in_base64() && !is_name(word)
 }

@@ -12,6 +12,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
+use encoding_rs_io::DecodeReaderBytesBuilder;
 
 pub use windows::{Cursor, Window};
 
@@ -137,6 +138,7 @@ pub struct Reader<'a> {
     allowance: u64,
     /// Parts of the file that could not be read.
     problems: Vec<anyhow::Error>,
+    scratch: [u8; 4096],
 }
 
 impl<'a> Reader<'a> {
@@ -146,6 +148,7 @@ impl<'a> Reader<'a> {
             emit,
             allowance: size.saturating_mul(MAX_RATIO).max(MIN_ALLOWANCE),
             problems: Vec::new(),
+            scratch: [0; _],
         }
     }
 
@@ -165,13 +168,14 @@ impl<'a> Reader<'a> {
                 self.database(file)
             }
             Container::Zip => self.zip(handle, None, 0),
-            Container::Plain => self.text(handle, Place::Stream(None)),
+            Container::Plain => self.text(handle, file.size as usize, Place::Stream(None)),
             _ => self.stream(&mut handle, Place::Stream(None), 0),
         }
     }
 
-    fn text(&mut self, source: impl Read, place: Place) -> Result<()> {
-        Ok(self.window.split(transcoded(source), &place, self.emit)?)
+    fn text(&mut self, source: impl Read, expected: usize, place: Place) -> Result<()> {
+        let text = transcoder().build_with_buffer(source, &mut self.scratch)?;
+        Ok(self.window.split_sized(text, expected, &place, self.emit)?)
     }
 }
 
@@ -180,8 +184,12 @@ pub fn open(path: &Path) -> io::Result<File> {
 }
 
 /// UTF-16 becomes UTF-8, and a BOM goes. Anything else passes as it is.
+fn transcoder() -> DecodeReaderBytesBuilder {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).clone()
+}
+
 pub fn transcoded(source: impl Read) -> impl Read {
-    encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source)
+    transcoder().build(source)
 }
 
 /// The start of a file's text, or a database's schema.

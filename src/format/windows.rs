@@ -48,8 +48,20 @@ impl Default for Window {
 
 impl Window {
     /// What was read before an error is still emitted.
-    pub fn split(self, mut source: impl Read, place: &Place, emit: Emit<'_>) -> io::Result<()> {
-        let (mut bytes, mut start, mut lead) = (Vec::with_capacity(8 << 10), Cursor::default(), 0);
+    pub fn split(self, source: impl Read, place: &Place, emit: Emit<'_>) -> io::Result<()> {
+        self.split_sized(source, 8 << 10, place, emit)
+    }
+
+    /// The same for a stream that is `expected` to be about that long.
+    pub fn split_sized(
+        self,
+        mut source: impl Read,
+        expected: usize,
+        place: &Place,
+        emit: Emit<'_>,
+    ) -> io::Result<()> {
+        let (mut bytes, mut start, mut lead) =
+            (Vec::with_capacity(expected.min(self.size + self.overlap)), Cursor::default(), 0);
         let mut syntax = None;
         loop {
             let full = lead + self.size + self.overlap;

@@ -74,8 +74,8 @@ impl Reader<'_> {
             for (index, column) in table.columns.iter().enumerate() {
                 let place = || Place::Cell(row.clone(), index);
                 let outcome = match (values.get_ref(index)?, row.rowid) {
-                    (ValueRef::Text(mut bytes) | ValueRef::Blob(mut bytes), _) if bytes.len() >= MIN_CELL => {
-                        self.stream(&mut bytes, place(), 0)
+                    (ValueRef::Text(bytes) | ValueRef::Blob(bytes), _) if bytes.len() >= MIN_CELL => {
+                        self.cell(bytes, place())
                     }
                     (ValueRef::Real(f64::INFINITY), Some(rowid)) => match connection.blob_open(
                         rusqlite::MAIN_DB,

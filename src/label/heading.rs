@@ -1,0 +1,63 @@
+//! The conversation and the project that a block's first records name, and the forms that those take.
+
+use std::sync::LazyLock;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use regex::bytes::Regex;
+
+use super::keys;
+use crate::decode::Syntax;
+use crate::finding::{Label, Text};
+use crate::format::{Block, Place};
+
+/// What the start of a block says about the whole conversation.
+pub fn heading(block: &Block) -> Label {
+    static FIELDS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+        let field = |names: &[String], value: &str| {
+            Regex::new(&format!(r#"(?-u)"(?:{})": ?("{value}(?:[^"\\\n]|\\.)+")"#, names.join("|")))
+        };
+        let projects = [&keys().project.0[..], &["uri".into()]].concat();
+        [field(&projects, r"(?:/|file:|[A-Z]:)"), field(&keys().conversation.0, "")]
+            .map(|built| built.expect("the pattern is valid"))
+    });
+    let head =
+        &block.bytes[..block.bytes.len().min(if block.start.offset == 0 { 64 << 10 } else { 8 << 10 })];
+    let first = |field: &Regex| {
+        serde_json::from_slice::<Text>(
+            field.captures(head)?.get(1).filter(|value| value.len() <= 400)?.as_bytes(),
+        )
+        .ok()
+    };
+    match &block.place {
+        Place::Cell(row, column) if keys().project.has(row.table.columns[*column].name.as_bytes()) => {
+            Label { project: as_project(&String::from_utf8_lossy(head)), ..Label::default() }
+        }
+        Place::Stream(_) if block.syntax == Syntax::Json => Label {
+            project: first(&FIELDS[0]).and_then(|path| as_project(&path)),
+            conversation: (block.start.offset == 0).then(|| first(&FIELDS[1])).flatten(),
+            ..Label::default()
+        },
+        _ => Label::default(),
+    }
+}
+
+pub fn as_project(path: &str) -> Option<Text> {
+    let path = match path.strip_prefix("file://") {
+        Some(encoded) => percent_encoding::percent_decode_str(encoded).decode_utf8().ok()?,
+        None => path.into(),
+    };
+    matches!(path.as_bytes(), [b'/', ..] | [_, b':', b'\\' | b'/', ..]).then(|| path.as_ref().into())
+}
+
+/// A date, or a count since 1970 in whatever unit puts it in this century.
+pub fn as_time(value: &str) -> Option<Timestamp> {
+    let time = match value.parse::<f64>() {
+        Ok(count) => {
+            let mut scaled = std::iter::successors(Some(count), |count| Some(count / 1000.0)).take(4);
+            Timestamp::from_second(scaled.find(|seconds| (1e9..4e9).contains(seconds))? as i64)
+        }
+        Err(_) => value.parse().or_else(|_| TimeZone::UTC.to_timestamp(value.parse()?)),
+    };
+    Timestamp::from_second(time.ok()?.as_second()).ok()
+}
