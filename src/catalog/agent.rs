@@ -225,6 +225,9 @@ pub struct Hooks {
     /// The agent's name for each moment at which we can step in.
     #[serde(default)]
     pub events: BTreeMap<String, Moment>,
+    /// Files that all conversations share, which are redacted too when one ends.
+    #[serde(default)]
+    pub shared: Vec<String>,
     pub after_install: Option<String>,
 }
 

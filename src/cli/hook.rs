@@ -113,13 +113,16 @@ fn respond(session: &Session, agent: &str) -> Result<Value> {
         moment,
         &event,
     )? {
-        Verdict::Redact { paths } if !paths.is_empty() => Ok(match redact::quietly(session, paths)? {
-            0 => json!({}),
-            left => hook::notice(&format!(
-                "{} of secrets stayed in this conversation: see `agentlogs redact`",
-                counted(left, "copy")
-            )),
-        }),
+        Verdict::Redact { mut paths } => {
+            paths.extend(hooks.shared.iter().flat_map(|template| session.host.find(template)));
+            Ok(match if paths.is_empty() { 0 } else { redact::quietly(session, paths)? } {
+                0 => json!({}),
+                left => hook::notice(&format!(
+                    "{} of secrets stayed in this conversation: see `agentlogs redact`",
+                    counted(left, "copy")
+                )),
+            })
+        }
         verdict => Ok(hook::answer(hooks.protocol, moment, verdict)),
     }
 }

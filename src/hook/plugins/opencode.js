@@ -1,5 +1,7 @@
 import { ask } from "./ask.js";
 
+const REDACT_ON_END = false;
+
 /**
  * @typedef {{tui: {showToast: (toast: {body: {message: string, variant: string}}) => Promise<unknown>}}} Client
  * @param {{client: Client, directory: string}} context
@@ -28,6 +30,9 @@ export const Agentlogs = async ({ client, directory: cwd }) => {
     /** @type {(input: unknown, output: object) => Promise<void>} */
     "tool.execute.after": async (_input, output) => {
       Object.assign(output, ask({ hook_event_name: "after-tool", cwd, tool_response: output }, warn).masked);
+    },
+    dispose: async () => {
+      if (REDACT_ON_END) ask({ hook_event_name: "end", cwd }, console.error);
     },
   };
 };
