@@ -32,4 +32,8 @@ mod hook;
 
 mod cli;
 
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzzing;
+
 pub use cli::run;

@@ -45,6 +45,8 @@ pub struct StoreSummary {
     pub path: Text,
     pub files: usize,
     pub bytes: u64,
+    /// How many secrets that would fail a run have a copy in it.
+    pub secrets: usize,
 }
 
 impl Leak {

@@ -24,6 +24,7 @@ fn a_leak_is_one_entry_that_tells_its_story() {
         report.seen(&key, "agent"),
         ["amp", "claude-code", "codex", "cursor", "openclaude", "opencode", "pi"]
     );
+    assert!(report.list("stores").iter().all(|store| store["secrets"] == 1));
     assert_eq!(report.seen(&key, "command"), ["cat .env"]);
     assert_eq!(report.seen(&key, "project"), ["/srv/shop"]);
     home.run(&["audit"]).exits(1).says("8 copies").says("cat .env").says("agentlogs redact");

@@ -1,7 +1,7 @@
 //! SQLite databases: every cell through SQL, and then what no row uses, from the raw pages.
 
 mod connect;
-mod pages;
+pub mod pages;
 mod table;
 
 use std::path::Path;

@@ -1,0 +1,47 @@
+name: agentlogs
+description: Fail the job if coding agents' logs hold a secret, and write a SARIF report
+branding:
+  icon: shield
+  color: gray-dark
+
+inputs:
+  paths:
+    description: Files and folders to audit, one a line. Empty audits the logs of the agents that ran in this job.
+    default: .
+  fail-on:
+    description: low, medium, high, critical or never
+    default: high
+  sarif-file:
+    description: Where to write the report
+    default: agentlogs.sarif
+  baseline:
+    description: An earlier JSON report. Give a file that a pull request cannot change.
+    default: ""
+  config:
+    description: A configuration file. Give a file that a pull request cannot change.
+    default: ""
+
+runs:
+  using: composite
+  steps:
+    # Built in the action's own folder, where the checkout's Cargo and toolchain settings do not apply.
+    - shell: bash
+      working-directory: ${{ github.action_path }}
+      run: cargo install --locked --path . --root "$RUNNER_TEMP/agentlogs"
+    - shell: bash
+      env:
+        PATHS: ${{ inputs.paths }}
+        FAIL_ON: ${{ inputs.fail-on }}
+        SARIF_FILE: ${{ inputs.sarif-file }}
+        BASELINE: ${{ inputs.baseline }}
+        CONFIG: ${{ inputs.config }}
+      run: |
+        # The repository's .agentlogs.toml is ignored, so that a pull request cannot switch off its own gate.
+        set -- --no-config --fail-on "$FAIL_ON" --format sarif -o "$SARIF_FILE"
+        if [ -n "$BASELINE" ]; then set -- "$@" --baseline "$BASELINE"; fi
+        if [ -n "$CONFIG" ]; then set -- "$@" --config "$CONFIG"; fi
+        if [ -n "$PATHS" ]; then set -- "$@" --transcripts-only --; else set -- "$@" --require-stores; fi
+        while IFS= read -r path; do
+          if [ -n "$path" ]; then set -- "$@" "$path"; fi
+        done <<< "$PATHS"
+        "$RUNNER_TEMP/agentlogs/bin/agentlogs" audit "$@"

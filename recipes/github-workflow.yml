@@ -1,0 +1,22 @@
+# Copy to .github/workflows/agentlogs.yml, and put in where this repository is and which release to use.
+name: agentlogs
+
+on: [push, pull_request]
+
+permissions:
+  contents: read
+  security-events: write
+
+jobs:
+  transcripts:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: OWNER/agentlogs@v0.1.0
+      - uses: github/codeql-action/upload-sarif@v4
+        if: ${{ !cancelled() }}
+        with:
+          sarif_file: agentlogs.sarif
+          category: agentlogs

@@ -1,0 +1,16 @@
+# Include this in .gitlab-ci.yml. Set AGENTLOGS_GIT, the address of this repository, in the project's variables.
+agentlogs:
+  stage: test
+  image: rust:1
+  variables:
+    AGENTLOGS_TAG: v0.1.0
+  script:
+    # Built outside the checkout, whose Cargo and toolchain settings must not apply.
+    - (cd / && cargo install --locked --git "$AGENTLOGS_GIT" --tag "$AGENTLOGS_TAG" agentlogs)
+    # The repository's .agentlogs.toml is ignored, so that a merge request cannot switch off its own gate.
+    - agentlogs audit . --no-config --transcripts-only --format sarif -o agentlogs.sarif
+  artifacts:
+    when: always
+    paths: [agentlogs.sarif]
+    reports:
+      sarif: agentlogs.sarif
