@@ -21,7 +21,9 @@ fn redacted(block: &[u8], syntax: Syntax) -> Vec<u8> {
     let findings = DETECTOR.scan(&layers);
     let huntable = findings.iter().filter(|found| DETECTOR.is_huntable(&found.claim));
     let sightings = Hunter::new(huntable.map(|found| found.claim.needle.clone()).collect()).scan(&layers);
-    for spot in findings.into_iter().map(|found| found.spot).chain(sightings.into_iter().map(|seen| seen.spot)) {
+    for spot in
+        findings.into_iter().map(|found| found.spot).chain(sightings.into_iter().map(|seen| seen.spot))
+    {
         assert!(spot.span.start < spot.span.end && spot.span.end <= block.len());
         Marker::new("fuzz", None).stamp(&mut layers, &mut edited, &spot);
     }
@@ -32,9 +34,14 @@ fn redacted(block: &[u8], syntax: Syntax) -> Vec<u8> {
 pub fn json(block: &[u8]) {
     for at in (0..block.len()).step_by(block.len() / 4 + 1) {
         let outline = Outline::around(block, at, at % 2 == 0);
-        outline.node_at(at).ancestors().flat_map(|node| node.fields()).for_each(|field| drop((field.key(), field.text())));
+        outline
+            .node_at(at)
+            .ancestors()
+            .flat_map(|node| node.fields())
+            .for_each(|field| drop((field.key(), field.text())));
     }
-    let parses = |text: &[u8]| serde_json::from_slice::<serde_json::Value>(text).is_ok_and(|json| json.is_object());
+    let parses =
+        |text: &[u8]| serde_json::from_slice::<serde_json::Value>(text).is_ok_and(|json| json.is_object());
     let edited = redacted(block, Syntax::Json);
     assert!(!parses(block) || parses(&edited));
 }

@@ -15,7 +15,8 @@ pub const ANCHORS: [&str; 9] =
     ["key", "token", "secret", "pass", "pwd", "_pw", "_pat=", "credential", "auth"];
 
 const MAX_NAME: usize = 80;
-const MAX_VALUE: usize = 4200;
+/// A longer value is cut to this, which is more than any that is believed.
+pub const MAX_VALUE: usize = 4200;
 
 pub struct Assignment {
     pub value: Range<usize>,
@@ -76,6 +77,8 @@ fn value_start(text: &[u8], name: &Range<usize>) -> Option<(usize, Setting)> {
 
     let (start, setting) = match text[at..] {
         [b'=', b'=' | b'~', ..] | [b':', b':', ..] => return None,
+        [b':', ..] if is_resource_name(before, closed > name.end) => return None,
+        [b'|', b'|', ..] => return None,
         [b':', b'-' | b'=', ..] if before.ends_with(b"${") => (at + 2, Setting::Certain),
         [b'=', b'>', ..] | [b':', b'=', ..] => (at + 2, Setting::Bare),
         [b'=', next, ..] if tight && (is_upper(word) || is_flag || before.ends_with(b";")) => {
@@ -94,6 +97,12 @@ fn value_start(text: &[u8], name: &Range<usize>) -> Option<(usize, Setting)> {
     };
     let paired = (text[at] == b',').then(|| paired_value(text, name, closed)).flatten();
     paired.or(Some((skip_blanks(text, start), setting)))
+}
+
+/// The end of `"AWS::IAM::AccessKey"`, or the middle of `arn:aws:…:secret:name`.
+fn is_resource_name(before: &[u8], is_quoted: bool) -> bool {
+    let word = &before[widen(before, before.len()..before.len(), MAX_NAME, |byte| byte.is_ascii_graphic())];
+    is_quoted && word.ends_with(b"::") || word.ends_with(b":") && word.contains_str("arn:")
 }
 
 /// Passes over the type in `token: &str = "…"`.
@@ -143,13 +152,14 @@ fn unquoted(text: &[u8], start: usize, name: &Range<usize>, setting: Setting) ->
         |at: usize| text.get(skip_while(text, at, |byte| is_name_byte(byte) || byte == b' ')) == Some(&b'=');
     let ends_at = |at: usize| match text[at..] {
         [b'&' | b';' | b',', ..] => !own_line && starts_pair(at + 1),
+        [byte, ..] if byte.is_ascii_alphanumeric() => false,
         [b'<', b'/', ..] | [b'\\', b'n' | b'r' | b't' | b'"' | b'\'' | b'\\' | b'u', ..] => true,
         // Ellipsis, curly quotes, and the line and paragraph separators.
         [0xE2, 0x80, ..] | [0xC2, 0x85 | 0xA0, ..] => true,
         [byte, ..] => byte <= b' ' || is_quote(byte),
         [] => true,
     };
-    let end = (start..start + MAX_VALUE).find(|&at| ends_at(at)).unwrap_or(start);
+    let end = (start..start + MAX_VALUE).find(|&at| ends_at(at)).unwrap_or(start + MAX_VALUE);
     let value = &text[start..end];
     let is_closer = |last: char| match last {
         ')' => !value.contains(&b'('),
@@ -157,7 +167,13 @@ fn unquoted(text: &[u8], start: usize, name: &Range<usize>, setting: Setting) ->
         '}' => !value.contains(&b'{'),
         _ => ",;&\\".contains(last) || last == '.' && !value.ends_with(b".."),
     };
-    start..start + if own_line { value.len() } else { value.trim_end_with(is_closer).len() }
+    start
+        ..start
+            + if own_line || value.len() == MAX_VALUE {
+                value.len()
+            } else {
+                value.trim_end_with(is_closer).len()
+            }
 }
 
 /// The default of `${NAME:-default}`, or what follows the scheme of an authorization header.

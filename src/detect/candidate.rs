@@ -95,8 +95,10 @@ impl Candidate<'_> {
             b' ' => beyond.is_ascii_digit() && value.contains(&b' ') && value[0].is_ascii_digit(),
             _ => b"-._/".contains(&mark) && beyond.is_ascii_alphanumeric(),
         };
+        let is_exponent = value[0] == b'+' && matches!(before, [.., b'0'..=b'9' | b'.', b'e' | b'E']);
         !value.contains(&b'@')
-            && (matches!(*before, [.., beyond, mark] if joins(mark, beyond))
+            && (is_exponent
+                || matches!(*before, [.., beyond, mark] if joins(mark, beyond))
                 || matches!(*after, [mark, beyond, ..] if mark != b' ' && joins(mark, beyond)))
     }
 }

@@ -1,16 +1,20 @@
 //! Finds email addresses that belong to a person, and passes over what only looks like one.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use bstr::ByteSlice;
+use regex::bytes::Regex;
 
+use crate::decode::EDGE;
 use crate::decode::runs::widen;
 
 const ROLES: [&str; 16] = [
     "git", "root", "user", "username", "name", "email", "you", "your", "me", "test", "foo", "someone",
     "info", "support", "security", "admin",
 ];
-const NOT_PEOPLE: [&str; 6] = ["noreply", "no-reply", "donotreply", "example", "gserviceaccount", "redacted"];
+const NOT_PEOPLE: [&str; 7] =
+    ["xxxx", "noreply", "no-reply", "donotreply", "example", "gserviceaccount", "redacted"];
 const STOCK_DOMAINS: [&str; 14] = [
     "domain",
     "yourdomain",
@@ -87,26 +91,43 @@ pub fn find(text: &[u8], sign: usize) -> Option<Range<usize>> {
         return None;
     }
 
-    let line = widen(text, start..end, 100, |byte| byte != b'\n' && byte != crate::decode::EDGE);
     let word = widen(text, start..start, 100, |byte| byte.is_ascii_graphic()).start;
     let in_url = text[word..start].contains_str("://") && !text[word..start].contains(&b'=')
         || text[..start].ends_with(b"/");
     let is_remote = matches!(text[end..], [b':', next, ..] if next.is_ascii_graphic())
         || matches!(text[end..], [b'/' | b'(' | b'_', ..]);
     let address = text[start..end].to_ascii_lowercase();
-    let before = text[line.start..start].to_ascii_lowercase();
+    let before = lead_in(text, start).to_ascii_lowercase();
     let published = CREDITS.iter().any(|word| before.contains_str(word)) || in_package_metadata(text, start);
     (!in_url && !is_remote && !published && !NOT_PEOPLE.iter().any(|word| address.contains_str(word)))
         .then_some(start..end)
 }
 
+/// The line up to `at`. If that is the start of a JSON string, its key comes with it.
+fn lead_in(text: &[u8], at: usize) -> &[u8] {
+    let start_before =
+        |at: usize, reach| widen(text, at..at, reach, |byte| byte != b'\n' && byte != EDGE).start;
+    // A list of `Name <address>` may be long.
+    let start = start_before(at, if text[..at].ends_with(b"<") { 1000 } else { 100 });
+    match text[..start] {
+        [.., EDGE, b':', EDGE] | [.., EDGE, b':', b' ', EDGE] => &text[start_before(start - 4, 20)..at],
+        _ => &text[start..at],
+    }
+}
+
 /// In the list or object under a manifest's `authors`, `maintainers` or `contributors`.
 fn in_package_metadata(text: &[u8], at: usize) -> bool {
-    let before = &text[at.saturating_sub(400)..at];
-    let field =
-        ["author", "maintainers", "contributors"].iter().filter_map(|field| before.rfind(field)).max();
-    field.is_some_and(|field| {
-        let count = |marks: &[u8]| before[field..].iter().filter(|byte| marks.contains(byte)).count();
-        count(b"[{") > count(b"]}")
+    static OPENING: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?-u)(?:authors?|maintainers|contributors)["\xFF]? ?[:=] ?[\[{]"#)
+            .expect("the pattern is valid")
+    });
+    let before = &text[at.saturating_sub(8000)..at];
+    OPENING.find_iter(before).last().is_some_and(|opening| {
+        let deeper = |depth: u32, byte: &u8| match byte {
+            b'[' | b'{' => Some(depth + 1),
+            b']' | b'}' => Some(depth - 1).filter(|&depth| depth > 0),
+            _ => Some(depth),
+        };
+        before[opening.end()..].iter().try_fold(1, deeper).is_some()
     })
 }

@@ -337,7 +337,9 @@ impl Hunter {
         let mid_character = |at: usize| text.get(at).is_some_and(|byte| byte & 0xC0 == 0x80);
         let own = covers.end.saturating_sub(covers.start.max(*fixed));
         let long_enough = if self.divisible[trail.needle] {
+            // A random value may still have a word in it, and that word alone is no copy.
             own >= if covers.start <= *fixed { MIN_START } else { MIN_FRAGMENT }
+                && !looks::is_wordy(&value[covers.end - own..covers.end])
         } else {
             covers.start == 0
                 && own >= MIN_START

@@ -64,6 +64,8 @@ pub fn classify(name: &[u8]) -> Option<Holds> {
         b"key" if parts.len() > 1 && name.ends_with(b"EncryptionKey") && !name.contains_str("__") => {
             return None;
         }
+        // In camel case it makes a request idempotent. Vault's `client_token` is a secret.
+        b"token" if name.eq_ignore_ascii_case(b"clientToken") => return None,
         b"key" if qualified_by(&known.key_qualifiers) => Holds::Secret,
         _ if ends_in(&known.secret) => Holds::Secret,
         b"key" | b"pat" if !parts.is_empty() && is_upper(name) => Holds::Perhaps,
@@ -85,8 +87,7 @@ pub fn judge(value: &[u8], holds: Holds, setting: Setting) -> Option<Confidence>
     let spaced = value.iter().any(u8::is_ascii_whitespace);
     if !(shortest..=4096).contains(&value.len())
         || spaced && (setting != Setting::Certain || holds != Holds::Password)
-        || matches!(setting, Setting::Bare | Setting::Loose)
-            && (is_expression(value) || value.contains(&b'_') && names_a_secret(value) && value.len() < 16)
+        || is_code(value, holds, setting)
         || value.iter().any(u8::is_ascii_control)
         || !value.is_utf8()
     {
@@ -123,11 +124,35 @@ fn names_a_secret(value: &[u8]) -> bool {
     words(value).any(|word| classify(word).is_some() || word.eq_ignore_ascii_case(b"key"))
 }
 
+/// A piece of a program or a pattern, rather than a value.
+fn is_code(value: &[u8], holds: Holds, setting: Setting) -> bool {
+    let is_pattern = ["(?:", "[^", "\\s*"].iter().any(|mark| value.contains_str(mark));
+    // If these were escapes in a value, the next layer has that value.
+    let is_escaped = value
+        .windows(4)
+        .any(|next| matches!(next, [b'\\', b'u' | b'x', b'0'..=b'9', low] if low.is_ascii_hexdigit()));
+    let is_identifier = || value.len() < 16 && value.contains(&b'_') && names_a_secret(value);
+    let is_minified = || match value.find_byteset(b";,").map(|end| &value[..end]) {
+        Some([b'0'..=b'9']) => !is_random(value),
+        first => matches!(first, Some(b"null" | b"true" | b"false" | b"undefined")),
+    };
+    is_pattern
+        || is_escaped
+        || match setting {
+            Setting::Certain => is_minified(),
+            Setting::Quoted => holds != Holds::Password && value.len() < 20 && is_expression(value),
+            Setting::Bare => is_expression(value) || is_identifier() || is_minified(),
+            Setting::Loose => {
+                is_expression(value) || is_identifier() || value.contains(&b'|') || value.contains_str("??")
+            }
+        }
+}
+
 /// A call, an index, a member, a pointer or a type.
 fn is_expression(value: &[u8]) -> bool {
-    let is_name_byte = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
-    let value = value.trim_start_with(|first| "&*!-+([{<".contains(first));
-    let (name, rest) = value.split_at(value.iter().take_while(|byte| is_name_byte(byte)).count());
+    let is_name_byte = |byte: &u8| byte.is_ascii_alphanumeric() || b"_$".contains(byte);
+    let operand = value.trim_start_with(|first| "&*!-+([{<".contains(first));
+    let (name, rest) = operand.split_at(operand.iter().take_while(|byte| is_name_byte(byte)).count());
     let goes_on = matches!(
         rest,
         [b'(' | b'[' | b'<' | b'{' | b',' | b')' | b'?', ..]
@@ -135,9 +160,13 @@ fn is_expression(value: &[u8]) -> bool {
             | [b'-', b'>', ..]
             | [b'!', b'(' | b'.', ..]
     ) || matches!(rest, [b'.', next, ..] if next.is_ascii_alphabetic() || b"_#".contains(next));
-    let is_number = value.starts_with(b"0x") && value.len() <= 20;
-    is_number
-        || goes_on
-            && !is_random(name)
-            && (!is_random(value) || looks::wordiness(value) > 25 || rest.ends_with(b")"))
+    let is_number = operand.starts_with(b"0x") && operand.len() <= 20;
+    let is_pointer = operand.len() < value.len()
+        && operand.iter().all(u8::is_ascii_alphabetic)
+        && looks::is_wordy(operand);
+    let is_call = rest.starts_with(b"(") && looks::wordiness(name) >= 30;
+    let is_plain = || {
+        !is_random(name) && (!is_random(operand) || looks::wordiness(operand) > 25 || rest.ends_with(b")"))
+    };
+    is_number || is_pointer || is_call || goes_on && is_plain()
 }

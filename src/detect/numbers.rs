@@ -95,7 +95,9 @@ pub fn is_iban(text: &[u8]) -> bool {
 
 pub fn is_phone(text: &[u8]) -> bool {
     let compact = compact(text);
-    let fictional = compact.len() >= 10 && compact[compact.len() - 7..].starts_with("55501")
+    let fictional = compact.len() >= 10
+        && compact[compact.len() - 7..].starts_with("555")
+        && (compact.len() == 10 || text.starts_with(b"+1"))
         || ["7700900", "2079460", "1632960", "1234567"].iter().any(|range| compact.contains(range));
     let region = if text.starts_with(b"0") { Region::GB } else { Region::US };
     !fictional

@@ -24,14 +24,16 @@ pub struct Search<'a> {
     pub regions: Vec<(usize, Range<usize>)>,
     /// The end of the last private key, whose other anchors need no second look.
     key_end: usize,
+    /// Up to here, any name's value would run on for thousands of bytes.
+    unbroken_end: usize,
     /// Whether each name that was met can hold a secret. The same few come up again and again.
     telling_names: FxHashMap<&'a [u8], bool>,
 }
 
 impl<'a> Search<'a> {
     pub fn new(matcher: &'a Matcher, rules: &'a [Rule], text: &'a [u8]) -> Self {
-        let (found, regions, key_end, telling_names) = Default::default();
-        Self { matcher, rules, text, found, regions, key_end, telling_names }
+        let (found, regions, key_end, unbroken_end, telling_names) = Default::default();
+        Self { matcher, rules, text, found, regions, key_end, unbroken_end, telling_names }
     }
 
     pub fn after_prefix(&mut self, rule: usize, at: usize, prefix: &[u8]) {
@@ -108,11 +110,14 @@ impl<'a> Search<'a> {
         let (word, matcher) = (&self.text[name.clone()], self.matcher);
         let is_telling =
             || word == b"key" || names::classify(word).is_some() || matcher.rules_for(word).next().is_some();
-        if !*self.telling_names.entry(word).or_insert_with(is_telling) {
+        if name.start < self.unbroken_end || !*self.telling_names.entry(word).or_insert_with(is_telling) {
             return;
         }
         if let Some(found) = assignment::read(self.text, name.clone()).filter(|found| found.value.len() >= 4)
         {
+            if found.value.len() >= assignment::MAX_VALUE {
+                self.unbroken_end = found.value.start + assignment::MAX_VALUE / 2;
+            }
             self.judge_named(name, found.value, found.setting);
         }
     }
@@ -131,6 +136,13 @@ impl<'a> Search<'a> {
                     return;
                 }
             }
+        }
+        // `X_API_TOKEN = "x-api-token"` names a header.
+        if (8..=word.len()).contains(&value.len())
+            && names::squash(word).starts_with(&names::squash(&self.text[value.clone()]))
+            && self.text[value.start].is_ascii_alphabetic()
+        {
+            return;
         }
         let in_query = word == b"key" && matches!(self.text[..name.start], [.., b'?' | b'&']);
         let Some(holds) = names::classify(word).or(in_query.then_some(Holds::Perhaps)) else { return };

@@ -135,7 +135,8 @@ impl<'a> Assembly<'a> {
         let inventory = &findings.inventory;
         let mut secrets = vec![0; inventory.stores.len()];
         for entry in self.entries.iter().filter(|entry| entry.leak.is_live_secret()) {
-            let holders = findings.values[entry.value].tally.files().map(|file| inventory.files[file].store as usize);
+            let holders =
+                findings.values[entry.value].tally.files().map(|file| inventory.files[file].store as usize);
             BTreeSet::from_iter(holders).into_iter().for_each(|store| secrets[store] += 1);
         }
         let stores = inventory.by_store().into_iter().map(|(store, files)| {
@@ -149,7 +150,7 @@ impl<'a> Assembly<'a> {
                 path: mask.text(&text_of(&store.path)),
                 files: scanned.clone().count(),
                 bytes: scanned.map(|file| file.size).sum(),
-secrets: secrets[inventory.files[files[0]].store as usize],
+                secrets: secrets[inventory.files[files[0]].store as usize],
             }
         });
         let leaks = self.entries.into_iter().map(|Entry { value, leak, .. }| {

@@ -120,6 +120,22 @@ fn references_placeholders_and_ids_are_not_findings() {
 }
 
 #[test]
+fn code_patterns_and_resource_names_are_not_findings() {
+    let digest = hex::encode(random(1, 8));
+    let report = audit_outputs([
+        "nToken = sqlite3Strlen30(p->zText) + 1;\npub pw_passwd: *const c_char,\n{\"pwd\", PyInit_pwd},",
+        "const password = utils$1.getProp(auth, 2);a=t.password||t.path2!==b,CHARS_PER_TOKEN=4;function f(){}",
+        r"/(token|secret|password|passwd|pwd|auth2)/ (?P<password>[^\s/]*)@ TOKEN = '(?:a|b2)\s*'",
+        r"Auth: '\u8A8D\u8A3C\u3092\u5F85' X_EC2_METADATA_TOKEN='x-ec2-metadata-token'",
+        "arn:aws:secretsmanager:*:*:secret:orders-*\narn:aws:secretsmanager:eu-west-1:401928374655:secret:MyDb-Ca8JGt9x",
+        &format!(
+            "\"AWS::IAM::AccessKey\": \"{digest}\", \"ClientToken\": \"{digest}\", \"nextSequenceToken\": \"{digest}\""
+        ),
+    ]);
+    assert_eq!(report.values(), [""; 0]);
+}
+
+#[test]
 fn encoded_copies_are_found() {
     let text =
         |seed| format!("HOST=db.internal\nKEY={}\nPORT=3000\nREGION=north\nDEBUG=false\n", token(seed));

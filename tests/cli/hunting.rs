@@ -111,6 +111,13 @@ fn a_common_word_is_a_leak_only_where_it_is_named() {
 }
 
 #[test]
+fn a_word_at_the_start_of_a_random_value_is_no_copy() {
+    let secret = format!("authentication/{}", random(1, 32));
+    let home = Home::with_output(&format!("RELAY_TOKEN={secret}\nauthentication failed"));
+    assert_eq!(home.audit(&[]).leak(&secret)["copies"], 1);
+}
+
+#[test]
 fn an_asked_value_is_hunted_whatever_it_looks_like() {
     let home = Home::with_output(&format!("open with velvet harbour, and {}", token(1)));
     let audit = ["audit", "--ask-value", "--format", "json", "--reveal"];
