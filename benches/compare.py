@@ -55,7 +55,9 @@ def score(findings: list[Finding], planted: list[dict[str, str]]) -> tuple[dict[
     for secret in planted:
         in_file = [finding for finding in findings if secret["path"] in finding.path]
         found = [finding.text for finding in in_file if is_it(finding, secret)]
-        explained.update(found, (finding.text for finding in in_file if len(finding.text) > 12 and finding.text in secret["shown"]))
+        explained.update(
+            found, (finding.text for finding in in_file if len(finding.text) > 12 and finding.text in secret["shown"])
+        )
         for context in ("all", secret["context"]):
             totals[context] += 1
             hits[context] += bool(found)
@@ -88,7 +90,10 @@ def main() -> None:
         if arguments.betterleaks:
             tools["Betterleaks"] = ([arguments.betterleaks, "filesystem", "--no-banner", "--jsonl", copy], betterleaks)
         if arguments.ripgrep:
-            tools["ripgrep, 200 prefixes"] = ([arguments.ripgrep[0], "-uuu", "-c", "-F", "-f", arguments.ripgrep[1], copy], None)
+            tools["ripgrep, 200 prefixes"] = (
+                [arguments.ripgrep[0], "-uuu", "-c", "-F", "-f", arguments.ripgrep[1], copy],
+                None,
+            )
         tools["agentlogs redact"] = ([program, "redact", "--home", copy, "--apply", "--yes"], None)
 
         # In turns, so that a change in the machine's load falls on every tool alike.
@@ -101,10 +106,18 @@ def main() -> None:
 
     results = {name: median(measured) for name, measured in runs.items()}
     base = results["agentlogs audit"].cpu
-    costs = [[name, f"{one.wall:.2f}", f"{one.cpu:.2f}", f"{one.cpu / base:.1f}", f"{one.megabytes:.0f}"] for name, one in results.items()]
+    costs = [
+        [name, f"{one.wall:.2f}", f"{one.cpu:.2f}", f"{one.cpu / base:.1f}", f"{one.megabytes:.0f}"]
+        for name, one in results.items()
+    ]
     table(["Tool", "Wall s", "CPU s", "CPU against audit", "Peak MB"], costs)
-    scores = {name: score(parse(results[name].output), manifest["secrets"]) for name, (_, parse) in tools.items() if parse}
-    recall = [[context, *(f"{found[context]:.1f}" for found, _ in scores.values())] for context in scores["agentlogs audit"][0]]
+    scores = {
+        name: score(parse(results[name].output), manifest["secrets"]) for name, (_, parse) in tools.items() if parse
+    }
+    recall = [
+        [context, *(f"{found[context]:.1f}" for found, _ in scores.values())]
+        for context in scores["agentlogs audit"][0]
+    ]
     table(["Recall, %", *scores], [*recall, ["false secrets, distinct", *(str(false) for _, false in scores.values())]])
 
 

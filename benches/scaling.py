@@ -36,11 +36,12 @@ def keys(count: int) -> list[str]:
     return ["sk_" + "live_" + word for word in words(count, 32)]
 
 
-def write(path: Path, pieces: Iterable[bytes]) -> None:
+def write(path: Path, pieces: Iterable[bytes]) -> Path:
     """Makes a file, and its folders."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as file:
         file.writelines(pieces)
+    return path
 
 
 def records(texts: Callable[[], Iterable[str]]) -> Builder:
@@ -57,7 +58,9 @@ def small_files(count: int) -> Builder:
     """That many logs of one line, the first with a secret."""
     texts = [keys(1)[0], *["Nothing of note."] * (count - 1)]
     line = '{{"type":"event_msg","payload":{{"text":"{}"}}}}\n'.format
-    return lambda home: [write(home / f".codex/sessions/{n % 500}/{n}.jsonl", [line(text).encode()]) for n, text in enumerate(texts)]
+    return lambda home: [
+        write(home / f".codex/sessions/{n % 500}/{n}.jsonl", [line(text).encode()]) for n, text in enumerate(texts)
+    ]
 
 
 def database(cells: Callable[[], Iterable[bytes]]) -> Builder:
@@ -67,7 +70,9 @@ def database(cells: Callable[[], Iterable[bytes]]) -> Builder:
         (home / ".codex").mkdir()
         with contextlib.closing(sqlite3.connect(home / ".codex/state.sqlite")) as connection, connection:
             connection.execute("CREATE TABLE items (data)")
-            connection.execute("CREATE VIEW v AS WITH RECURSIVE n AS (SELECT 1 UNION ALL SELECT 1 FROM n) SELECT * FROM n")
+            connection.execute(
+                "CREATE VIEW v AS WITH RECURSIVE n AS (SELECT 1 UNION ALL SELECT 1 FROM n) SELECT * FROM n"
+            )
             connection.executemany("INSERT INTO items VALUES (?)", ((cell,) for cell in cells()))
 
     return build

@@ -75,7 +75,9 @@ class Planter:
     def in_json(self, node: Json, way: str) -> Json:
         """Plants in every string of a document."""
         if isinstance(node, dict):
-            kind = "".join(f"[{node[tag]}]" for tag in ("type", "role", "kind", "say") if str(node.get(tag, " ")).isidentifier())
+            kind = "".join(
+                f"[{node[tag]}]" for tag in ("type", "role", "kind", "say") if str(node.get(tag, " ")).isidentifier()
+            )
             return {key: self.in_json(value, f"{way}{kind}.{key}") for key, value in node.items()}
         if isinstance(node, list):
             return [self.in_json(item, way) for item in node]
@@ -92,7 +94,9 @@ class Planter:
         else:
             text = path.read_text()
             parts = [text] if path.suffix == ".json" else text.split("\n")
-            path.write_text("\n".join(self.in_text(part, f"{part[:4]}.text" if path.suffix == ".md" else "") for part in parts))
+            path.write_text(
+                "\n".join(self.in_text(part, f"{part[:4]}.text" if path.suffix == ".md" else "") for part in parts)
+            )
 
 
 def is_database(path: Path) -> bool:

@@ -1,7 +1,4 @@
 //! Finds known values wherever they are repeated: whole, cut short, lower-cased or broken over lines.
-//!
-//! Six-byte samples of each value go into a Bloom filter, and the text is sampled every seventh byte,
-//! so the cost of a pass does not depend on how many values are hunted.
 
 use std::ops::Range;
 
@@ -11,19 +8,12 @@ use regex_automata::util::prefilter::Prefilter;
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
+use super::samples::{GRAM, MIN_FRAGMENT, MIN_SAMPLED, Sample, Samples};
 use super::{Pieces, Spot, looks};
 use crate::decode::runs::widen;
 use crate::decode::{EDGE, Focus, Layers, is_base64, is_plain};
 use crate::finding::Secret;
 
-const GRAM: usize = 6;
-const TEXT_STRIDE: usize = 7;
-/// Coprime with `TEXT_STRIDE`, so that the two sets of samples meet in any long enough stretch.
-const VALUE_STRIDE: usize = 2;
-/// The shortest value that the samples are sure to find.
-const MIN_SAMPLED: usize = GRAM + TEXT_STRIDE - 1;
-/// The shortest stretch from the middle of a value that counts as a copy, and is sure to be found.
-const MIN_FRAGMENT: usize = GRAM + TEXT_STRIDE * VALUE_STRIDE - 1;
 /// The shortest start of a value that counts as a copy, beyond its fixed prefix.
 const MIN_START: usize = 12;
 /// Room between two lines of a value for a line number, a file name or indentation.
@@ -45,20 +35,11 @@ pub struct Sighting {
     pub spot: Spot,
 }
 
-struct Sample {
-    hash: u32,
-    needle: u32,
-    offset: u32,
-}
-
 pub struct Hunter {
     needles: Vec<Needle>,
     /// Whether a piece of each needle is still recognisably that needle. A passphrase's words are not.
     divisible: Vec<bool>,
-    filter: Vec<u64>,
-    /// In order of their hashes, and where those of each hash start.
-    samples: Vec<Sample>,
-    starts: FxHashMap<u32, u32>,
+    samples: Samples,
     /// The needles too short to sample, by their spellings, and a search for those.
     short: FxHashMap<Vec<u8>, usize>,
     short_search: Option<Prefilter>,
@@ -73,41 +54,9 @@ struct Trail {
     covers: Range<usize>,
 }
 
-/// Of the first `GRAM` bytes, in any case.
-#[inline(always)]
-fn hash(bytes: &[u8; 8]) -> u64 {
-    ((u64::from_le_bytes(*bytes) | 0x2020_2020_2020_2020) << (64 - 8 * GRAM))
-        .wrapping_mul(0x9E37_79B9_7F4A_7C15)
-}
-
-fn hash_near_end(gram: &[u8]) -> u64 {
-    hash(&std::array::from_fn(|index| gram.get(index).copied().unwrap_or(0)))
-}
-
-/// The filter's word for a hash, and its bits in that word. Looking those up is quicker than shifting.
-#[inline(always)]
-fn slot(hash: u64, words: usize) -> (usize, u64) {
-    const BITS: [u64; 1024] = {
-        let mut bits = [0; 1024];
-        let mut index = 0;
-        while index < bits.len() {
-            let mixed = (index as u64 + 1).wrapping_mul(0xD6E8_FEB8_6659_FD93);
-            let mixed = (mixed ^ mixed >> 32).wrapping_mul(0xD6E8_FEB8_6659_FD93);
-            bits[index] = 1 << (mixed >> 58)
-                | 1 << (mixed >> 52 & 63)
-                | 1 << (mixed >> 46 & 63)
-                | 1 << (mixed >> 40 & 63);
-            index += 1;
-        }
-        bits
-    };
-    ((hash >> 35) as usize & (words - 1), BITS[(hash >> 54) as usize])
-}
-
 impl Hunter {
     pub fn new(mut needles: Vec<Needle>) -> Self {
-        let (mut samples, mut hashes, mut short, mut divisible) =
-            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let (mut sampled, mut short, mut divisible) = (Vec::new(), Vec::new(), Vec::new());
         for (index, needle) in needles.iter_mut().enumerate() {
             let value = needle.value.expose();
             needle.fixed = needle.fixed.min(value.len().saturating_sub(MIN_START));
@@ -116,26 +65,7 @@ impl Hunter {
                 short.extend([(value.to_vec(), index), (value.to_ascii_lowercase(), index)]);
                 continue;
             }
-            for (offset, gram) in value.windows(GRAM).enumerate().skip(needle.fixed) {
-                let distance = offset - needle.fixed;
-                if distance < TEXT_STRIDE || divisible[index] && distance.is_multiple_of(VALUE_STRIDE) {
-                    let hash = hash_near_end(gram);
-                    hashes.push(hash);
-                    samples.push(Sample {
-                        hash: (hash >> 32) as u32,
-                        needle: index as u32,
-                        offset: offset as u32,
-                    });
-                }
-            }
-        }
-        samples.sort_by_key(|sample| sample.hash);
-        let starts =
-            samples.iter().enumerate().rev().map(|(index, sample)| (sample.hash, index as u32)).collect();
-        let mut filter = vec![0; (samples.len() / 3).next_power_of_two().clamp(512, 1 << 18)];
-        for hash in hashes {
-            let (word, bits) = slot(hash, filter.len());
-            filter[word] |= bits;
+            sampled.extend(Sample::all_of(index, value, needle.fixed, divisible[index]));
         }
         short.sort_by_key(|(spelling, _)| std::cmp::Reverse(spelling.len()));
         short.dedup();
@@ -149,9 +79,7 @@ impl Hunter {
         Self {
             needles,
             divisible,
-            filter,
-            samples,
-            starts,
+            samples: Samples::new(sampled),
             short: short.into_iter().rev().collect(),
             short_search,
             shows_raw,
@@ -161,14 +89,9 @@ impl Hunter {
     /// Adds to `focus` wherever the raw bytes of a block may hold a copy. `None`: they cannot tell.
     pub fn narrow(&self, block: &[u8], mut focus: Focus) -> Option<Focus> {
         self.shows_raw.then_some(())?;
-        let seeds = self.seeds(block).into_iter().filter(|&(_, hash)| self.samples_of(hash).next().is_some());
-        seeds.map(|(at, _)| at..at).chain(self.short_matches(block)).for_each(|found| focus.mark(found));
+        let seeds = self.samples.seeds(block).map(|(at, _)| at..at);
+        seeds.chain(self.short_matches(block)).for_each(|found| focus.mark(found));
         Some(focus)
-    }
-
-    fn samples_of(&self, hash: u32) -> impl Iterator<Item = &Sample> {
-        let first = self.starts.get(&hash).map_or(self.samples.len(), |&first| first as usize);
-        self.samples[first..].iter().take_while(move |sample| sample.hash == hash)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -213,9 +136,9 @@ impl Hunter {
         let mut trails = self.short_trails(text);
         // Where each needle was last followed to, so that one copy is followed once.
         let mut followed: Vec<(u32, usize)> = Vec::new();
-        for (at, hash) in self.seeds(text) {
+        for (at, samples) in self.samples.seeds(text) {
             followed.retain(|&(_, end)| end >= at + GRAM);
-            for sample in self.samples_of(hash) {
+            for sample in samples {
                 if followed.iter().any(|&(needle, _)| needle == sample.needle) {
                     continue;
                 }
@@ -227,27 +150,6 @@ impl Hunter {
             }
         }
         trails
-    }
-
-    fn seeds(&self, text: &[u8]) -> Vec<(usize, u32)> {
-        let (mut seeds, filter) = (Vec::new(), self.filter.as_slice());
-        let mut probe = |at: usize, hash: u64| {
-            let (word, bits) = slot(hash, filter.len());
-            if filter[word] & bits == bits {
-                seeds.push((at, (hash >> 32) as u32));
-            }
-        };
-        let mut at = 0;
-        while let Some(bytes) = text[at..].first_chunk::<{ 8 * TEXT_STRIDE + 1 }>() {
-            for step in (0..8).map(|step| step * TEXT_STRIDE) {
-                probe(at + step, bytes[step..].first_chunk().map_or(0, hash));
-            }
-            at += 8 * TEXT_STRIDE;
-        }
-        (at..(text.len() + 1).saturating_sub(GRAM))
-            .step_by(TEXT_STRIDE)
-            .for_each(|at| probe(at, hash_near_end(&text[at..])));
-        seeds
     }
 
     fn short_matches(&self, text: &[u8]) -> impl Iterator<Item = Range<usize>> {
@@ -299,7 +201,12 @@ impl Hunter {
             let gap = text[end..text.len().min(end + reach(next.len()))]
                 .find(next)
                 .filter(|&gap| is_line_break(&text[end..end + gap]));
-            let Some(start) = gap.map(|gap| end + gap) else { break };
+            // What matches on both sides of the resumption is a copy of its own.
+            let Some(start) =
+                gap.map(|gap| end + gap).filter(|&start| behind(start, trail.covers.end) < GRAM)
+            else {
+                break;
+            };
             let len = ahead(start, trail.covers.end);
             trail.pieces.push(start..start + len);
             trail.covers.end += len;
@@ -311,7 +218,11 @@ impl Hunter {
             );
             let from = start.saturating_sub(reach(previous.len()));
             let end = text[from..start].rfind(previous).map(|found| from + found + previous.len());
-            let Some(end) = end.filter(|&end| is_line_break(&text[end..start])) else { break };
+            let Some(end) =
+                end.filter(|&end| is_line_break(&text[end..start]) && ahead(end, trail.covers.start) < GRAM)
+            else {
+                break;
+            };
             let len = behind(end, trail.covers.start);
             trail.pieces.insert(0, end - len..end);
             trail.covers.start -= len;

@@ -19,6 +19,7 @@ mod names;
 mod numbers;
 mod private_key;
 pub mod rule;
+mod samples;
 mod search;
 mod seed_phrase;
 mod triggers;

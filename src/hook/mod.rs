@@ -23,6 +23,9 @@ use crate::scan::sources;
 
 /// In a prompt, lets it through as it is.
 pub const OVERRIDE: &str = "#allow-secrets";
+const MARKER_DENIED: &str = "This call holds a REDACTED_ marker. agentlogs put that in place of a secret, \
+    and writing or using it would replace the real value. Leave those lines as they are, or refer to the \
+    variable by name.";
 /// Tools that only look, and so may be given a marker.
 const READERS: [&str; 8] = ["read", "grep", "glob", "search", "list", "fetch", "todo", "task"];
 
@@ -68,29 +71,40 @@ pub fn judge(
         Moment::Prompt => {
             let prompt = event["prompt"].as_str().unwrap_or_default();
             let masked = mask.mask_all(prompt.as_bytes(), Syntax::Text).to_str_lossy().into_owned();
-            kinds(mask).filter(|_| !prompt.contains(OVERRIDE)).map_or(Verdict::Pass, |kind| Verdict::StopPrompt {
-                reason: format!("agentlogs stopped this prompt because it holds a secret ({kind}). Remove it, or add {OVERRIDE} to send it anyway."),
-                masked,
-            })
+            let stop = |kind| {
+                let advice = format!("Remove it, or add {OVERRIDE} to send it anyway.");
+                let reason =
+                    format!("agentlogs stopped this prompt because it holds a secret ({kind}). {advice}");
+                Verdict::StopPrompt { reason, masked }
+            };
+            kinds(mask).filter(|_| !prompt.contains(OVERRIDE)).map_or(Verdict::Pass, stop)
         }
         Moment::BeforeRead => {
             mask.mask_all(event["content"].as_str().unwrap_or_default().as_bytes(), Syntax::Text);
-            kinds(mask).map_or(Verdict::Pass, |kind| Verdict::DenyTool { reason: format!("agentlogs kept this file from the model because it holds a secret ({kind}).") })
+            let reason =
+                |kind| format!("agentlogs kept this file from the model: it holds a secret ({kind}).");
+            kinds(mask).map_or(Verdict::Pass, |kind| Verdict::DenyTool { reason: reason(kind) })
         }
-        Moment::BeforeTool if writes_marker(detector, project, event) => Verdict::DenyTool {
-            reason: "This call holds a REDACTED_ marker. agentlogs put that in place of a secret, and writing or using it would replace the real value. Leave those lines as they are, or refer to the variable by name.".to_owned(),
-        },
+        Moment::BeforeTool if writes_marker(detector, project, event) => {
+            Verdict::DenyTool { reason: MARKER_DENIED.to_owned() }
+        }
         Moment::BeforeTool => Verdict::Pass,
         Moment::AfterTool => {
             let output = event.get("tool_response").or(event.get("tool_output")).unwrap_or(&Value::Null);
             let masked = mask.mask_all(&serde_json::to_vec(output)?, Syntax::Json);
             match kinds(mask) {
-                Some(_) => Verdict::Replace { masked: serde_json::from_slice(&masked).ok().context("the masked output does not parse")? },
+                Some(_) => Verdict::Replace {
+                    masked: serde_json::from_slice(&masked)
+                        .ok()
+                        .context("the masked output does not parse")?,
+                },
                 None => Verdict::Pass,
             }
         }
         Moment::End => {
-            let transcript = event["transcript_path"].as_str().map(|path| path.strip_prefix("~/").map_or(path.into(), |rest| host.home.join(rest)));
+            let transcript = event["transcript_path"]
+                .as_str()
+                .map(|path| path.strip_prefix("~/").map_or(path.into(), |rest| host.home.join(rest)));
             // Subagents and spilled output are in a folder of the transcript's name.
             let paths = transcript.into_iter().flat_map(|path: PathBuf| [path.with_extension(""), path]);
             Verdict::Redact { paths: paths.filter(|path| path.exists()).collect() }

@@ -12,7 +12,8 @@ pub fn answer(protocol: Protocol, moment: Moment, verdict: Verdict) -> Value {
     use Protocol::{Claude, Codex, Cursor, Gemini, Opencode, Pi};
     match (verdict, protocol) {
         (Verdict::StopPrompt { reason, .. }, Claude) => {
-            json!({"decision": "block", "reason": reason, "hookSpecificOutput": {"hookEventName": "UserPromptSubmit", "suppressOriginalPrompt": true}})
+            let specific = json!({"hookEventName": "UserPromptSubmit", "suppressOriginalPrompt": true});
+            json!({"decision": "block", "reason": reason, "hookSpecificOutput": specific})
         }
         (Verdict::StopPrompt { reason, .. }, Codex) => json!({"decision": "block", "reason": reason}),
         (Verdict::StopPrompt { reason, .. }, Cursor) => json!({"continue": false, "user_message": reason}),
@@ -24,7 +25,11 @@ pub fn answer(protocol: Protocol, moment: Moment, verdict: Verdict) -> Value {
         }
 
         (Verdict::DenyTool { reason }, Claude | Codex) => {
-            json!({"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason}})
+            json!({"hookSpecificOutput": {
+                "hookEventName": "PreToolUse",
+                "permissionDecision": "deny",
+                "permissionDecisionReason": reason,
+            }})
         }
         (Verdict::DenyTool { reason }, Cursor) => {
             json!({"permission": "deny", "user_message": reason, "agent_message": reason})

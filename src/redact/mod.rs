@@ -5,6 +5,7 @@
 
 pub mod backup;
 mod blobs;
+mod block;
 mod database;
 mod edit;
 mod eraser;
@@ -23,11 +24,10 @@ pub use marker::Marker;
 pub use running::Running;
 
 use crate::decode::Layers;
-use crate::finding::{Origin, Position};
+use crate::finding::Position;
 use crate::format::Block;
 use crate::label::Standing;
 use crate::scan::{Copy, Findings, Locator, Scanner, Share, Value, locked};
-use edit::Edit;
 
 /// Copies that stay, by file and by cause.
 pub type Left = BTreeMap<(usize, String), u64>;
@@ -132,7 +132,8 @@ impl Redaction<'_> {
             self.chosen.iter().copied().filter(|&value| needs_witness(&values[value])).collect();
         // Compacting a database also clears its residue, which may be a witness, and so does deleting a repository.
         let holds_fragile_witness = |index: &usize| {
-            inventory.files[*index].is_repository || witnessed.iter().any(|&value| matches!(values[value].witness, Some((file, Position::Bytes { .. })) if file == *index))
+            let is_residue = |&value: &usize| matches!(values[value].witness, Some((file, Position::Bytes { .. })) if file == *index);
+            inventory.files[*index].is_repository || witnessed.iter().any(is_residue)
         };
         let (late, early): (Vec<usize>, Vec<usize>) = planned
             .keys()
@@ -142,8 +143,8 @@ impl Redaction<'_> {
         scanner.each_file(&early, |index| write(index, &witnessed));
 
         let held = self.held(&locked(&failed));
-        let witnesses = |values_: &BTreeSet<usize>| {
-            values_
+        let witnesses = |chosen: &BTreeSet<usize>| {
+            chosen
                 .iter()
                 .filter_map(|&value| Some(values[value].witness.as_ref()?.0))
                 .collect::<BTreeSet<_>>()
@@ -160,76 +161,9 @@ impl Redaction<'_> {
             Some(cause) => cause.clone(),
             None if !self.may_write(copy.standing) => why_not(copy.standing).to_owned(),
             None if value.is_some_and(|value| held.contains(&value)) => HELD.to_owned(),
-            None => "still there after writing: an agent may have written it back, or it is in an index that cannot be rebuilt".to_owned(),
+            None => RETURNED.to_owned(),
         });
         Outcome { files_written: planned.len() - failed.len(), left, unproved }
-    }
-
-    /// The edits for one block: first those that unsign thinking, then the values.
-    fn edits(
-        &self,
-        index: usize,
-        block: &Block,
-        layers: &mut Layers,
-        spared: &BTreeSet<usize>,
-        number: Option<u64>,
-    ) -> Vec<Edit> {
-        layers.peel(&block.bytes, block.syntax);
-        let file = &self.findings.inventory.files[index];
-        let mut locator = Locator::new(index, file, block);
-        let mut targets: Vec<_> = self
-            .eraser
-            .targets(index, layers)
-            .into_iter()
-            .filter_map(|target| Some((locator.copy(&target.spot)?, target)))
-            .collect();
-        let is_spared = |value: &usize, copy: &Copy| {
-            spared.contains(value) && is_witness(&self.findings.values[*value], copy)
-        };
-        let witnesses: Vec<_> = targets
-            .iter()
-            .filter(|(copy, target)| target.value.is_some_and(|value| is_spared(&value, copy)))
-            .map(|(_, target)| (target.value, target.spot.span.start))
-            .collect();
-        // A secret may be known only by the identifier next to it, so that is spared with it.
-        let is_part = |target: &eraser::Target| {
-            witnesses
-                .iter()
-                .any(|&(value, at)| value == target.value && (at == target.spot.span.start || target.echo))
-        };
-        targets.retain(|(copy, target)| self.may_write(copy.standing) && !is_part(target));
-        if targets.is_empty() {
-            return Vec::new();
-        }
-
-        let (mut bytes, mut spans, mut unsigned) = (block.bytes.clone(), Vec::new(), Vec::new());
-        for (_, target) in &targets {
-            let in_key = marker::is_key(layers, &target.spot)
-                .then_some((block.start.offset + target.spot.span.start as u64) % 100_000);
-            spans.extend(
-                Marker::new(&self.eraser.detector.rules()[target.rule].id, number.or(in_key)).stamp(
-                    layers,
-                    &mut bytes,
-                    &target.spot,
-                ),
-            );
-        }
-        for (_, target) in targets.iter().filter(|(copy, _)| copy.label.origin == Origin::Thinking) {
-            let style = file.agent.map(|agent| agent.thinking).unwrap_or_default();
-            unsigned.extend(
-                locator
-                    .labeller
-                    .node(target.spot.span.start)
-                    .map(|text| thinking::unsign(&mut bytes, text, style))
-                    .unwrap_or_default(),
-            );
-        }
-        spans.retain(|span| !unsigned.iter().any(|gone| gone.contains(&span.start)));
-        unsigned
-            .into_iter()
-            .chain(edit::union(spans))
-            .map(|span| Edit::new(block, span.clone(), &bytes[span]))
-            .collect()
     }
 
     /// Opens every file anew, and looks for the values in its raw and decoded bytes.
@@ -262,6 +196,7 @@ impl Redaction<'_> {
     }
 }
 
+const RETURNED: &str = "still there after writing: an agent may have written it back, or it is in an index that cannot be rebuilt";
 const HELD: &str =
     "kept, because it is the last copy by which the others that stay can be recognised (--force removes it)";
 
@@ -281,18 +216,4 @@ fn why_not(standing: Standing) -> &'static str {
 
 fn needs_witness(value: &Value) -> bool {
     !value.is_supplied() && value.tally.copies() > value.recognised.iter().map(|share| share.copies).sum()
-}
-
-fn is_witness(value: &Value, copy: &Copy) -> bool {
-    match (
-        value.witness.as_ref().filter(|(file, _)| *file == copy.file).map(|(_, position)| position),
-        &copy.position,
-    ) {
-        // A scan does not count a BOM as a column.
-        (
-            Some(Position::Line { line, start_column, .. }),
-            Position::Line { line: other, start_column: column, .. },
-        ) => line == other && start_column.abs_diff(*column) <= 1,
-        (witness, position) => witness == Some(position),
-    }
 }

@@ -1,0 +1,119 @@
+//! Finds where a known value may be, at a cost that does not depend on how many are known.
+//!
+//! Six-byte samples of each value go into a Bloom filter, and the text is sampled every seventh byte.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+pub const GRAM: usize = 6;
+const TEXT_STRIDE: usize = 7;
+/// Coprime with `TEXT_STRIDE`, so that the two sets of samples meet in any long enough stretch.
+const VALUE_STRIDE: usize = 2;
+/// The shortest value that the samples are sure to find.
+pub const MIN_SAMPLED: usize = GRAM + TEXT_STRIDE - 1;
+/// The shortest stretch from the middle of a value that is sure to be found.
+pub const MIN_FRAGMENT: usize = GRAM + TEXT_STRIDE * VALUE_STRIDE - 1;
+
+pub struct Sample {
+    hash: u64,
+    pub needle: u32,
+    pub offset: u32,
+}
+
+impl Sample {
+    /// Samples of the start of `value` from `from`, and if `throughout`, of the rest.
+    pub fn all_of(needle: usize, value: &[u8], from: usize, throughout: bool) -> impl Iterator<Item = Self> {
+        let is_taken = move |distance: usize| {
+            distance < TEXT_STRIDE || throughout && distance.is_multiple_of(VALUE_STRIDE)
+        };
+        let grams =
+            value.windows(GRAM).enumerate().skip(from).filter(move |(offset, _)| is_taken(offset - from));
+        grams.map(move |(offset, gram)| Self {
+            hash: hash_near_end(gram),
+            needle: needle as u32,
+            offset: offset as u32,
+        })
+    }
+}
+
+pub struct Samples {
+    filter: Vec<u64>,
+    /// In order of their hashes.
+    samples: Vec<Sample>,
+    by_hash: FxHashMap<u64, Range<u32>>,
+}
+
+/// Of the first `GRAM` bytes, in any case.
+#[inline(always)]
+fn hash(bytes: &[u8; 8]) -> u64 {
+    ((u64::from_le_bytes(*bytes) | 0x2020_2020_2020_2020) << (64 - 8 * GRAM))
+        .wrapping_mul(0x9E37_79B9_7F4A_7C15)
+}
+
+fn hash_near_end(gram: &[u8]) -> u64 {
+    hash(&std::array::from_fn(|index| gram.get(index).copied().unwrap_or(0)))
+}
+
+/// The filter's word for a hash, and its bits in that word. Looking those up is quicker than shifting.
+#[inline(always)]
+fn slot(hash: u64, words: usize) -> (usize, u64) {
+    const BITS: [u64; 1024] = {
+        let mut bits = [0; 1024];
+        let mut index = 0;
+        while index < bits.len() {
+            let mixed = (index as u64 + 1).wrapping_mul(0xD6E8_FEB8_6659_FD93);
+            let mixed = (mixed ^ mixed >> 32).wrapping_mul(0xD6E8_FEB8_6659_FD93);
+            bits[index] = 1 << (mixed >> 58)
+                | 1 << (mixed >> 52 & 63)
+                | 1 << (mixed >> 46 & 63)
+                | 1 << (mixed >> 40 & 63);
+            index += 1;
+        }
+        bits
+    };
+    ((hash >> 35) as usize & (words - 1), BITS[(hash >> 54) as usize])
+}
+
+impl Samples {
+    pub fn new(mut samples: Vec<Sample>) -> Self {
+        samples.sort_by_key(|sample| sample.hash);
+        let mut filter = vec![0; (samples.len() / 3).next_power_of_two().clamp(512, 1 << 18)];
+        let mut by_hash = FxHashMap::with_capacity_and_hasher(samples.len(), Default::default());
+        for (index, sample) in (0..).zip(&samples) {
+            let (word, bits) = slot(sample.hash, filter.len());
+            filter[word] |= bits;
+            by_hash.entry(sample.hash).or_insert(index..index).end += 1;
+        }
+        Self { filter, samples, by_hash }
+    }
+
+    /// The places in `text` that equal some samples, with those samples.
+    pub fn seeds(&self, text: &[u8]) -> impl Iterator<Item = (usize, &[Sample])> {
+        let confirmed = |(at, hash)| {
+            self.by_hash.get(&hash).map(|run| (at, &self.samples[run.start as usize..run.end as usize]))
+        };
+        self.passing_filter(text).into_iter().filter_map(confirmed)
+    }
+
+    fn passing_filter(&self, text: &[u8]) -> Vec<(usize, u64)> {
+        let (mut seeds, filter) = (Vec::new(), self.filter.as_slice());
+        let mut probe = |at: usize, hash: u64| {
+            let (word, bits) = slot(hash, filter.len());
+            if filter[word] & bits == bits {
+                seeds.push((at, hash));
+            }
+        };
+        let mut at = 0;
+        while let Some(bytes) = text[at..].first_chunk::<{ 8 * TEXT_STRIDE + 1 }>() {
+            for step in (0..8).map(|step| step * TEXT_STRIDE) {
+                probe(at + step, bytes[step..].first_chunk().map_or(0, hash));
+            }
+            at += 8 * TEXT_STRIDE;
+        }
+        (at..(text.len() + 1).saturating_sub(GRAM))
+            .step_by(TEXT_STRIDE)
+            .for_each(|at| probe(at, hash_near_end(&text[at..])));
+        seeds
+    }
+}
