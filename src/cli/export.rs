@@ -140,8 +140,7 @@ fn withdraw_unclean(
     output: &Path,
 ) -> Result<Vec<Unread>> {
     let hunted = chosen.iter().map(|&index| &original.values[index]).filter(|value| value.hunted);
-    let brief =
-        Brief { asked: hunted.map(|value| value.claim.needle.value.clone()).collect(), ..Brief::default() };
+    let brief = Brief { asked: hunted.map(|value| value.claim.needle.clone()).collect(), ..Brief::default() };
     let walker = session.walk(&Selection { paths: vec![output.to_owned()], ..Selection::default() })?;
     let copies = session.scanner().scan(&session.host, walker, &brief)?;
     session.end_progress();

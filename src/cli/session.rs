@@ -10,7 +10,7 @@ use jiff::{Span, Timestamp, tz::TimeZone};
 use super::config::{Config, Trust};
 use super::console::{self, Bar};
 use crate::catalog::{Catalog, Scope, Walker};
-use crate::detect::{Claim, Detector, rule};
+use crate::detect::{Claim, Detector, Needle, rule};
 use crate::exposure::shell_word;
 use crate::finding::{Class, Confidence, Secret, Unread};
 use crate::format::Window;
@@ -191,7 +191,10 @@ impl Session {
             asked.iter().all(|value| value.trim().len() >= MIN_ASKED),
             "--ask-value needs at least {MIN_ASKED} characters"
         );
-        let asked = asked.iter().map(|value| Secret::new(value.trim().as_bytes())).collect();
+        let asked = asked
+            .iter()
+            .map(|value| Needle { value: Secret::new(value.trim().as_bytes()), fixed: 0 })
+            .collect();
         let brief = Brief {
             env_files: options.env_files.clone(),
             asked,

@@ -16,6 +16,8 @@ use crate::finding::Secret;
 
 /// The shortest start of a value that counts as a copy, beyond its fixed prefix.
 const MIN_START: usize = 12;
+/// The same where an ellipsis shows that it was cut.
+const MIN_ELIDED: usize = 8;
 /// Room between two lines of a value for a line number, a file name or indentation.
 const MAX_GAP: usize = 160;
 /// How much of the next line must match for a value to go on there.
@@ -65,7 +67,8 @@ impl Hunter {
                 short.extend([(value.to_vec(), index), (value.to_ascii_lowercase(), index)]);
                 continue;
             }
-            sampled.extend(Sample::all_of(index, value, needle.fixed, divisible[index]));
+            let starts = needle.fixed.saturating_sub(MIN_START - MIN_ELIDED)..=needle.fixed;
+            sampled.extend(Sample::all_of(index, value, starts, divisible[index]));
         }
         short.sort_by_key(|(spelling, _)| std::cmp::Reverse(spelling.len()));
         short.dedup();
@@ -247,14 +250,21 @@ impl Hunter {
             && (covers.end == value.len() || !splits_word(text, end));
         let mid_character = |at: usize| text.get(at).is_some_and(|byte| byte & 0xC0 == 0x80);
         let own = covers.end.saturating_sub(covers.start.max(*fixed));
+        let is_elided = covers.start == 0
+            && covers.len() >= MIN_START
+            && ["...", "…"].iter().any(|mark| text[end..].starts_with_str(mark));
         let long_enough = if self.divisible[trail.needle] {
+            let least = if is_elided {
+                MIN_ELIDED
+            } else if covers.start <= *fixed {
+                MIN_START
+            } else {
+                MIN_FRAGMENT
+            };
             // A random value may still have a word in it, and that word alone is no copy.
-            own >= if covers.start <= *fixed { MIN_START } else { MIN_FRAGMENT }
-                && !looks::is_wordy(&value[covers.end - own..covers.end])
+            own >= least && (is_elided || !looks::is_wordy(&value[covers.end - own..covers.end]))
         } else {
-            covers.start == 0
-                && own >= MIN_START
-                && (text[end..].starts_with(b"...") || text[end..].starts_with("…".as_bytes()))
+            is_elided && own >= MIN_START
         };
         long_enough && ends_cleanly && !mid_character(start) && !mid_character(end)
     }

@@ -2,7 +2,7 @@
 //!
 //! Six-byte samples of each value go into a Bloom filter, and the text is sampled every seventh byte.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use rustc_hash::FxHashMap;
 
@@ -22,13 +22,18 @@ pub struct Sample {
 }
 
 impl Sample {
-    /// Samples of the start of `value` from `from`, and if `throughout`, of the rest.
-    pub fn all_of(needle: usize, value: &[u8], from: usize, throughout: bool) -> impl Iterator<Item = Self> {
-        let is_taken = move |distance: usize| {
-            distance < TEXT_STRIDE || throughout && distance.is_multiple_of(VALUE_STRIDE)
+    /// The samples that find a copy which begins at any of `starts`, and if `throughout`, any fragment.
+    pub fn all_of(
+        needle: usize,
+        value: &[u8],
+        starts: RangeInclusive<usize>,
+        throughout: bool,
+    ) -> impl Iterator<Item = Self> {
+        let (first, last) = starts.into_inner();
+        let is_taken = move |offset: usize| {
+            offset < last + TEXT_STRIDE || throughout && offset.is_multiple_of(VALUE_STRIDE)
         };
-        let grams =
-            value.windows(GRAM).enumerate().skip(from).filter(move |(offset, _)| is_taken(offset - from));
+        let grams = value.windows(GRAM).enumerate().skip(first).filter(move |(offset, _)| is_taken(*offset));
         grams.map(move |(offset, gram)| Self {
             hash: hash_near_end(gram),
             needle: needle as u32,

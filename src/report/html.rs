@@ -35,6 +35,12 @@ fn badge(severity: Severity) -> Markup {
     html! { span class={ "badge " (severity) } { (severity) } }
 }
 
+/// What tells a leak from others of its kind. A password has no preview.
+fn hint(leak: &Leak) -> Markup {
+    let hint = leak.name.as_deref().unwrap_or(&leak.preview);
+    html! { @if hint != "…" { code { (hint) } } }
+}
+
 impl Page<'_> {
     fn whole(&self) -> Markup {
         let report = self.report;
@@ -80,10 +86,7 @@ impl Page<'_> {
             (self.secrets.len() as u64, "leaked secrets"),
             (self.secrets.iter().map(|leak| leak.copies).sum(), "copies of them"),
             (self.secrets.iter().filter(|leak| leak.current == Some(true)).count() as u64, "still in use"),
-            (
-                report.leaks.iter().filter(|leak| leak.class == Class::Pii).count() as u64,
-                "pieces of personal data",
-            ),
+            (report.leaks.iter().filter(|leak| leak.class == Class::Pii).count() as u64, "personal data"),
             (report.unread.len() as u64, "files not read"),
         ];
         html! {
@@ -106,7 +109,7 @@ impl Page<'_> {
             h2 { "Rotate these first" }
             ol.first { @for leak in secrets.iter().take(5) {
                 li {
-                    (badge(leak.severity)) " " b { (leak.title) } " " code { (leak.name.as_deref().unwrap_or(&leak.preview)) }
+                    (badge(leak.severity)) " " b { (leak.title) } " " (hint(leak))
                     @if let (Some(file), Some(true)) = (&leak.env_file, leak.current) { " · still the value in " (self.path(file)) }
                     @if !leak.reached.is_empty() { " · reached " (leak.reached.join(", ")) }
                     @if let Some(revoke) = &leak.revoke { br; span.quiet { "Revoke: " (link(revoke)) } }
@@ -177,7 +180,7 @@ impl Page<'_> {
         html! {
             details class={ "leak is-" (leak.severity) @for (index, _) in agents { " agent-" (index) } } {
                 summary {
-                    (badge(leak.severity)) " " b { (leak.title) } " " code { (leak.name.as_deref().unwrap_or(&leak.preview)) }
+                    (badge(leak.severity)) " " b { (leak.title) } " " (hint(leak))
                     span.quiet {
                         " " (counted(leak.copies, "copy")) " in " (counted(leak.files, "file"))
                         @if leak.confidence == Confidence::Low { " · low confidence" }

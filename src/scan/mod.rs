@@ -28,8 +28,8 @@ pub use values::{Source, Value, Values};
 
 use crate::catalog::{Inventory, Walker};
 use crate::decode::{Focus, Layers, MAX_DEPTH};
-use crate::detect::{Claim, Detector};
-use crate::finding::{Class, Label, Secret, Unread};
+use crate::detect::{Claim, Detector, Needle};
+use crate::finding::{Class, Label, Unread};
 use crate::format::{self, Block, Reader, Window};
 use crate::host::{Host, files};
 use crate::label::Standing;
@@ -56,7 +56,7 @@ pub struct Scanner<'a> {
 #[derive(Default)]
 pub struct Brief {
     pub env_files: Vec<PathBuf>,
-    pub asked: Vec<Secret>,
+    pub asked: Vec<Needle>,
     /// Look into the projects that transcripts name.
     pub follow_projects: bool,
     pub transcripts_only: bool,
@@ -110,9 +110,17 @@ impl Scanner<'_> {
         }
         let mut inventory = walker.inventory;
         sources::add_all(self.detector, &mut inventory, &mut found.values);
-        let asked =
-            brief.asked.iter().filter_map(|value| self.detector.supplied("supplied-value", value.expose()));
-        asked.for_each(|claim| found.values.add(self.detector, Claim { asked: true, ..claim }, None, None));
+        for needle in &brief.asked {
+            let claim = self.detector.supplied("supplied-value", needle.value.expose());
+            claim.into_iter().for_each(|claim| {
+                found.values.add(
+                    self.detector,
+                    Claim { asked: true, needle: needle.clone(), ..claim },
+                    None,
+                    None,
+                )
+            });
+        }
         note_overflow(&mut inventory, &found.values, host);
 
         let has_unlisted_pii = found.values.overflowed[Class::Pii as usize];

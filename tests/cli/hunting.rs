@@ -23,6 +23,13 @@ fn a_value_named_once_is_found_bare_encoded_cut_and_lower_cased() {
 }
 
 #[test]
+fn a_token_cut_before_an_ellipsis_is_a_copy_and_its_prefix_alone_is_not() {
+    let home = Home::with_output(&format!("{}\n{}... {}...", token(1), &token(1)[..16], &token(1)[..12]));
+    assert_eq!(home.audit(&[]).leak(&token(1))["copies"], 2);
+    home.run(&["export", ".claude", "-o", "out"]).exits(0);
+}
+
+#[test]
 fn a_value_with_characters_that_json_escapes_is_found_and_redacted() {
     let secrets = [r#"Tr0ut"quill\9xK"#, r"Vexing/7quartz\", "Größe-7äöü-Quill"];
     let home = Home::new();
