@@ -116,6 +116,7 @@ impl Reach {
             self.agent.as_deref().unwrap_or_default(),
             &place,
         ];
+        let harden = if host.foreign { format!("agentlogs harden --home {}", shell_word(&host.home)) } else { "agentlogs harden".to_owned() };
         Exposure {
             id: short_id(&names.map(str::as_bytes)),
             check: self.check,
@@ -124,7 +125,7 @@ impl Reach {
             agent: self.agent.clone(),
             path: mask.text(&text_of(&self.path)),
             message: mask.bytes(self.message.as_bytes()).into(),
-            fix: mask.bytes(self.fix.as_bytes()).into(),
+            fix: mask.bytes(self.fix.replace("agentlogs harden", &harden).as_bytes()).into(),
             secrets,
         }
     }

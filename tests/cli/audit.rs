@@ -148,8 +148,9 @@ fn five_hundred_leaks_fit_in_two_screens() {
 }
 
 #[test]
-fn the_demo_in_the_readme_finds_its_secrets() {
-    let demo = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/demo");
-    let report = Home::new().audit(&["--home", demo]);
-    assert_eq!(report.all("leaks", "rule"), ["email", "github-pat", "postgres-password", "stripe-live-key"]);
+fn the_readme_shows_the_demos_real_report() {
+    let (home, demo) = (Home::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/demo/."));
+    assert!(home.program("cp").args(["-R", demo, "."]).status().unwrap().success());
+    let report = home.run(&["audit"]).exits(1).stdout;
+    assert!(include_str!("../../README.md").contains(&report), "{report}");
 }

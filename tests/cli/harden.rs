@@ -13,6 +13,7 @@ fn it_tightens_modes_once_and_says_how_to_undo_it() {
     chmod(&home.write("outside/c2.jsonl", Turn::QUIET.claude()), 0o400);
     home.link(".claude/projects/link.jsonl", "outside/c2.jsonl");
 
+    home.run(&["audit", "--home", "."]).says("agentlogs harden --home");
     home.run(&["harden"]).exits(0).says("chmod 700").says("chmod 755");
     assert_eq!(home.audit(&[]).exposures("permissions").len(), 1);
     home.run(&["harden", "--apply"]).exits(0);
