@@ -58,6 +58,10 @@ pub fn text_alignment(digits: &[u8]) -> Option<usize> {
     let Some(last) = digits.len().checked_sub(16) else {
         return (digits.len() >= 11 && base64_bytes(digits).all(is_text)).then_some(0);
     };
+    // Most long runs are paths and names, and base64 this long is never all in lower case.
+    if !digits.iter().any(u8::is_ascii_uppercase) {
+        return None;
+    }
     let stride = (digits.len() / 16).max(48);
     (0..last).step_by(stride).chain([last]).find_map(|start| {
         let probe = &digits[start..start + 16];

@@ -55,10 +55,12 @@ impl Candidate<'_> {
             Judge::Any => Some(Confidence::High),
         };
         let compiled = rule.compiled();
-        let ignored = !rule.ignore.is_empty() && compiled.ignore.is_match(value)
-            || !rule.ignore_match.is_empty() && compiled.ignore_match.is_match(&text[whole])
-            || !rule.ignore_line.is_empty()
-                && compiled.ignore_line.is_match(&text[line_around(text, secret.start)])
+        let ignored = compiled.ignore.as_ref().is_some_and(|ignore| ignore.is_match(value))
+            || compiled.ignore_match.as_ref().is_some_and(|ignore| ignore.is_match(&text[whole]))
+            || compiled
+                .ignore_line
+                .as_ref()
+                .is_some_and(|ignore| ignore.is_match(&text[line_around(text, secret.start)]))
             || rule.min_entropy.is_some_and(|least| looks::entropy(value) <= least);
         let by_chance = !proved && (must_be_proved || prefix < STRONG_PREFIX && self.is_in_blob(&secret));
         let in_number = rule.class == Class::Pii && self.is_in_number(&secret);

@@ -115,9 +115,9 @@ pub enum Judge {
 #[derive(Debug)]
 pub struct Compiled {
     pub pattern: Regex,
-    pub ignore: Regex,
-    pub ignore_match: Regex,
-    pub ignore_line: Regex,
+    pub ignore: Option<Regex>,
+    pub ignore_match: Option<Regex>,
+    pub ignore_line: Option<Regex>,
 }
 
 impl Rule {
@@ -139,6 +139,7 @@ impl Rule {
     }
 
     fn compile(&self) -> Result<Compiled> {
+        let any_of = |patterns: &[String]| (!patterns.is_empty()).then(|| regex_of(patterns)).transpose();
         let whole = format!("(?:{})$", self.pattern);
         Ok(Compiled {
             pattern: regex_of(std::slice::from_ref(if self.names.is_empty() {
@@ -146,9 +147,9 @@ impl Rule {
             } else {
                 &whole
             }))?,
-            ignore: regex_of(&self.ignore)?,
-            ignore_match: regex_of(&self.ignore_match)?,
-            ignore_line: regex_of(&self.ignore_line)?,
+            ignore: any_of(&self.ignore)?,
+            ignore_match: any_of(&self.ignore_match)?,
+            ignore_line: any_of(&self.ignore_line)?,
         })
     }
 

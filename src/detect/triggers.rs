@@ -64,7 +64,9 @@ pub fn find(text: &[u8]) -> impl Iterator<Item = (Trigger, Range<usize>)> {
         // A separator counts only just after a digit or a letter, which keeps indentation out.
         let closely_after = |mask: u64, last: u64| mask << 1 | last >> 63 | mask << 2 | last >> 62;
         numbers.feed(offset, digits | (joiners | spaces) & closely_after(digits, last_digits));
-        phrases.feed(offset, lower | spaces & closely_after(lower, last_lower));
+        // No word of a phrase is shorter than three letters. What is out of sight is taken to be a letter.
+        let short_words = lower & !(lower << 1 | 1) & (!lower >> 1 | !lower >> 2);
+        phrases.feed(offset, lower & !short_words | spaces & closely_after(lower, last_lower));
         long_words.feed(offset, digits | joiners | (lanes.letters() | lanes.is(b'_')).to_bitmask());
         (last_digits, last_lower) = (digits, lower);
     }));

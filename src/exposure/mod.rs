@@ -116,7 +116,11 @@ impl Reach {
             self.agent.as_deref().unwrap_or_default(),
             &place,
         ];
-        let harden = if host.foreign { format!("agentlogs harden --home {}", shell_word(&host.home)) } else { "agentlogs harden".to_owned() };
+        let harden = if host.foreign {
+            format!("agentlogs harden --home {}", shell_word(&host.home))
+        } else {
+            "agentlogs harden".to_owned()
+        };
         Exposure {
             id: short_id(&names.map(str::as_bytes)),
             check: self.check,
