@@ -5,11 +5,11 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Level, dispatch, prelude::*, u8x64};
+use fearless_simd::{Level, dispatch, mask8x64, prelude::*, u8x64};
 use memchr::{memchr, memchr_iter, memrchr};
 
 use super::EDGE;
-use super::lanes::{Lanes, ones};
+use super::lanes::Lanes;
 use super::layer::{Codec, Layer};
 use super::runs::skip_while;
 
@@ -49,55 +49,70 @@ pub fn unescape(parent: &[u8], range: Range<usize>, layer: &mut Layer) {
 
 #[inline(always)]
 fn unescape_with<S: Simd>(simd: S, source: &[u8], mut read: usize, layer: &mut Layer) {
-    // Whole vectors are appended and then cut to length, which is quicker than copying exactly.
-    let mut text = std::mem::take(&mut layer.text);
-    text.reserve(source.len() - read + 64);
-    for start in (read..source.len()).step_by(64) {
-        let end = source.len().min(start + 64);
-        let backslashes = Lanes::load(simd, &source[start..]).is(b'\\').to_bitmask();
-        for at in ones(backslashes).map(|lane| start + lane) {
-            let Some((character, width)) = (at >= read).then(|| escape(&source[at..])).flatten() else {
-                continue;
-            };
-            append_plain(simd, source, read..at, &mut text);
-            layer.map(text.len(), character.len_utf8(), at..at + width, Codec::Escape);
-            match u8::try_from(character) {
-                Ok(byte @ ..0x80) => text.push(byte),
-                _ => text.extend(character.encode_utf8(&mut [0; 4]).bytes()),
-            }
-            read = at + width;
+    while read < source.len() {
+        let lanes = Lanes::load(simd, &source[read..]);
+        let backslashes = escape_starts(lanes.is(b'\\').to_bitmask());
+        let (quotes, n, r, t) = (lanes.is(b'"'), lanes.is(b'n'), lanes.is(b'r'), lanes.is(b't'));
+        let common = (quotes | n | r | t | lanes.is(b'\\')).to_bitmask() >> 1;
+
+        // All 64 bytes are decoded at once, and then cut off at the first escape of another kind.
+        let escaped = mask8x64::from_bitmask(simd, backslashes << 1);
+        let mut decoded = (quotes & !escaped).select(u8x64::splat(simd, EDGE), lanes.0);
+        for (letter, meaning) in [(n, b'\n'), (r, b'\r'), (t, b'\t')] {
+            decoded = (letter & escaped).select(u8x64::splat(simd, meaning), decoded);
         }
-        append_plain(simd, source, read..end.max(read), &mut text);
-        read = end.max(read);
+        let decoded: [u8; 64] = decoded.compress(mask8x64::from_bitmask(simd, !backslashes)).into();
+        let mut append = |width: usize, backslashes: u64| {
+            let at = layer.text.len();
+            layer.map_escapes(at, read, backslashes);
+            layer.text.extend_from_slice(&decoded);
+            layer.text.truncate(at + width - backslashes.count_ones() as usize);
+        };
+        match (backslashes & !common).trailing_zeros() as usize {
+            64 => {
+                append(64.min(source.len() - read), backslashes);
+                read += 64;
+            }
+            other => {
+                append(other, backslashes & !(u64::MAX << other));
+                read = decode_escape(source, read + other, layer);
+            }
+        }
     }
-    layer.text = text;
 }
 
-/// Appends at most 64 bytes.
+/// Of a mask of backslashes, those that the one before does not escape: the first of each run, the third, and so on.
 #[inline(always)]
-fn append_plain<S: Simd>(simd: S, source: &[u8], range: Range<usize>, text: &mut Vec<u8>) {
-    let (lanes, len) = (Lanes::load(simd, &source[range.start..]), text.len() + range.len());
-    text.extend_from_slice(&<[u8; 64]>::from(lanes.is(b'"').select(u8x64::splat(simd, EDGE), lanes.0)));
-    text.truncate(len);
+fn escape_starts(backslashes: u64) -> u64 {
+    const EVEN: u64 = 0x5555_5555_5555_5555;
+    let firsts = backslashes & !(backslashes << 1);
+    // Adding a run's first bit to it clears that run.
+    let from_even = backslashes & !backslashes.wrapping_add(firsts & EVEN);
+    from_even & EVEN | backslashes & !from_even & !EVEN
+}
+
+/// Decodes the escape at `at`, or keeps a backslash that starts none. Returns where it ends.
+fn decode_escape(source: &[u8], at: usize, layer: &mut Layer) -> usize {
+    let Some((character, width)) = escape(&source[at..]) else {
+        layer.text.push(b'\\');
+        return at + 1;
+    };
+    layer.push(character.encode_utf8(&mut [0; 4]).bytes(), at..at + width, Codec::Escape);
+    at + width
 }
 
 /// The character that the escape at the start of `text` stands for, and the escape's length.
-#[inline(always)]
 fn escape(text: &[u8]) -> Option<(char, usize)> {
-    const SHORT: [u8; 256] = {
-        let mut table = [0; 256];
-        let (letters, meanings) = (b"\"\\/nrtbf", b"\"\\/\n\r\t\x08\x0C");
-        let mut index = 0;
-        while index < letters.len() {
-            table[letters[index] as usize] = meanings[index];
-            index += 1;
-        }
-        table
+    let character = match *text.get(1)? {
+        same @ (b'"' | b'\\' | b'/') => char::from(same),
+        b'n' => '\n',
+        b'r' => '\r',
+        b't' => '\t',
+        b'b' => '\x08',
+        b'f' => '\x0C',
+        _ => return numeric_escape(text),
     };
-    match SHORT[usize::from(*text.get(1)?)] {
-        0 => numeric_escape(text),
-        meaning => Some((char::from(meaning & 0x7F), 2)),
-    }
+    Some((character, 2))
 }
 
 fn numeric_escape(text: &[u8]) -> Option<(char, usize)> {
@@ -148,4 +163,35 @@ fn decode_percent(parent: &[u8], range: Range<usize>, layer: &mut Layer) {
         }
     }
     layer.text.extend_from_slice(&source[read..]);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lanes_decode_and_map_as_a_plain_loop_does() {
+        let mut random = fastrand::Rng::with_seed(3);
+        let pieces = [r"\", r"\", "\"", "n", "t", "r", "/", "q", "word ", r"\u00e9", r"\ud83d", r"\x41"];
+        for _ in 0..2000 {
+            let source: String =
+                (0..random.usize(..150)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+            let (source, mut layer) = (source.as_bytes(), Layer::default());
+            layer.append(source, 0..0);
+            unescape(source, 0..source.len(), &mut layer);
+
+            let (mut expected, mut at) = (Vec::new(), 0);
+            while at < source.len() {
+                let (bytes, width) = match (source[at], escape(&source[at..])) {
+                    (b'\\', Some((character, width))) => (character.to_string().into_bytes(), width),
+                    (b'"', _) => (vec![EDGE], 1),
+                    (byte, _) => (vec![byte], 1),
+                };
+                expected.extend(bytes.into_iter().map(|byte| (byte, at..at + width)));
+                at += width;
+            }
+            let spelled = |at: usize| (layer.text[at], layer.parts(at..at + 1).next().unwrap().there);
+            assert_eq!((0..layer.text.len()).map(spelled).collect::<Vec<_>>(), expected);
+        }
+    }
 }

@@ -37,6 +37,11 @@ impl<S: Simd> Lanes<S> {
     }
 
     #[inline(always)]
+    pub fn hex_digits(self) -> mask8x64<S> {
+        self.digits() | Self(self.0 | 0x20).between(b'a', b'f')
+    }
+
+    #[inline(always)]
     pub fn letters(self) -> mask8x64<S> {
         Self(self.0 | 0x20).between(b'a', b'z')
     }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::lanes::ones;
 use super::{EDGE, is_plain};
 
 /// How a stretch of a layer is spelled in its parent.
@@ -28,6 +29,19 @@ struct Piece {
     from: u32,
     to: u32,
     codec: Codec,
+    /// A log has millions of `\n` and `\"`. Each further one that starts within 64 bytes of `from` is only a bit here.
+    more_escapes: u64,
+}
+
+impl Piece {
+    /// Itself, and a piece for each of its further escapes.
+    fn unfolded(self) -> impl Iterator<Item = Self> {
+        let further = (1..).zip(ones(self.more_escapes)).map(move |(dropped, offset)| {
+            let from = self.from + offset as u32;
+            Self { at: self.at + offset as u32 - dropped, from, to: from + 2, ..self }
+        });
+        std::iter::once(self).chain(further)
+    }
 }
 
 /// The share of a range that has one spelling.
@@ -44,19 +58,32 @@ pub struct Part {
 pub struct Layer {
     pub text: Vec<u8>,
     pieces: Vec<Piece>,
+    /// The insides of the strings that are nothing but noise in base64.
+    pub noise: Vec<Range<usize>>,
 }
 
 impl Layer {
     pub fn clear(&mut self) {
         self.text.clear();
         self.pieces.clear();
+        self.noise.clear();
     }
 
     /// Records that `text[at..at + len]` stands for `source`.
     #[inline(always)]
     pub fn map(&mut self, at: usize, len: usize, source: Range<usize>, codec: Codec) {
         let [at, len, from, to] = [at, len, source.start, source.end].map(|offset| offset as u32);
-        self.pieces.push(Piece { at, len, from, to, codec });
+        self.pieces.push(Piece { at, len, from, to, codec, more_escapes: 0 });
+    }
+
+    /// Records that the text from `at` is the parent from `from`, less the backslashes of these two-byte escapes.
+    #[inline(always)]
+    pub fn map_escapes(&mut self, at: usize, from: usize, backslashes: u64) {
+        let (first, len) = (backslashes.trailing_zeros() % 64, self.pieces.len());
+        let (at, from, more_escapes) = (at as u32 + first, from as u32 + first, backslashes >> first & !1);
+        // Pushed and taken back, because the processor cannot predict whether there are any.
+        self.pieces.push(Piece { at, len: 1, from, to: from + 2, codec: Codec::Escape, more_escapes });
+        self.pieces.truncate(len + usize::from(backslashes != 0));
     }
 
     pub fn push(&mut self, decoded: impl IntoIterator<Item = u8>, source: Range<usize>, codec: Codec) {
@@ -93,12 +120,14 @@ impl Layer {
     pub fn parts(&self, range: Range<usize>) -> impl Iterator<Item = Part> {
         let first = self.pieces.partition_point(|piece| piece.at as usize <= range.start).saturating_sub(1);
         let Range { start, end } = range;
-        (first..self.pieces.len())
-            .take_while(move |&index| (self.pieces[index].at as usize) < end)
-            .flat_map(move |index| {
-                let Piece { at, len, from, to, codec } = self.pieces[index];
+        let mut pieces = self.pieces[first..].iter().flat_map(|piece| piece.unfolded()).peekable();
+        let with_next = std::iter::from_fn(move || {
+            Some((pieces.next()?, pieces.peek().map_or(self.text.len(), |next| next.at as usize)))
+        });
+        with_next
+            .take_while(move |(piece, _)| (piece.at as usize) < end)
+            .flat_map(|(Piece { at, len, from, to, codec, .. }, next)| {
                 let [at, len, from, to] = [at, len, from, to].map(|offset| offset as usize);
-                let next = self.pieces.get(index + 1).map_or(self.text.len(), |piece| piece.at as usize);
                 [(at..at + len, from..to, codec), (at + len..next, to..to + next - at - len, Codec::Verbatim)]
             })
             .filter_map(move |(piece, source, codec)| {

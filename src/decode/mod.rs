@@ -14,17 +14,16 @@ mod overwrite;
 mod protobuf;
 mod radix;
 pub mod runs;
+mod survey;
 
 use std::ops::Range;
 
-use fearless_simd::{Level, dispatch, prelude::*};
 use memchr::{memchr2, memrchr2};
 
 pub use focus::Focus;
-use lanes::{for_each_block, ones};
 use layer::Layer;
-pub use radix::{base64_bytes, is_base64, is_uuid};
-use runs::Runs;
+pub use radix::{base64_bytes, is_base64};
+use survey::Survey;
 
 /// Stands in a layer for the quote that opens or closes a string, and between unrelated excerpts.
 /// It is not valid UTF-8, and no match crosses it.
@@ -91,9 +90,11 @@ impl Layers {
         }
         for depth in 0..=MAX_DEPTH {
             let (above, below) = self.stack.split_at_mut(depth + 1);
-            let (parent, layer) = (&above[depth].text, &mut below[0]);
+            let (Layer { text: parent, noise, .. }, layer) = (&mut above[depth], &mut below[0]);
             layer.clear();
-            decode_one_step(parent, layer);
+            let survey = Survey::of(parent);
+            decode_one_step(parent, &survey, layer);
+            *noise = survey.noise;
             if depth == 0 {
                 deltas::join(parent, layer);
             }
@@ -110,6 +111,13 @@ impl Layers {
 
     pub fn texts(&self) -> impl Iterator<Item = (usize, &[u8])> {
         (0..=self.depth).map(|depth| (depth, self.text(depth)))
+    }
+
+    /// The stretches of a layer that are not the inside of an image, a signature or ciphertext.
+    pub fn legible(&self, depth: usize) -> impl Iterator<Item = Range<usize>> {
+        let Layer { text, noise, .. } = &self.stack[depth];
+        let starts = std::iter::once(0).chain(noise.iter().map(|noise| noise.end));
+        starts.zip(noise.iter().map(|noise| noise.start).chain([text.len()])).map(|(start, end)| start..end)
     }
 
     /// The stretches of the block in which a letter, a digit or a sign is not spelled as itself.
@@ -137,42 +145,21 @@ pub fn is_plain(byte: u8) -> bool {
     matches!(byte, b' '..=b'~') && byte != b'"' && byte != b'\\'
 }
 
-/// The runs that may be base64 or hex, and the bytes that may start another encoding.
-fn survey(text: &[u8]) -> (Vec<Range<usize>>, Vec<u32>) {
-    let (mut runs, mut marks) = (Runs::<{ radix::MIN_RUN }>::default(), Vec::new());
-    dispatch!(Level::new(), simd => for_each_block(simd, text, #[inline(always)] |offset, lanes| {
-        let signs = lanes.is(b'+') | lanes.is(b'-') | lanes.is(b'=') | lanes.is(b'_');
-        runs.feed(offset, (lanes.between(b'/', b'9') | lanes.letters() | signs).to_bitmask());
-
-        // The next block's bytes are out of sight, so the last few lanes always pass.
-        let ahead = |mask: u64, by: u32| !(!mask >> by);
-        let digits = lanes.digits().to_bitmask();
-        let list = ahead(digits, 1) & ahead(digits | lanes.is(b',').to_bitmask(), 2);
-        let arrays = lanes.is(b'[').to_bitmask() & (list | ahead(lanes.between(b'\n', b' ').to_bitmask(), 1));
-        let hex = digits | lanes.between(b'A', b'F').to_bitmask() | lanes.between(b'a', b'f').to_bitmask();
-        let percent = lanes.is(b'%').to_bitmask() & ahead(hex, 1) & ahead(hex, 2);
-        let escapes = (lanes.is(b'\\') | lanes.is(escapes::ESC) | lanes.is(0)).to_bitmask();
-        ones(arrays | percent | escapes).for_each(|lane| marks.push((offset + lane) as u32));
-    }));
-    (runs.found, marks)
-}
-
 /// Fills `layer` with whatever in `parent` is encoded, decoded once.
-fn decode_one_step(parent: &[u8], layer: &mut Layer) {
-    let (digit_runs, marks) = survey(parent);
-    let lines = decode_lines(parent, &marks, layer);
+fn decode_one_step(parent: &[u8], survey: &Survey, layer: &mut Layer) {
+    let lines = decode_lines(parent, &survey.marks, layer);
     // What is on a decoded line reaches the next layer with that line.
     let is_taken = |at: usize| {
         lines.get(lines.partition_point(|line| line.end <= at)).is_some_and(|line| line.start <= at)
     };
     let mut done = 0;
-    for run in digit_runs {
+    for run in &survey.runs {
         if run.start >= done && !is_taken(run.start) {
-            done = radix::decode_run(parent, run, layer);
+            done = radix::decode_run(parent, run.clone(), layer);
         }
     }
     let mut done = 0;
-    for at in marks.into_iter().map(|at| at as usize) {
+    for at in survey.marks.iter().map(|&at| at as usize) {
         match parent[at] {
             0 if at >= done => done = radix::decode_utf16(parent, at, layer),
             b'[' if !is_taken(at) => radix::decode_byte_array(parent, at, layer),

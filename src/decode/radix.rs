@@ -33,11 +33,6 @@ pub fn is_base64(byte: u8) -> bool {
     SEXTETS[usize::from(byte)] != 0xFF
 }
 
-/// Every record holds several, so they are passed over early.
-pub fn is_uuid(word: &[u8]) -> bool {
-    word.len() == 36 && [8, 13, 18, 23].iter().all(|&at| word[at] == b'-')
-}
-
 fn is_text(byte: u8) -> bool {
     matches!(byte, b' '..=b'~' | b'\t' | b'\n' | b'\r' | 0x1B)
 }
@@ -58,10 +53,6 @@ pub fn text_alignment(digits: &[u8]) -> Option<usize> {
     let Some(last) = digits.len().checked_sub(16) else {
         return (digits.len() >= 11 && base64_bytes(digits).all(is_text)).then_some(0);
     };
-    // Most long runs are paths and names, and base64 this long is never all in lower case.
-    if !digits.iter().any(u8::is_ascii_uppercase) {
-        return None;
-    }
     let stride = (digits.len() / 16).max(48);
     (0..last).step_by(stride).chain([last]).find_map(|start| {
         let probe = &digits[start..start + 16];
@@ -80,9 +71,6 @@ pub fn text_alignment(digits: &[u8]) -> Option<usize> {
 /// Decodes a run of base64 digits and equals signs. Returns where the run ends, which is on a later
 /// line if it is wrapped.
 pub fn decode_run(parent: &[u8], run: Range<usize>, layer: &mut Layer) -> usize {
-    if is_uuid(&parent[run.clone()]) {
-        return run.end;
-    }
     let mut start = run.start;
     for sign in memchr::memchr_iter(b'=', &parent[run.clone()]).map(|at| run.start + at) {
         decode_digits(parent, start..sign, layer);

@@ -44,7 +44,7 @@ fn classes<S: Simd>(simd: S, text: &[u8]) -> [u8; 64] {
     let classes = lanes.digits().select(class(28), classes);
     let classes = lanes.is(b'0').select(class(b'q' & 31), classes);
     let classes = (lanes.between(b'-', b'.') | lanes.between(b')', b'*')).select(class(29), classes);
-    lanes.is(b'@').select(class(30), classes).into()
+    (lanes.is(b'@') | lanes.is(b'~')).select(class(30), classes).into()
 }
 
 impl<T> Anchors<T> {
@@ -110,18 +110,29 @@ impl<T> Anchors<T> {
     /// For each slice of the text, where an anchor ends, and in which state.
     #[inline(always)]
     fn match_states<S: Simd>(&self, simd: S, text: &[u8]) -> [Vec<(u32, u16)>; SLICES] {
-        let step = |state: u16, class: u8| self.table.0[usize::from(state | u16::from(class))];
+        let step = |state: u16, class: u16| self.table.0[usize::from(state | class)];
         let from = |at: usize| text.get(at..).unwrap_or_default();
-        let width = text.len().div_ceil(SLICES).next_multiple_of(64);
         let (mut states, mut found) = ([0; SLICES], [const { Vec::new() }; SLICES]);
-        for (state, start) in states.iter_mut().zip((0..text.len()).step_by(width.max(1))).skip(1) {
-            *state = classes(simd, from(start - MAX_LEN)).into_iter().take(MAX_LEN).fold(0, step);
+        // An id or a short cell is over before the slices would be set up.
+        if text.len() <= 64 {
+            for (end, class) in (1..).zip(&classes(simd, text)[..text.len()]) {
+                states[0] = step(states[0], u16::from(*class));
+                found[0].extend((states[0] >= self.first_match).then_some((end, states[0])));
+            }
+            return found;
+        }
+        let width = text.len().div_ceil(SLICES).next_multiple_of(16);
+        for (state, start) in states.iter_mut().zip((0..text.len()).step_by(width)).skip(1) {
+            *state =
+                classes(simd, from(start - MAX_LEN)).into_iter().take(MAX_LEN).map(u16::from).fold(0, step);
         }
         let (mut blocks, mut trace) = ([[0; 64]; SLICES], [[0; SLICES]; 64]);
         for start in (0..width).step_by(64) {
             for (slice, block) in blocks.iter_mut().enumerate() {
-                *block = classes(simd, from(slice * width + start));
+                let classes = classes(simd, from(slice * width + start));
+                block.iter_mut().zip(classes).for_each(|(wide, class)| *wide = class.into());
             }
+            let trace = &mut trace[..64.min(width - start)];
             // The states are looked over afterwards, so that this loop has no branch.
             for (offset, passed) in trace.iter_mut().enumerate() {
                 for slice in 0..SLICES {

@@ -77,30 +77,32 @@ impl Matcher {
         }
     }
 
-    pub fn find(&self, rules: &[Rule], text: &[u8]) -> Vec<Match> {
+    /// Only what starts in one of the `stretches` of the text sets a rule off.
+    pub fn find(
+        &self,
+        rules: &[Rule],
+        text: &[u8],
+        stretches: impl Iterator<Item = Range<usize>>,
+    ) -> Vec<Match> {
         let mut search = Search::new(self, rules, text);
-        let mut name_end = 0;
-        self.anchors.find(text, |at, anchor| match *anchor {
-            Anchor::Prefix { rule, index } => {
-                search.after_prefix(rule, at, rules[rule].prefixes[index].as_bytes())
-            }
-            Anchor::Near { rule, index } => {
-                let word = rules[rule].anchors[index].as_bytes();
-                if text.get(at..at + word.len()).is_some_and(|found| found.eq_ignore_ascii_case(word)) {
-                    search.near_anchor(rule, at..at + word.len());
+        for stretch in stretches {
+            self.anchors.find(&text[stretch.clone()], |at, anchor| {
+                let at = stretch.start + at;
+                match *anchor {
+                    Anchor::Prefix { rule, index } => {
+                        search.after_prefix(rule, at, rules[rule].prefixes[index].as_bytes())
+                    }
+                    Anchor::Near { rule, index } => {
+                        search.near_anchor(rule, at, rules[rule].anchors[index].as_bytes())
+                    }
+                    Anchor::Name => search.under_name(at),
                 }
-            }
-            Anchor::Name if at >= name_end => {
-                let name = assignment::name_around(text, at);
-                name_end = name.end;
-                search.under_name(name);
-            }
-            Anchor::Name => {}
-        });
-        for (trigger, run) in triggers::find(text) {
-            let group = &self.triggered[trigger as usize];
-            if group.may_match(rules, trigger.input(text, &run)) {
-                group.rules.iter().for_each(|&rule| search.on_run(rule, trigger, run.clone()));
+            });
+            for (trigger, run) in triggers::find(text, stretch) {
+                let group = &self.triggered[trigger as usize];
+                if group.may_match(rules, trigger.input(text, &run)) {
+                    group.rules.iter().for_each(|&rule| search.on_run(rule, trigger, run.clone()));
+                }
             }
         }
         search.regions.extend(self.unanchored.iter().map(|&rule| (rule, 0..text.len())));

@@ -111,7 +111,7 @@ impl Detector {
     pub fn scan(&self, layers: &Layers) -> Vec<Finding> {
         let mut candidates = Vec::new();
         for (depth, text) in layers.texts() {
-            let matches = self.matcher().find(&self.rules, text);
+            let matches = self.matcher().find(&self.rules, text, layers.legible(depth));
             candidates.extend(
                 matches.into_iter().map(|found| (Spot::new(layers, depth, found.pieces.clone()), found)),
             );
@@ -178,7 +178,8 @@ impl Detector {
             .filter(|claim| self.rules[claim.rule].class == Class::Secret && is_specific(claim))
             .collect();
 
-        let is_public = || self.matcher().find(&self.rules, &line).iter().any(|found| found.public);
+        let is_public =
+            || self.matcher().find(&self.rules, &line, layers.legible(0)).iter().any(|found| found.public);
         if claims.is_empty() && !is_public() {
             let named = self.matcher().named(&self.rules, &line, 0..name.len(), at..line.len());
             let unnamed = || {

@@ -24,6 +24,8 @@ pub struct Search<'a> {
     pub regions: Vec<(usize, Range<usize>)>,
     /// The end of the last private key, whose other anchors need no second look.
     key_end: usize,
+    /// The same for the last name.
+    name_end: usize,
     /// Up to here, any name's value would run on for thousands of bytes.
     unbroken_end: usize,
     /// Whether each name that was met can hold a secret. The same few come up again and again.
@@ -32,8 +34,8 @@ pub struct Search<'a> {
 
 impl<'a> Search<'a> {
     pub fn new(matcher: &'a Matcher, rules: &'a [Rule], text: &'a [u8]) -> Self {
-        let (found, regions, key_end, unbroken_end, telling_names) = Default::default();
-        Self { matcher, rules, text, found, regions, key_end, unbroken_end, telling_names }
+        let (found, regions, key_end, name_end, unbroken_end, telling_names) = Default::default();
+        Self { matcher, rules, text, found, regions, key_end, name_end, unbroken_end, telling_names }
     }
 
     pub fn after_prefix(&mut self, rule: usize, at: usize, prefix: &[u8]) {
@@ -61,8 +63,11 @@ impl<'a> Search<'a> {
         }
     }
 
-    pub fn near_anchor(&mut self, rule: usize, anchor: Range<usize>) {
-        let text = self.text;
+    pub fn near_anchor(&mut self, rule: usize, at: usize, word: &[u8]) {
+        let (text, anchor) = (self.text, at..at + word.len());
+        if !text.get(anchor.clone()).is_some_and(|found| found.eq_ignore_ascii_case(word)) {
+            return;
+        }
         match self.rules[rule].finder {
             Some(Finder::PrivateKey) if anchor.start >= self.key_end => {
                 if let Some(lines) = private_key::find(text, anchor.start) {
@@ -106,7 +111,15 @@ impl<'a> Search<'a> {
         }
     }
 
-    pub fn under_name(&mut self, name: Range<usize>) {
+    pub fn under_name(&mut self, at: usize) {
+        if at < self.name_end {
+            return;
+        }
+        let name = assignment::name_around(self.text, at);
+        self.name_end = name.end;
+        if matches!(self.text.get(name.end), Some(b'.' | b'(' | b')' | b'[' | b'/')) {
+            return;
+        }
         let (word, matcher) = (&self.text[name.clone()], self.matcher);
         let is_telling =
             || word == b"key" || names::classify(word).is_some() || matcher.rules_for(word).next().is_some();

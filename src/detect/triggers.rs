@@ -8,9 +8,9 @@ use regex_automata::meta::Regex;
 use regex_automata::{Anchored, Input};
 
 use super::rule::{self, Rule, Trigger};
+use crate::decode::is_base64;
 use crate::decode::lanes::for_each_block;
-use crate::decode::runs::Runs;
-use crate::decode::{is_base64, is_uuid};
+use crate::decode::runs::Bits;
 
 impl Trigger {
     pub const ALL: [Self; 3] = [Self::Digits, Self::LongWord, Self::Words];
@@ -50,37 +50,45 @@ impl Group {
     }
 }
 
-pub fn find(text: &[u8]) -> impl Iterator<Item = (Trigger, Range<usize>)> {
-    let mut numbers = Runs::<10>::default();
-    let mut long_words = Runs::<34>::default();
-    // Twelve words of three letters, and the spaces between them.
-    let mut phrases = Runs::<47>::default();
+/// The runs in one stretch of the text that are worth a look.
+pub fn find(text: &[u8], stretch: Range<usize>) -> impl Iterator<Item = (Trigger, Range<usize>)> {
+    let runs = dispatch!(Level::new(), simd => runs(simd, &text[stretch.clone()]));
+    let all = Trigger::ALL.into_iter().zip(runs).flat_map(move |(trigger, runs)| {
+        runs.into_iter().map(move |run| (trigger, stretch.start + run.start..stretch.start + run.end))
+    });
+    all.filter(|(trigger, run)| match trigger {
+        Trigger::Digits => may_be_personal(text, run),
+        Trigger::LongWord => may_be_token(text, run),
+        Trigger::Words => true,
+    })
+}
+
+#[inline(always)]
+fn runs<S: Simd>(simd: S, text: &[u8]) -> [Vec<Range<usize>>; 3] {
+    let [mut numbers, mut long_words, mut phrases] = Trigger::ALL.map(|_| Bits::for_text(text));
     let (mut last_digits, mut last_lower) = (0, 0);
-    dispatch!(Level::new(), simd => for_each_block(simd, text, #[inline(always)] |offset, lanes| {
-        let (digits, lower) = (lanes.digits().to_bitmask(), lanes.between(b'a', b'z').to_bitmask());
-        let joiners = lanes.between(b'-', b'.').to_bitmask();
-        let spaces = (lanes.is(b' ') | lanes.between(b'\t', b'\r') | lanes.between(b')', b',')).to_bitmask();
+    for_each_block(
+        simd,
+        text,
+        #[inline(always)]
+        |offset, lanes| {
+            let (digits, lower) = (lanes.digits().to_bitmask(), lanes.between(b'a', b'z').to_bitmask());
+            let joiners = lanes.between(b'-', b'.').to_bitmask();
+            let spaces =
+                (lanes.is(b' ') | lanes.between(b'\t', b'\r') | lanes.between(b')', b',')).to_bitmask();
 
-        // A separator counts only just after a digit or a letter, which keeps indentation out.
-        let closely_after = |mask: u64, last: u64| mask << 1 | last >> 63 | mask << 2 | last >> 62;
-        numbers.feed(offset, digits | (joiners | spaces) & closely_after(digits, last_digits));
-        // No word of a phrase is shorter than three letters. What is out of sight is taken to be a letter.
-        let short_words = lower & !(lower << 1 | 1) & (!lower >> 1 | !lower >> 2);
-        phrases.feed(offset, lower & !short_words | spaces & closely_after(lower, last_lower));
-        long_words.feed(offset, digits | joiners | (lanes.letters() | lanes.is(b'_')).to_bitmask());
-        (last_digits, last_lower) = (digits, lower);
-    }));
-
-    let numbers = numbers.found.into_iter().filter(|run| may_be_personal(text, run));
-    (numbers.map(|run| (Trigger::Digits, run)))
-        .chain(
-            long_words
-                .found
-                .into_iter()
-                .filter(|run| may_be_token(text, run))
-                .map(|run| (Trigger::LongWord, run)),
-        )
-        .chain(phrases.found.into_iter().map(|run| (Trigger::Words, run)))
+            // A separator counts only just after a digit or a letter, which keeps indentation out.
+            let closely_after = |mask: u64, last: u64| mask << 1 | last >> 63 | mask << 2 | last >> 62;
+            numbers.set(offset, digits | (joiners | spaces) & closely_after(digits, last_digits));
+            // No word of a phrase is shorter than three letters. What is out of sight is taken to be a letter.
+            let short_words = lower & !(lower << 1 | 1) & (!lower >> 1 | !lower >> 2);
+            phrases.set(offset, lower & !short_words | spaces & closely_after(lower, last_lower));
+            long_words.set(offset, digits | joiners | (lanes.letters() | lanes.is(b'_')).to_bitmask());
+            (last_digits, last_lower) = (digits, lower);
+        },
+    );
+    // The shortest phrase is twelve words of three letters, and the spaces between them.
+    [numbers.runs::<10>(), long_words.runs::<34>(), phrases.runs::<47>()]
 }
 
 /// Turns away the numbers that every record holds: times, dates and pieces of hashes.
@@ -103,7 +111,8 @@ fn is_name(word: &[u8]) -> bool {
 /// Turns away the long words that every record holds: UUIDs, stretches of base64, and names.
 fn may_be_token(text: &[u8], run: &Range<usize>) -> bool {
     let word = &text[run.clone()];
-    let is_id = is_uuid(word) && text.get(run.end) != Some(&b':');
+    let is_uuid = word.len() == 36 && [8, 13, 18, 23].iter().all(|&at| word[at] == b'-');
+    let is_id = is_uuid && text.get(run.end) != Some(&b':');
     let before = &text[run.start.saturating_sub(24)..run.start];
     let in_base64 = || {
         before.len() == 24

@@ -35,7 +35,7 @@ pub fn connect(path: &Path) -> Result<Connection> {
     };
     guarded(Connection::open_with_flags(
         uri(path, options),
-        OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI,
+        OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX,
     )?)
 }
 
