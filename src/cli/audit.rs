@@ -62,7 +62,7 @@ enum Format {
 }
 
 #[derive(Clone, Copy, Default, ValueEnum, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "lowercase", try_from = "String")]
 pub enum FailOn {
     Low,
     Medium,
@@ -70,6 +70,14 @@ pub enum FailOn {
     High,
     Critical,
     Never,
+}
+
+impl TryFrom<String> for FailOn {
+    type Error = &'static str;
+
+    fn try_from(level: String) -> Result<Self, Self::Error> {
+        Self::from_str(&level, true).or(Err("`fail-on` is low, medium, high, critical or never"))
+    }
 }
 
 impl FailOn {

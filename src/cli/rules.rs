@@ -80,7 +80,14 @@ pub fn run(globals: &Globals, arguments: &Arguments) -> Result<Exit> {
 }
 
 fn summary(rule: &Rule) -> serde_json::Value {
-    json!({"id": rule.id, "title": rule.title, "class": rule.class, "severity": rule.severity(), "confidence": rule.confidence, "revoke": rule.revoke})
+    json!({
+        "id": rule.id,
+        "title": rule.title,
+        "class": rule.class,
+        "severity": rule.severity(),
+        "confidence": rule.confidence,
+        "revoke": rule.revoke,
+    })
 }
 
 /// The rule without the fields that it leaves empty.

@@ -87,7 +87,9 @@ mod tests {
             let text: Vec<u8> =
                 (0..random.usize(..5000)).map(|_| b"a "[usize::from(random.u8(..odds) == 0)]).collect();
             let mut letters = Bits::for_text(&text);
-            dispatch!(Level::new(), simd => for_each_block(simd, &text, |offset, lanes| letters.set(offset, lanes.letters().to_bitmask())));
+            dispatch!(Level::new(), simd => for_each_block(simd, &text, |offset, lanes| {
+                letters.set(offset, lanes.letters().to_bitmask());
+            }));
 
             let mut expected = Vec::new();
             let mut start = 0;

@@ -11,8 +11,21 @@ use crate::decode::EDGE;
 use crate::decode::runs::{skip_while, widen};
 
 /// Every name that can hold a secret has one of these in it.
-pub const ANCHORS: [&str; 9] =
-    ["key", "token", "secret", "pass", "pwd", "_pw", "_pat=", "credential", "auth"];
+pub const ANCHORS: &[&str] = &[
+    "key",
+    "token",
+    "secret",
+    "pass",
+    "pwd",
+    "_pw",
+    "bindpw",
+    "rootpw",
+    "psk",
+    "_pat=",
+    "_salt",
+    "credential",
+    "auth",
+];
 
 const MAX_NAME: usize = 80;
 /// A longer value is cut to this, which is more than any that is believed.
@@ -70,7 +83,7 @@ pub fn read(text: &[u8], name: Range<usize>) -> Option<Assignment> {
 fn value_start(text: &[u8], name: &Range<usize>) -> Option<(usize, Setting)> {
     let before = &text[..name.start];
     let word = &text[name.clone()];
-    let closed = skip_while(text, name.end, |byte| is_quote(byte) || byte == b']').min(name.end + 2);
+    let closed = skip_while(text, name.end, |byte| is_quote(byte) || b"]*".contains(&byte)).min(name.end + 2);
     let at = skip_blanks(text, closed);
     let tight = at == name.end;
     let is_flag = word.starts_with(b"--") || word.eq_ignore_ascii_case(b"-storepass");
@@ -78,7 +91,13 @@ fn value_start(text: &[u8], name: &Range<usize>) -> Option<(usize, Setting)> {
     let (start, setting) = match text[at..] {
         [b'=', b'=' | b'~', ..] | [b':', b':', ..] => return None,
         [b':', ..] if is_resource_name(before, closed > name.end) => return None,
+        [b'|', b'|', b' ', next, ..] | [b'?', b'?', b' ', next, ..] if is_quote(next) && is_upper(word) => {
+            (at + 2, Setting::Bare)
+        }
         [b'|', b'|', ..] => return None,
+        [b'(', next, ..] if tight && is_quote(next) && is_setter(before, word) => (at + 1, Setting::Bare),
+        // Bold type in Markdown.
+        [b':', b'*', b'*', b' ', ..] => (at + 3, Setting::Bare),
         [b':', b'-' | b'=', ..] if before.ends_with(b"${") => (at + 2, Setting::Certain),
         [b'=', b'>', ..] | [b':', b'=', ..] => (at + 2, Setting::Bare),
         [b'=', next, ..] if tight && (is_upper(word) || is_flag || before.ends_with(b";")) => {
@@ -93,10 +112,30 @@ fn value_start(text: &[u8], name: &Range<usize>) -> Option<(usize, Setting)> {
             return paired_value(text, name, closed);
         }
         [_, ..] if !tight && (is_flag || word.contains(&b'_') && word.len() > 6) => (at, Setting::Loose),
+        [b'"' | b'\'' | b'`', first, ..] if !tight && closed == name.end && first.is_ascii_alphanumeric() => {
+            (at, Setting::Loose)
+        }
+        [first, ..] if !tight && first.is_ascii_alphanumeric() && is_directive(text, name.start, at) => {
+            (at, Setting::Loose)
+        }
         _ => return None,
     };
     let paired = (text[at] == b',').then(|| paired_value(text, name, closed)).flatten();
     paired.or(Some((skip_blanks(text, start), setting)))
+}
+
+/// `setPassword(…)`, `withApiKey(…)`, or a builder's `.password(…)`.
+fn is_setter(before: &[u8], name: &[u8]) -> bool {
+    let is_builder = || ["password", "apiKey", "api_key"].iter().any(|word| name == word.as_bytes());
+    name.starts_with(b"set") || name.starts_with(b"with") || before.ends_with(b".") && is_builder()
+}
+
+/// A name and one word, with the line to themselves: `requirepass …`.
+fn is_directive(text: &[u8], name: usize, value: usize) -> bool {
+    let ends_line = |byte: Option<&u8>| matches!(byte, None | Some(&(b'\n' | b'\r' | b'\t' | EDGE)));
+    let indent = widen(text, name..name, 16, |byte| byte == b' ').start;
+    ends_line(text[..indent].last())
+        && ends_line(text.get(widen(text, value..value, 200, |byte| byte.is_ascii_graphic()).end))
 }
 
 /// The end of `"AWS::IAM::AccessKey"`, or the middle of `arn:aws:…:secret:name`.

@@ -56,7 +56,9 @@ fn is_word(letters: &[u8]) -> bool {
     let common = letters
         .windows(2)
         .filter(|pair| COMMON_PAIRS[usize::from(index(pair[0]))] >> index(pair[1]) & 1 == 1);
-    letters.len() >= 3 && 4 * common.count() >= 3 * (letters.len() - 1)
+    // An id in base32 is sometimes all capitals, and must not pass for one long word.
+    let percent = if letters.len() >= 12 && letters[1].is_ascii_uppercase() { 90 } else { 75 };
+    letters.len() >= 3 && 100 * common.count() >= percent * (letters.len() - 1)
 }
 
 /// The percentage of the letters and digits of `value` that are in words.
@@ -203,6 +205,14 @@ mod tests {
         assert!(share(is_wordy) <= 2, "{}", share(is_wordy));
         assert_eq!(share(is_placeholder), 0);
         assert!(share(is_random) >= 4950, "{}", share(is_random));
+    }
+
+    #[test]
+    fn ids_in_capitals_are_almost_never_taken_for_words() {
+        let mut random = fastrand::Rng::with_seed(4);
+        let ids = (0..20_000).map(|_| (0..16).map(|_| random.uppercase()).collect::<String>());
+        assert!(ids.filter(|id| is_wordy(id.as_bytes())).count() <= 10);
+        assert!(["PRODUCTIONSETTINGS", "INTERNATIONALISED"].iter().all(|word| is_wordy(word.as_bytes())));
     }
 
     #[test]

@@ -57,7 +57,7 @@ impl Matcher {
             .flat_map(|rule| &rule.names)
             .map(String::as_str)
             .filter(|name| !has_name_anchor(name));
-        let names = assignment::ANCHORS.into_iter().chain(odd_names).map(|word| (word, Anchor::Name));
+        let names = assignment::ANCHORS.iter().copied().chain(odd_names).map(|word| (word, Anchor::Name));
         let is_unanchored = |rule: &Rule| {
             rule.prefixes.len() + rule.anchors.len() + rule.names.len() == 0
                 && rule.trigger.is_none()

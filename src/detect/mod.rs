@@ -183,14 +183,15 @@ impl Detector {
         if claims.is_empty() && !is_public() {
             let named = self.matcher().named(&self.rules, &line, 0..name.len(), at..line.len());
             let unnamed = || {
-                let plain = !names::is_harmless(name.as_bytes())
-                    && !names::is_identifier(name.as_bytes())
-                    && !value.contains(&b' ');
-                let generated = value.len() >= 20
-                    && looks::is_random(value)
-                    && !looks::is_reference(value)
-                    && !looks::is_placeholder(value);
-                (plain && generated).then(|| self.supplied("env-value", value)).flatten()
+                let (name, is_spaced) = (name.as_bytes(), value.contains(&b' '));
+                let is_generated =
+                    !names::is_identifier(name) && value.len() >= 20 && !is_spaced && looks::is_random(value);
+                let is_passphrase = is_spaced && names::classify(name) == Some(names::Holds::Secret);
+                let is_made_up =
+                    looks::is_reference(value) || looks::is_placeholder(value) || looks::is_filler(value);
+                ((is_generated || is_passphrase) && !names::is_harmless(name) && !is_made_up)
+                    .then(|| self.supplied("env-value", value))
+                    .flatten()
             };
             // In a .env file the name is evidence enough.
             let named =

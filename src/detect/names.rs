@@ -59,6 +59,7 @@ pub fn classify(name: &[u8]) -> Option<Holds> {
     let holds = match last.as_slice() {
         _ if ends_in(&known.password) => Holds::Password,
         b"pass" | b"pw" if !parts.is_empty() && is_upper(name) => Holds::Password,
+        b"pass" | b"pw" if qualified_by(&known.pass_qualifiers) => Holds::Password,
         b"key" | b"token" if qualified_by(&known.harmless_qualifiers) => return None,
         // Agents keep keys of their own in fields such as `blobEncryptionKey`.
         b"key" if parts.len() > 1 && name.ends_with(b"EncryptionKey") && !name.contains_str("__") => {
@@ -68,7 +69,7 @@ pub fn classify(name: &[u8]) -> Option<Holds> {
         b"token" if name.eq_ignore_ascii_case(b"clientToken") => return None,
         b"key" if qualified_by(&known.key_qualifiers) => Holds::Secret,
         _ if ends_in(&known.secret) => Holds::Secret,
-        b"key" | b"pat" if !parts.is_empty() && is_upper(name) => Holds::Perhaps,
+        b"key" | b"pat" | b"salt" if !parts.is_empty() && is_upper(name) => Holds::Perhaps,
         b"auth" | b"pass" => Holds::Perhaps,
         _ => return None,
     };

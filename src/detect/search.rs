@@ -117,7 +117,7 @@ impl<'a> Search<'a> {
         }
         let name = assignment::name_around(self.text, at);
         self.name_end = name.end;
-        if matches!(self.text.get(name.end), Some(b'.' | b'(' | b')' | b'[' | b'/')) {
+        if matches!(self.text.get(name.end), Some(b'.' | b')' | b'[' | b'/')) {
             return;
         }
         let (word, matcher) = (&self.text[name.clone()], self.matcher);
@@ -158,7 +158,11 @@ impl<'a> Search<'a> {
             return;
         }
         let in_query = word == b"key" && matches!(self.text[..name.start], [.., b'?' | b'&']);
-        let Some(holds) = names::classify(word).or(in_query.then_some(Holds::Perhaps)) else { return };
+        // A compiler has passes too, but not right after a user.
+        let is_login = word.eq_ignore_ascii_case(b"pass")
+            && self.text[name.start.saturating_sub(80)..name.start].to_ascii_lowercase().contains_str("user");
+        let holds = is_login.then_some(Holds::Password).or_else(|| names::classify(word));
+        let Some(holds) = holds.or(in_query.then_some(Holds::Perhaps)) else { return };
         let rule =
             if holds == Holds::Password { self.matcher.named_password } else { self.matcher.named_secret };
         if let (Some(rule), Some(confidence)) =

@@ -4,8 +4,10 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use bip39::{Language, Mnemonic};
+use bstr::ByteSlice;
 use rustc_hash::FxHashSet;
 
+use super::vocabulary::VOCABULARY;
 use crate::decode::runs::widen;
 
 const LENGTHS: [usize; 5] = [24, 21, 18, 15, 12];
@@ -54,6 +56,11 @@ fn phrases(text: &[u8], region: Range<usize>) -> Vec<Range<usize>> {
     // One run in sixteen passes the checksum, so a long list of such words is a dictionary, not a phrase.
     let stretches = words.split(|word| !listed(word)).filter(|stretch| (12..=30).contains(&stretch.len()));
     let phrase_in = |stretch: &[Range<usize>]| {
+        // Tested on the whole stretch, because a part of a published phrase may pass the checksum too.
+        let whole = &text[stretch[0].start..stretch[stretch.len() - 1].end];
+        if VOCABULARY.values.documented.iter().any(|published| whole.contains_str(published)) {
+            return None;
+        }
         let phrase =
             LENGTHS.iter().flat_map(|&len| stretch.windows(len)).find(|phrase| is_valid(text, phrase))?;
         Some(phrase[0].start..phrase[phrase.len() - 1].end)
@@ -67,7 +74,7 @@ fn phrases(text: &[u8], region: Range<usize>) -> Vec<Range<usize>> {
 fn is_valid(text: &[u8], phrase: &[Range<usize>]) -> bool {
     let words: Vec<&str> =
         phrase.iter().filter_map(|word| str::from_utf8(&text[word.clone()]).ok()).collect();
-    // Test vectors repeat a few words, and excerpts of the word list are in order.
+    // Dummies repeat a few words, and excerpts of the word list are in order.
     let varied = 4 * words.iter().collect::<FxHashSet<_>>().len() >= 3 * words.len();
     varied && !words.is_sorted() && Mnemonic::parse_in_normalized(Language::English, &words.join(" ")).is_ok()
 }

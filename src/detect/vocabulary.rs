@@ -17,6 +17,7 @@ pub struct NameWords {
     pub password: Words,
     pub secret: Words,
     pub key_qualifiers: Words,
+    pub pass_qualifiers: Words,
     pub harmless_qualifiers: Words,
     pub harmless: Words,
     pub suffixes: Words,

@@ -212,7 +212,8 @@ fn pattern(path: &Path, top: &Path) -> Option<String> {
 
 impl Change {
     fn is_made(&self) -> bool {
-        matches!(self, Self::AddLine { file, line, .. } if files::read_text(file, 1 << 20).is_ok_and(|text| text.lines().any(|known| known == line)))
+        let Self::AddLine { file, line, .. } = self else { return false };
+        files::read_text(file, 1 << 20).is_ok_and(|text| text.lines().any(|known| known == line))
     }
 
     /// What it does, and how to undo it.

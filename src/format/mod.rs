@@ -14,7 +14,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-pub use windows::{Cursor, Window};
+pub use windows::{Cursor, Window, last_record_break};
 
 use crate::catalog::StoreFile;
 use crate::decode::Syntax;

@@ -85,7 +85,12 @@ impl Window {
 
 /// Between two records if it can be, so that a record is labelled from one block.
 fn best_cut(bytes: &[u8]) -> usize {
-    memmem::rfind(bytes, b"\n{").or_else(|| memrchr(b'\n', bytes)).map_or(bytes.len(), |newline| newline + 1)
+    last_record_break(bytes).or_else(|| memrchr(b'\n', bytes)).map_or(bytes.len(), |newline| newline + 1)
+}
+
+/// The last line break that a JSON record follows.
+pub fn last_record_break(bytes: &[u8]) -> Option<usize> {
+    memchr_iter(b'\n', bytes).rfind(|&newline| bytes.get(newline + 1) == Some(&b'{'))
 }
 
 fn syntax_of(head: &[u8], place: &Place) -> Syntax {

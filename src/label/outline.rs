@@ -5,6 +5,8 @@ use std::ops::Range;
 
 use memchr::{memchr3, memmem};
 
+use crate::format::last_record_break;
+
 /// Deeper brackets are passed over. They are still scanned, and labelled by what is around them.
 const MAX_DEPTH: usize = 128;
 
@@ -46,7 +48,7 @@ impl<'a> Outline<'a> {
         let first_line = || {
             if whole { None } else { memchr::memchr(b'\n', before).or_else(|| memmem::find(before, b"{\"")) }
         };
-        let start = memmem::rfind(before, b"\n{").or_else(first_line).unwrap_or(0).min(at);
+        let start = last_record_break(before).or_else(first_line).unwrap_or(0).min(at);
         let end = memmem::find(&text[at..], b"\n{").map_or(text.len(), |after| at + after);
         let mut outline = Self { text, entries: Vec::new(), range: start..end };
         outline.parse();

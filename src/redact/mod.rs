@@ -132,7 +132,10 @@ impl Redaction<'_> {
             self.chosen.iter().copied().filter(|&value| needs_witness(&values[value])).collect();
         // Compacting a database also clears its residue, which may be a witness, and so does deleting a repository.
         let holds_fragile_witness = |index: &usize| {
-            let is_residue = |&value: &usize| matches!(values[value].witness, Some((file, Position::Bytes { .. })) if file == *index);
+            let is_residue = |&value: &usize| match values[value].witness {
+                Some((file, Position::Bytes { .. })) => file == *index,
+                _ => false,
+            };
             inventory.files[*index].is_repository || witnessed.iter().any(is_residue)
         };
         let (late, early): (Vec<usize>, Vec<usize>) = planned

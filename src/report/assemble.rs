@@ -75,7 +75,7 @@ impl<'a> Assembly<'a> {
                 leak.confidence,
                 leak.copies,
             );
-            (Reverse(urgency), leak.id.clone())
+            (Reverse(urgency), leak.rule.clone(), leak.id.clone())
         });
         Self { host, detector, allow_list, findings, mask, entries, reaches, notes }
     }

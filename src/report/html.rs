@@ -16,6 +16,9 @@ const SEVERITIES: [Severity; 4] = [Severity::Critical, Severity::High, Severity:
 const CHECKS: [Check; 6] =
     [Check::Permissions, Check::Sync, Check::Backup, Check::Git, Check::CloudCopy, Check::Retention];
 
+/// The page can load nothing and run nothing.
+const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
+
 struct Page<'a> {
     report: &'a Report,
     host: &'a Host,
@@ -56,10 +59,13 @@ impl Page<'_> {
                 head {
                     meta charset="utf-8";
                     meta name="viewport" content="width=device-width, initial-scale=1";
-                    meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:";
+                    meta http-equiv="Content-Security-Policy" content=(POLICY);
                     link rel="icon" href="data:,";
                     title { "agentlogs report" }
-                    style { (PreEscaped(include_str!("report.css"))) (PreEscaped(filters.map(|filter| hidden(&filter)).collect::<String>())) }
+                    style {
+                        (PreEscaped(include_str!("report.css")))
+                        @for filter in filters { (PreEscaped(hidden(&filter))) }
+                    }
                 }
                 body {
                     (self.summary())
@@ -110,7 +116,9 @@ impl Page<'_> {
             ol.first { @for leak in secrets.iter().take(5) {
                 li {
                     (badge(leak.severity)) " " b { (leak.title) } " " (hint(leak))
-                    @if let (Some(file), Some(true)) = (&leak.env_file, leak.current) { " · still the value in " (self.path(file)) }
+                    @if let (Some(file), Some(true)) = (&leak.env_file, leak.current) {
+                        " · still the value in " (self.path(file))
+                    }
                     @if !leak.reached.is_empty() { " · reached " (leak.reached.join(", ")) }
                     @if let Some(revoke) = &leak.revoke { br; span.quiet { "Revoke: " (link(revoke)) } }
                 }
@@ -156,22 +164,39 @@ impl Page<'_> {
         html! {
             h2 { "When secrets first leaked" }
             div.bars role="img" aria-label="New secrets over time" { @for (bar, count) in bars {
-                div title={ (date(first + bar * width)) ": " (count) } style={ "height:" (100 * count / tallest) "%" } { @if count > 0 { span { (count) } } }
+                @let title = format!("{}: {count}", date(first + bar * width));
+                div title=(title) style={ "height:" (100 * count / tallest) "%" } {
+                    @if count > 0 { span { (count) } }
+                }
             } }
             p.axis.quiet { span { (date(first)) } span { (counted(width, "day")) " to a bar" } span { (date(last)) } }
         }
     }
 
     fn leaks(&self) -> Markup {
-        let choice = |group: &str, id: &str, text: &str, chosen: bool| html! { label { input type="radio" name=(group) id=(id) checked[chosen]; (text) } };
+        let choice = |group: &str, id: &str, text: &str, chosen: bool| {
+            html! { label { input type="radio" name=(group) id=(id) checked[chosen]; (text) } }
+        };
         html! {
             h2 { "Everything found" }
-            fieldset { legend { "Severity" } (choice("severity", "any-severity", "all", true))
-                @for severity in SEVERITIES { (choice("severity", &format!("is-{severity}"), &severity.to_string(), false)) } }
-            fieldset { legend { "Agent" } (choice("agent", "any-agent", "all", true))
-                @for (index, agent) in self.agents.iter().enumerate() { (choice("agent", &format!("agent-{index}"), agent, false)) } }
+            fieldset {
+                legend { "Severity" }
+                (choice("severity", "any-severity", "all", true))
+                @for severity in SEVERITIES {
+                    (choice("severity", &format!("is-{severity}"), &severity.to_string(), false))
+                }
+            }
+            fieldset {
+                legend { "Agent" }
+                (choice("agent", "any-agent", "all", true))
+                @for (index, agent) in self.agents.iter().enumerate() {
+                    (choice("agent", &format!("agent-{index}"), agent, false))
+                }
+            }
             @for leak in self.report.leaks.iter().take(MAX_LEAKS) { (self.leak(leak)) }
-            @if self.report.leaks.len() > MAX_LEAKS { p.quiet { (self.report.leaks.len() - MAX_LEAKS) " more are in the JSON report." } }
+            @if self.report.leaks.len() > MAX_LEAKS {
+                p.quiet { (self.report.leaks.len() - MAX_LEAKS) " more are in the JSON report." }
+            }
         }
     }
 
@@ -200,17 +225,24 @@ impl Page<'_> {
         html! {
             h2 { "Exposures" }
             @for exposure in &self.report.exposures { div.card id={ "e-" (exposure.id) } {
-                (badge(exposure.severity)) " " (self.path(&exposure.path)) span.quiet { " " (counted(exposure.secrets, "secret")) }
+                (badge(exposure.severity)) " " (self.path(&exposure.path))
+                span.quiet { " " (counted(exposure.secrets, "secret")) }
                 p { (inert(&exposure.message)) br; span.quiet { "Fix: " (inert(&exposure.fix)) } }
             } }
         }
     }
 
     fn paths(&self, title: &str, items: &[Unread]) -> Markup {
-        html! { @if !items.is_empty() { h2 { (title) } ul { @for item in items { li { (self.path(&item.path)) ": " (inert(&item.reason)) } } } } }
+        html! {
+            @if !items.is_empty() {
+                h2 { (title) }
+                ul { @for item in items { li { (self.path(&item.path)) ": " (inert(&item.reason)) } } }
+            }
+        }
     }
 }
 
 fn link(target: &str) -> Markup {
-    html! { @if target.starts_with("https://") && !target.contains(' ') { a href=(target) rel="noreferrer" { (target) } } @else { (target) } }
+    let is_url = target.starts_with("https://") && !target.contains(' ');
+    html! { @if is_url { a href=(target) rel="noreferrer" { (target) } } @else { (target) } }
 }

@@ -30,7 +30,10 @@ pub fn render(report: &Report, checkout: &Path) -> Value {
     urgent.iter().for_each(|(leak, copies)| copies.iter().skip(1).for_each(|copy| log.leak(leak, copy)));
     other.iter().for_each(|(leak, copies)| copies.iter().for_each(|copy| log.leak(leak, copy)));
 
-    let notify = |level: &str, item: &Unread| json!({"level": level, "message": {"text": plain(&item.reason)}, "locations": [log.location(&item.path, None)]});
+    let notify = |level: &str, item: &Unread| {
+        let location = log.location(&item.path, None);
+        json!({"level": level, "message": {"text": plain(&item.reason)}, "locations": [location]})
+    };
     let unread = report.unread.iter().map(|item| notify("warning", item));
     let mut notifications: Vec<Value> =
         unread.chain(report.notes.iter().map(|item| notify("note", item))).take(MAX_NOTIFICATIONS).collect();

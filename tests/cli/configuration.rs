@@ -14,7 +14,7 @@ fn each_key_has_its_effect_however_the_file_was_saved() {
     home.write(CODEX, Turn::reading(&format!("rly_{}", random(2, 24))).codex());
     home.write("exports/chat.txt", &relay);
     let text = format!(
-        "fail-on = \"critical\"\nstores = [\"~/exports\"]\nexclude = [\"~/.codex\"]\ndisabled-rules = [\"stripe-live-key\"]\n{RULE}"
+        "fail-on = \"Critical\"\nstores = [\"~/exports\"]\nexclude = [\"~/.codex\"]\ndisabled-rules = [\"stripe-live-key\"]\n{RULE}"
     );
     for (variant, bytes) in fake::variants(&text) {
         home.write(USER, bytes);

@@ -74,6 +74,14 @@ fn a_password_is_found_by_its_place() {
             "curl -u app:§ https://ci.internal",
             "ALTER ROLE app PASSWORD '§';",
             "the admin password is §.",
+            "ansible_become_pass: §",
+            "auth: { user: 'ops', pass: '§' }",
+            "port 6379\nrequirepass §\n",
+            "storePassword \"§\"",
+            "process.env.DB_PASSWORD || '§'",
+            "**Password:** `§`",
+            "**Password**: §",
+            "client.setPassword(\"§\")",
         ],
     );
 }
@@ -114,6 +122,7 @@ fn references_placeholders_and_ids_are_not_findings() {
             fake::email(1),
             fake::email(2)
         ),
+        "pass: mem2reg\nprint('password '+attempt12+'!')\nreset the\npassword with sha256crypt now\ngetPassword(\"Prompt2024\")",
         "4242 4242 4242 4242\nmtime 1780315200000\nversion 10.20.30.4000\n123-45-6789",
     ]);
     assert_eq!(report.values(), [""; 0]);

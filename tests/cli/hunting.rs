@@ -103,6 +103,13 @@ fn env_files_are_read_as_people_write_them() {
 }
 
 #[test]
+fn a_passphrase_in_an_env_file_is_hunted_and_a_sentence_is_not() {
+    let home = Home::with_output("signed with plinth otter marmalade, and said Welcome to the shop");
+    home.write("values", "SESSION_SECRET=plinth otter marmalade\nGREETING=Welcome to the shop\n");
+    assert_eq!(home.audit(&["--env-file", "values"]).values(), ["plinth otter marmalade"]);
+}
+
+#[test]
 fn an_agents_own_credentials_are_hunted() {
     let home = Home::with_output(&format!("using {}", random(1, 44)));
     home.write(".codex/auth.json", json!({"tokens": {"refresh_token": random(1, 44)}}).to_string());

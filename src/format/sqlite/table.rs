@@ -54,7 +54,10 @@ pub fn quoted(name: &str) -> String {
 }
 
 pub fn tables(connection: &Connection) -> Result<Vec<Table>> {
-    let mut statement = connection.prepare("SELECT name, coalesce(rootpage, 0), coalesce(sql, '') FROM sqlite_schema WHERE type = 'table' ORDER BY name")?;
+    let mut statement = connection.prepare(
+        "SELECT name, coalesce(rootpage, 0), coalesce(sql, '')
+         FROM sqlite_schema WHERE type = 'table' ORDER BY name",
+    )?;
     let listed: Vec<(String, u32, String)> =
         statement.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?;
     let is_full_text = |name: &str| {
