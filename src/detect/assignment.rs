@@ -104,7 +104,7 @@ fn value_start(text: &[u8], name: &Range<usize>) -> Option<(usize, Setting)> {
             return (next != b' ').then_some((at + 1, Setting::Certain));
         }
         [b'=', ..] => (at + 1, Setting::Bare),
-        [b':', ..] => (after_type(text, at + 1), Setting::Bare),
+        [b':', ..] => (after_yaml_marks(text, after_type(text, at + 1)), Setting::Bare),
         [b'>', ..] if tight && before.ends_with(b"<") => (at + 1, Setting::Quoted),
         [b',', ..] if closed > name.end => (at + 1, Setting::Loose),
         [b'|', ..] => (at + 1, Setting::Loose),
@@ -115,13 +115,16 @@ fn value_start(text: &[u8], name: &Range<usize>) -> Option<(usize, Setting)> {
         [b'"' | b'\'' | b'`', first, ..] if !tight && closed == name.end && first.is_ascii_alphanumeric() => {
             (at, Setting::Loose)
         }
+        [b's', ..] if !tight && text[at..].starts_with(b"string = \"") => {
+            (after_type(text, at), Setting::Bare)
+        }
         [first, ..] if !tight && first.is_ascii_alphanumeric() && is_directive(text, name.start, at) => {
             (at, Setting::Loose)
         }
         _ => return None,
     };
     let paired = (text[at] == b',').then(|| paired_value(text, name, closed)).flatten();
-    paired.or(Some((skip_blanks(text, start), setting)))
+    paired.or(Some((after_wrap(text, skip_blanks(text, start)), setting)))
 }
 
 /// `setPassword(…)`, `withApiKey(…)`, or a builder's `.password(…)`.
@@ -153,6 +156,26 @@ fn after_type(text: &[u8], start: usize) -> usize {
         [b' ', b'=', b' ', next, ..] if is_quote(next) => end + 2,
         _ => start,
     }
+}
+
+/// Passes over a tag, an anchor, or the start of a block of one word.
+fn after_yaml_marks(text: &[u8], start: usize) -> usize {
+    static MARKS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?-u)^ (?:!!str |&[\w-]+ |[|>][+-]?\r?\n +)([!-~]+)(?:[\r\n\xFF]|$)")
+            .expect("the pattern is valid")
+    });
+    let is_marked = matches!(text[start..], [b' ', b'!' | b'&' | b'|' | b'>', ..]);
+    let word =
+        is_marked.then(|| MARKS.captures(&text[start..text.len().min(start + MAX_VALUE)])?.get(1)).flatten();
+    start + word.map_or(0, |word| word.start())
+}
+
+/// Code formatters move a long string to the next line.
+fn after_wrap(text: &[u8], start: usize) -> usize {
+    let next = widen(text, start..start, 80, |byte| byte.is_ascii_whitespace()).end;
+    let quote = text.get(next).filter(|quote| next > start && b"\"'".contains(quote));
+    let string = quote.and_then(|&quote| quoted(text, next + 1, quote));
+    if string.is_some_and(|string| text.get(string.end + 1) != Some(&b':')) { next } else { start }
 }
 
 /// `name: TOKEN` with `value: …` next, as in Kubernetes, ECS and .NET settings.

@@ -71,9 +71,21 @@ pub fn classify(name: &[u8]) -> Option<Holds> {
         _ if ends_in(&known.secret) => Holds::Secret,
         b"key" | b"pat" | b"salt" if !parts.is_empty() && is_upper(name) => Holds::Perhaps,
         b"auth" | b"pass" => Holds::Perhaps,
+        _ if is_upper(name) && is_qualified_secret(name) => Holds::Perhaps,
         _ => return None,
     };
     (!is_harmless(name)).then_some(holds)
+}
+
+/// `API_KEY_WEATHER` or `DB_PASSWORD_REPLICA`, but not `API_KEY_ID`.
+fn is_qualified_secret(name: &[u8]) -> bool {
+    let Some((start, last)) = name.rsplit_once_str("_") else { return false };
+    !is_identifier(last) && (is_qualified_secret(start) || ends_in_secret(start))
+}
+
+fn ends_in_secret(name: &[u8]) -> bool {
+    let (known, squashed) = (&VOCABULARY.names, squash(name));
+    known.password.iter().chain(known.secret.iter()).any(|ending| squashed.ends_with(ending))
 }
 
 /// How likely `value` is to be what its name says. `None`: it is not.

@@ -74,6 +74,10 @@ fn a_password_is_found_by_its_place() {
             "curl -u app:§ https://ci.internal",
             "ALTER ROLE app PASSWORD '§';",
             "the admin password is §.",
+            "password: |\n  §\n",
+            "password: &shared §",
+            "const password =\n    '§';",
+            "var password string = \"§\"",
             "ansible_become_pass: §",
             "auth: { user: 'ops', pass: '§' }",
             "port 6379\nrequirepass §\n",
@@ -93,6 +97,7 @@ fn a_shapeless_secret_is_found_by_its_place() {
         &[
             "RELAY_TOKEN=§",
             "client_secret: §",
+            "API_KEY_WEATHER=§",
             "Authorization: Bearer §",
             "X-Api-Key: §",
             "Cookie: a=b; sessionid=§",
@@ -123,6 +128,7 @@ fn references_placeholders_and_ids_are_not_findings() {
             fake::email(2)
         ),
         "pass: mem2reg\nprint('password '+attempt12+'!')\nreset the\npassword with sha256crypt now\ngetPassword(\"Prompt2024\")",
+        &format!("API_KEY_ID={}\npassword: Uint8Array\npassword:\n  \"oneOf2x\": 1", random(4, 32)),
         "4242 4242 4242 4242\nmtime 1780315200000\nversion 10.20.30.4000\n123-45-6789",
     ]);
     assert_eq!(report.values(), [""; 0]);
