@@ -49,17 +49,22 @@ pub fn base64_bytes(digits: &[u8]) -> impl Iterator<Item = u8> {
 /// If `digits` hold text, how many of them come before the first whole group.
 pub fn text_alignment(digits: &[u8]) -> Option<usize> {
     // ASCII leaves one bit clear in three of every four digits.
-    const HIGH_BITS: u128 = u128::from_le_bytes([32, 8, 2, 0, 32, 8, 2, 0, 32, 8, 2, 0, 32, 8, 2, 0]);
+    const HIGH_BITS: u64 = u64::from_le_bytes([32, 8, 2, 0, 32, 8, 2, 0]);
     let Some(last) = digits.len().checked_sub(16) else {
         return (digits.len() >= 11 && base64_bytes(digits).all(is_text)).then_some(0);
     };
     let stride = (digits.len() / 16).max(48);
     (0..last).step_by(stride).chain([last]).find_map(|start| {
-        let probe = &digits[start..start + 16];
-        let sextets = u128::from_le_bytes(std::array::from_fn(|index| SEXTETS[usize::from(probe[index])]));
+        let sextets = |from: usize| {
+            digits[from..from + 8]
+                .iter()
+                .rfold(0, |bytes, &digit| bytes << 8 | u64::from(SEXTETS[usize::from(digit)]))
+        };
+        let first = sextets(start);
         (0..4).find_map(|shift| {
             let sample = || base64_bytes(&digits[start + shift..digits.len().min(start + shift + 24)]);
-            let ascii = sextets & HIGH_BITS.rotate_left(8 * shift as u32) == 0;
+            let high_bits = HIGH_BITS.rotate_left(8 * shift as u32);
+            let ascii = first & high_bits == 0 && sextets(start + 8) & high_bits == 0;
             (ascii
                 && sample().all(|byte| is_text(byte) || byte == 0)
                 && sample().filter(|&byte| byte != 0).count() >= 8)

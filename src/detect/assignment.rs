@@ -10,21 +10,28 @@ use super::names::{Setting, is_upper};
 use crate::decode::EDGE;
 use crate::decode::runs::{skip_while, widen};
 
-/// Every name that can hold a secret has one of these in it.
+/// In every name that can hold a secret, a word ends with one of these.
 pub const ANCHORS: &[&str] = &[
     "key",
+    "keybase",
     "token",
     "secret",
     "pass",
+    "password",
+    "passwd",
+    "passphrase",
+    "passwort",
+    "passcode",
     "pwd",
     "_pw",
     "bindpw",
     "rootpw",
-    "psk",
     "_pat=",
     "_salt",
     "credential",
+    "credentials",
     "auth",
+    "authorization",
 ];
 
 const MAX_NAME: usize = 80;

@@ -51,14 +51,17 @@ const COMMON_PAIRS: [u32; 26] = {
     pairs
 };
 
-fn is_word(letters: &[u8]) -> bool {
+/// The percentage of the pairs of neighbouring `letters` that are common ones.
+fn fluency(letters: &[u8]) -> usize {
     let index = |letter: u8| letter.to_ascii_lowercase() - b'a';
     let common = letters
         .windows(2)
         .filter(|pair| COMMON_PAIRS[usize::from(index(pair[0]))] >> index(pair[1]) & 1 == 1);
-    // An id in base32 is sometimes all capitals, and must not pass for one long word.
-    let percent = if letters.len() >= 12 && letters[1].is_ascii_uppercase() { 90 } else { 75 };
-    letters.len() >= 3 && 100 * common.count() >= percent * (letters.len() - 1)
+    100 * common.count() / (letters.len() - 1)
+}
+
+fn is_word(letters: &[u8]) -> bool {
+    letters.len() >= 3 && fluency(letters) >= 75
 }
 
 /// The percentage of the letters and digits of `value` that are in words.
@@ -68,7 +71,9 @@ pub fn wordiness(value: &[u8]) -> usize {
 }
 
 pub fn is_wordy(value: &[u8]) -> bool {
-    wordiness(value) >= 70
+    // An id in base32 is sometimes nearly all capitals, and must not pass for one long word.
+    let is_id = |word: &[u8]| word.len() >= 12 && word[1].is_ascii_uppercase() && fluency(word) < 90;
+    wordiness(value) >= 70 && !words(value).any(is_id)
 }
 
 pub fn mixes_letters_and_digits(value: &[u8]) -> bool {

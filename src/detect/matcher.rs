@@ -27,7 +27,7 @@ pub struct Match {
 enum Anchor {
     Prefix { rule: usize, index: usize },
     Near { rule: usize, index: usize },
-    Name,
+    Name { len: usize },
 }
 
 pub struct Matcher {
@@ -57,7 +57,11 @@ impl Matcher {
             .flat_map(|rule| &rule.names)
             .map(String::as_str)
             .filter(|name| !has_name_anchor(name));
-        let names = assignment::ANCHORS.iter().copied().chain(odd_names).map(|word| (word, Anchor::Name));
+        let names = assignment::ANCHORS
+            .iter()
+            .copied()
+            .chain(odd_names)
+            .map(|word| (word, Anchor::Name { len: word.len() }));
         let is_unanchored = |rule: &Rule| {
             rule.prefixes.len() + rule.anchors.len() + rule.names.len() == 0
                 && rule.trigger.is_none()
@@ -95,7 +99,7 @@ impl Matcher {
                     Anchor::Near { rule, index } => {
                         search.near_anchor(rule, at, rules[rule].anchors[index].as_bytes())
                     }
-                    Anchor::Name => search.under_name(at),
+                    Anchor::Name { len } => search.under_name(at..at + len),
                 }
             });
             for (trigger, run) in triggers::find(text, stretch) {

@@ -4,6 +4,7 @@
 
 use std::ops::{Range, RangeInclusive};
 
+use fearless_simd::{Level, dispatch};
 use rustc_hash::FxHashMap;
 
 pub const GRAM: usize = 6;
@@ -98,11 +99,14 @@ impl Samples {
         let confirmed = |(at, hash)| {
             self.by_hash.get(&hash).map(|run| (at, &self.samples[run.start as usize..run.end as usize]))
         };
-        self.passing_filter(text).into_iter().filter_map(confirmed)
+        dispatch!(Level::new(), _simd => self.passing_filter(text)).into_iter().filter_map(confirmed)
     }
 
+    /// Inlined into a `dispatch!` for the newer bit instructions.
+    #[inline(always)]
     fn passing_filter(&self, text: &[u8]) -> Vec<(usize, u64)> {
         let (mut seeds, filter) = (Vec::new(), self.filter.as_slice());
+        assert!(!filter.is_empty(), "saying so spares each probe a bounds check");
         let mut probe = |at: usize, hash: u64| {
             let (word, bits) = slot(hash, filter.len());
             if filter[word] & bits == bits {

@@ -116,7 +116,7 @@ fn may_be_token(text: &[u8], run: &Range<usize>) -> bool {
     let before = &text[run.start.saturating_sub(24)..run.start];
     let in_base64 = || {
         before.len() == 24
-            && before.iter().all(|&byte| is_base64(byte))
+            && before.iter().rev().all(|&byte| is_base64(byte))
             && before.iter().filter(|byte| byte.is_ascii_uppercase()).count() >= 4
     };
     !is_id && !in_base64() && !is_name(word)

@@ -182,17 +182,9 @@ fn places<'a>(host: &Host, inventory: &'a Inventory<'_>, reach: &'a Reach) -> Ve
     places
 }
 
-#[cfg(unix)]
 fn tighten(path: PathBuf) -> Option<Change> {
-    let mode = std::os::unix::fs::MetadataExt::mode(
-        &path.symlink_metadata().ok().filter(|metadata| !metadata.is_symlink())?,
-    ) & 0o7777;
+    let mode = files::mode(&path.symlink_metadata().ok().filter(|metadata| !metadata.is_symlink())?)?;
     (mode & 0o077 != 0).then_some(Change::Tighten { path, mode })
-}
-
-#[cfg(not(unix))]
-fn tighten(_path: PathBuf) -> Option<Change> {
-    None
 }
 
 /// An ignore pattern for exactly `path`.

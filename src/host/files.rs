@@ -158,3 +158,14 @@ pub fn restrict(_file: &File, _mode: u32) -> io::Result<()> {
     _file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(_mode & !0o077))?;
     Ok(())
 }
+
+/// The permission bits, on a system that has them.
+#[cfg(unix)]
+pub fn mode(metadata: &Metadata) -> Option<u32> {
+    Some(std::os::unix::fs::MetadataExt::mode(metadata) & 0o7777)
+}
+
+#[cfg(not(unix))]
+pub fn mode(_metadata: &Metadata) -> Option<u32> {
+    None
+}
