@@ -56,7 +56,8 @@ impl Survey {
 
 #[inline(always)]
 fn marks<S: Simd>(lanes: Lanes<S>) -> u64 {
-    let escapes = (lanes.is(b'\\') | lanes.is(escapes::ESC) | lanes.is(0)).to_bitmask();
+    let zeros = lanes.is(0).to_bitmask();
+    let escapes = (lanes.is(b'\\') | lanes.is(escapes::ESC)).to_bitmask() | zeros & !(zeros << 1);
     // The next block's bytes are out of sight, so the last few lanes always pass.
     let ahead = |mask: u64, by: u32| !(!mask >> by);
     let digits = lanes.digits().to_bitmask();
