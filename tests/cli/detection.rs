@@ -51,6 +51,19 @@ fn a_token_is_found_whatever_touches_it() {
 }
 
 #[test]
+fn noise_in_base64_hides_neither_its_ends_nor_a_hunted_value() {
+    let (noise, filler) = (fake::noise(1, 900), "x".repeat(900));
+    let report = audit_outputs([
+        format!("{}/{noise}", token(1)),
+        format!("{noise}/{}", token(2)),
+        format!("{noise}/{}/{noise}", token(1)),
+        format!("{noise} {} {noise}", token(3)),
+        format!("{filler}/{}/{filler}", token(4)),
+    ]);
+    assert_eq!([1, 2, 3, 4].map(|seed| report.copies(&token(seed)).len()), [2, 1, 1, 1]);
+}
+
+#[test]
 fn a_password_is_found_by_its_place() {
     assert_found(
         password,
