@@ -1,4 +1,4 @@
-//! What must hold for any input to the parsers that this crate wrote. `fuzz/` calls these.
+//! What must hold for any input to the parsers that this crate wrote. `.fuzz/` calls these.
 
 use std::io::Write;
 use std::sync::LazyLock;
