@@ -42,9 +42,11 @@ impl Catalog {
     }
 
     pub fn agent(&self, id: &str) -> Result<&Agent> {
-        match self.agents.iter().find(|agent| agent.id.eq_ignore_ascii_case(id)) {
-            Some(agent) => Ok(agent),
-            None => bail!("there is no agent `{id}`: `agentlogs stores --all` lists them"),
+        let similar = self.agents.iter().find(|agent| agent.id.starts_with(id));
+        match (self.agents.iter().find(|agent| agent.id.eq_ignore_ascii_case(id)), similar) {
+            (Some(agent), _) => Ok(agent),
+            (None, Some(other)) => bail!("there is no agent `{id}`: did you mean `{}`?", other.id),
+            (None, None) => bail!("there is no agent `{id}`: `agentlogs stores --all` lists them"),
         }
     }
 

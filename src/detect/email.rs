@@ -109,8 +109,10 @@ fn lead_in(text: &[u8], at: usize) -> &[u8] {
         |at: usize, reach| widen(text, at..at, reach, |byte| byte != b'\n' && byte != EDGE).start;
     // A list of `Name <address>` may be long.
     let start = start_before(at, if text[..at].ends_with(b"<") { 1000 } else { 100 });
-    match text[..start] {
-        [.., EDGE, b':', EDGE] | [.., EDGE, b':', b' ', EDGE] => &text[start_before(start - 4, 20)..at],
+    match &text[..start] {
+        [key @ .., EDGE, b':', EDGE] | [key @ .., EDGE, b':', b' ', EDGE] => {
+            &text[start_before(key.len(), 20)..at]
+        }
         _ => &text[start..at],
     }
 }

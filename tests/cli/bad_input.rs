@@ -129,3 +129,10 @@ fn copies_past_the_listed_ones_are_counted_and_redacted() {
     home.redact(&[]).exits(0);
     assert_eq!(home.holders(&token(1)), [""; 0]);
 }
+
+#[test]
+fn a_record_torn_just_before_an_address_is_scanned() {
+    let (home, address) = (Home::new(), fake::email(1));
+    home.write(".codex/history.jsonl", [b"\xFF:\xFF", address.as_bytes()].concat());
+    assert_eq!(home.audit(&[]).values(), [address]);
+}
