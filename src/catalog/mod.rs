@@ -42,11 +42,12 @@ impl Catalog {
     }
 
     pub fn agent(&self, id: &str) -> Result<&Agent> {
-        let similar = self.agents.iter().find(|agent| agent.id.starts_with(id));
-        match (self.agents.iter().find(|agent| agent.id.eq_ignore_ascii_case(id)), similar) {
-            (Some(agent), _) => Ok(agent),
-            (None, Some(other)) => bail!("there is no agent `{id}`: did you mean `{}`?", other.id),
-            (None, None) => bail!("there is no agent `{id}`: `agentlogs stores --all` lists them"),
+        if let Some(agent) = self.agents.iter().find(|agent| agent.id.eq_ignore_ascii_case(id)) {
+            return Ok(agent);
+        }
+        match self.agents.iter().find(|agent| agent.id.starts_with(id)) {
+            Some(similar) => bail!("there is no agent `{id}`: did you mean `{}`?", similar.id),
+            None => bail!("there is no agent `{id}`: `agentlogs stores --all` lists them"),
         }
     }
 

@@ -69,13 +69,6 @@ impl Layer {
         self.noise.clear();
     }
 
-    /// Records that `text[at..at + len]` stands for `source`.
-    #[inline(always)]
-    pub fn map(&mut self, at: usize, len: usize, source: Range<usize>, codec: Codec) {
-        let [at, len, from, to] = [at, len, source.start, source.end].map(|offset| offset as u32);
-        self.pieces.push(Piece { at, len, from, to, codec, more_escapes: 0 });
-    }
-
     /// Records that the text from `at` is the parent from `from`, less the backslashes of these two-byte escapes.
     #[inline(always)]
     pub fn map_escapes(&mut self, at: usize, from: usize, backslashes: u64) {
@@ -89,7 +82,9 @@ impl Layer {
     pub fn push(&mut self, decoded: impl IntoIterator<Item = u8>, source: Range<usize>, codec: Codec) {
         let at = self.text.len();
         self.text.extend(decoded);
-        self.map(at, self.text.len() - at, source, codec);
+        let [at, len, from, to] =
+            [at, self.text.len() - at, source.start, source.end].map(|offset| offset as u32);
+        self.pieces.push(Piece { at, len, from, to, codec, more_escapes: 0 });
     }
 
     /// Starts an excerpt at `from` in the parent. No match runs from one excerpt into the next.

@@ -236,13 +236,8 @@ fn unquoted(text: &[u8], start: usize, name: &Range<usize>, setting: Setting) ->
         '}' => !value.contains(&b'{'),
         _ => ",;&\\".contains(last) || last == '.' && !value.ends_with(b".."),
     };
-    start
-        ..start
-            + if own_line || value.len() == MAX_VALUE {
-                value.len()
-            } else {
-                value.trim_end_with(is_closer).len()
-            }
+    let kept = if own_line || value.len() == MAX_VALUE { value } else { value.trim_end_with(is_closer) };
+    start..start + kept.len()
 }
 
 /// The default of `${NAME:-default}`, or what follows the scheme of an authorization header.

@@ -188,8 +188,8 @@ impl Detector {
                     !names::is_identifier(name) && value.len() >= 20 && !is_spaced && looks::is_random(value);
                 let is_passphrase = is_spaced && names::classify(name) == Some(names::Holds::Secret);
                 let is_made_up =
-                    looks::is_reference(value) || looks::is_placeholder(value) || looks::is_filler(value);
-                ((is_generated || is_passphrase) && !names::is_harmless(name) && !is_made_up)
+                    || looks::is_reference(value) || looks::is_placeholder(value) || looks::is_filler(value);
+                ((is_generated || is_passphrase) && !names::is_harmless(name) && !is_made_up())
                     .then(|| self.supplied("env-value", value))
                     .flatten()
             };
