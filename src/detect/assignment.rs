@@ -55,6 +55,25 @@ fn skip_blanks(text: &[u8], at: usize) -> usize {
     skip_while(text, at, |byte| byte == b' ' || byte == b'\t')
 }
 
+/// Whether a word goes on past `end`, as "keyword", "tokens" and "author" do past their anchors.
+pub fn goes_on(text: &[u8], end: usize) -> bool {
+    matches!(text.get(end - 1..), Some([b'A'..=b'Z' | b'a'..=b'z', b'a'..=b'z', ..]))
+}
+
+/// What finds a rule's own name. An anchor within it comes with the next letter, because there a word may go on.
+pub fn anchors_of(name: &str) -> Vec<String> {
+    let name = name.to_lowercase();
+    let within: Vec<_> = ANCHORS.iter().flat_map(|anchor| name.match_indices(anchor)).collect();
+    if within.is_empty() {
+        return vec![name.clone()];
+    }
+    let with_next = |(at, anchor): (usize, &str)| {
+        let next = name[at + anchor.len()..].chars().find(char::is_ascii_alphabetic)?;
+        Some(format!("{anchor}{next}"))
+    };
+    within.into_iter().filter_map(with_next).collect()
+}
+
 pub fn name_around(text: &[u8], at: usize) -> Range<usize> {
     let name = widen(text, at..at, MAX_NAME, is_name_byte);
     // In `\nTOKEN=`, the `n` belongs to the escape.

@@ -1,5 +1,6 @@
 //! The rules, indexed by what sets each of them off, and the pass that runs them over one layer of text.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::anchors::Anchors;
@@ -28,6 +29,7 @@ enum Anchor {
     Prefix { rule: usize, index: usize },
     Near { rule: usize, index: usize },
     Name { len: usize },
+    RuleName,
 }
 
 pub struct Matcher {
@@ -50,18 +52,10 @@ impl Matcher {
         let near = numbered().flat_map(|(rule, it)| {
             it.anchors.iter().enumerate().map(move |(index, word)| (&**word, Anchor::Near { rule, index }))
         });
-        let has_name_anchor =
-            |name: &str| assignment::ANCHORS.iter().any(|anchor| name.to_lowercase().contains(anchor));
-        let odd_names = rules
-            .iter()
-            .flat_map(|rule| &rule.names)
-            .map(String::as_str)
-            .filter(|name| !has_name_anchor(name));
-        let names = assignment::ANCHORS
-            .iter()
-            .copied()
-            .chain(odd_names)
-            .map(|word| (word, Anchor::Name { len: word.len() }));
+        let of_rules: BTreeSet<String> =
+            rules.iter().flat_map(|rule| &rule.names).flat_map(|name| assignment::anchors_of(name)).collect();
+        let names = assignment::ANCHORS.iter().map(|&word| (word, Anchor::Name { len: word.len() }));
+        let names = names.chain(of_rules.iter().map(|word| (&**word, Anchor::RuleName)));
         let is_unanchored = |rule: &Rule| {
             rule.prefixes.len() + rule.anchors.len() + rule.names.len() == 0
                 && rule.trigger.is_none()
@@ -99,7 +93,8 @@ impl Matcher {
                     Anchor::Near { rule, index } => {
                         search.near_anchor(rule, at, rules[rule].anchors[index].as_bytes())
                     }
-                    Anchor::Name { len } => search.under_name(at..at + len),
+                    Anchor::Name { len } if assignment::goes_on(text, at + len) => {}
+                    Anchor::Name { .. } | Anchor::RuleName => search.under_name(at),
                 }
             });
             for (trigger, run) in triggers::find(text, stretch) {

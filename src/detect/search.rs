@@ -111,14 +111,11 @@ impl<'a> Search<'a> {
         }
     }
 
-    pub fn under_name(&mut self, anchor: Range<usize>) {
-        // "keyword", "tokens", "author".
-        let goes_on =
-            matches!(self.text.get(anchor.end - 1..), Some([b'A'..=b'Z' | b'a'..=b'z', b'a'..=b'z', ..]));
-        if anchor.start < self.name_end || goes_on {
+    pub fn under_name(&mut self, at: usize) {
+        if at < self.name_end {
             return;
         }
-        let name = assignment::name_around(self.text, anchor.start);
+        let name = assignment::name_around(self.text, at);
         self.name_end = name.end;
         if matches!(self.text.get(name.end), Some(b'.' | b')' | b'[' | b'/')) {
             return;

@@ -99,3 +99,13 @@ fn a_users_own_agent_needs_no_rebuild() {
     home.redact(&[]).exits(0);
     assert_eq!(home.holders(&token(1)), [".local/share/relay/key"]);
 }
+
+#[test]
+fn a_rules_name_is_found_in_any_spelling() {
+    let names = ["ACME_TOKENS", "acme_tokens", "acmeTokens", "acme_keyid"];
+    let lines = (1..).zip(names).map(|(seed, name)| format!("{name}={}\n", random(seed, 24)));
+    let home = Home::with_output(&lines.collect::<String>());
+    home.write(USER, "[[rule]]\nid = 'acme'\nnames = ['ACME_TOKENS', 'ACME_KEY_ID']\npattern = '\\w{24}'");
+    let report = home.audit(&[]);
+    assert_eq!([1, 2, 3, 4].map(|seed| report.leak(&random(seed, 24))["rule"].clone()), ["acme"; 4]);
+}
