@@ -2,7 +2,7 @@
 //!
 //! Everything here is inlined into a caller's `dispatch!`, which is what enables those instructions.
 
-use fearless_simd::{mask8x64, prelude::*, u8x64};
+use fearless_simd::{mask8x64, prelude::*, u8x32, u8x64};
 
 #[derive(Clone, Copy)]
 pub struct Lanes<S: Simd>(pub u8x64<S>);
@@ -13,12 +13,20 @@ impl<S: Simd> Lanes<S> {
     pub fn load(simd: S, text: &[u8]) -> Self {
         Self(match text.first_chunk() {
             Some(block) => u8x64::load_array_ref(simd, block),
-            None => {
-                let mut padded = [0xFE; 64];
-                padded[..text.len()].copy_from_slice(text);
-                u8x64::load_array(simd, padded)
-            }
+            None => u8x64::load_array(simd, padded(text)),
         })
+    }
+
+    /// The entry of `table` for each lane, which must be below 32.
+    #[inline(always)]
+    pub fn look_up(self, table: &[u8; 32]) -> u8x64<S> {
+        let table = u8x32::load_array_ref(self.0.simd, table);
+        // Narrower registers would pay twice for a table of 64.
+        if S::u8s::LEN == 64 {
+            return table.combine(table).swizzle_dyn(self.0);
+        }
+        let (low, high) = self.0.split();
+        table.swizzle_dyn(low).combine(table.swizzle_dyn(high))
     }
 
     #[inline(always)]
@@ -47,12 +55,21 @@ impl<S: Simd> Lanes<S> {
     }
 }
 
+#[cold]
+fn padded(rest: &[u8]) -> [u8; 64] {
+    let mut block = [0xFE; 64];
+    block[..rest.len()].copy_from_slice(rest);
+    block
+}
+
 /// Calls `visit` with the offset and the bytes of each block. The last block always has some padding.
 #[inline(always)]
 pub fn for_each_block<S: Simd>(simd: S, text: &[u8], mut visit: impl FnMut(usize, Lanes<S>)) {
-    for offset in (0..text.len() / 64 + 1).map(|block| block * 64) {
-        visit(offset, Lanes::load(simd, &text[offset..]));
+    let (blocks, rest) = text.as_chunks();
+    for (index, block) in blocks.iter().enumerate() {
+        visit(index * 64, Lanes(u8x64::load_array_ref(simd, block)));
     }
+    visit(blocks.len() * 64, Lanes(u8x64::load_array(simd, padded(rest))));
 }
 
 /// The positions of the bits that are set, from the lowest.

@@ -27,6 +27,7 @@ pub const ANCHORS: &[&str] = &[
     "bindpw",
     "rootpw",
     "_pat=",
+    "_pat:",
     "_salt",
     "credential",
     "credentials",

@@ -27,7 +27,7 @@ pub struct Match {
 
 enum Anchor {
     Prefix { rule: usize, index: usize },
-    Near { rule: usize, index: usize },
+    Near { rule: usize, len: usize },
     Name { len: usize },
     RuleName,
 }
@@ -50,7 +50,7 @@ impl Matcher {
             it.prefixes.iter().enumerate().map(move |(index, word)| (&**word, Anchor::Prefix { rule, index }))
         });
         let near = numbered().flat_map(|(rule, it)| {
-            it.anchors.iter().enumerate().map(move |(index, word)| (&**word, Anchor::Near { rule, index }))
+            it.anchors.iter().map(move |word| (&**word, Anchor::Near { rule, len: word.len() }))
         });
         let of_rules: BTreeSet<String> =
             rules.iter().flat_map(|rule| &rule.names).flat_map(|name| assignment::anchors_of(name)).collect();
@@ -90,9 +90,7 @@ impl Matcher {
                     Anchor::Prefix { rule, index } => {
                         search.after_prefix(rule, at, rules[rule].prefixes[index].as_bytes())
                     }
-                    Anchor::Near { rule, index } => {
-                        search.near_anchor(rule, at, rules[rule].anchors[index].as_bytes())
-                    }
+                    Anchor::Near { rule, len } => search.near_anchor(rule, at..at + len),
                     Anchor::Name { len } if assignment::goes_on(text, at + len) => {}
                     Anchor::Name { .. } | Anchor::RuleName => search.under_name(at),
                 }

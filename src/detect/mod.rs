@@ -22,6 +22,7 @@ pub mod rule;
 mod samples;
 mod search;
 mod seed_phrase;
+mod sieve;
 mod triggers;
 mod vocabulary;
 

@@ -63,11 +63,8 @@ impl<'a> Search<'a> {
         }
     }
 
-    pub fn near_anchor(&mut self, rule: usize, at: usize, word: &[u8]) {
-        let (text, anchor) = (self.text, at..at + word.len());
-        if !text.get(anchor.clone()).is_some_and(|found| found.eq_ignore_ascii_case(word)) {
-            return;
-        }
+    pub fn near_anchor(&mut self, rule: usize, anchor: Range<usize>) {
+        let text = self.text;
         match self.rules[rule].finder {
             Some(Finder::PrivateKey) if anchor.start >= self.key_end => {
                 if let Some(lines) = private_key::find(text, anchor.start) {
