@@ -61,6 +61,6 @@ pub fn database_pages(bytes: &[u8]) {
     let log_path = with_suffix(file.path(), "-wal");
     file.write_all(main).and_then(|()| std::fs::write(&log_path, log)).expect("room to write");
     let _ = pages::image(file.path());
-    let _ = pages::residue(file.path(), &[], Window::default(), &mut drop);
+    let _ = pages::residue(file.path(), &[], Window::default(), &mut |_| {});
     std::fs::remove_file(log_path).expect("the log is there");
 }

@@ -167,10 +167,13 @@ impl Database {
         let is = |wanted: &str, name: &str| {
             wanted.strip_suffix('*').map_or(wanted == name, |start| name.starts_with(start))
         };
-        let selects = |selector: &String| match (selector.split_once(':'), selector.split_once('.')) {
-            (Some((owner, wanted)), _) => owner == table && is(wanted, key),
-            (None, Some((owner, wanted))) => owner == table && is(wanted, column),
-            (None, None) => is(selector, table),
+        let selects = |selector: &String| match selector
+            .strip_prefix(table)
+            .and_then(|rest| rest.split_at_checked(1))
+        {
+            Some((":", wanted)) => is(wanted, key),
+            Some((".", wanted)) => is(wanted, column),
+            _ => is(selector, table),
         };
         let lists = [
             (Role::Credential, &self.credentials),

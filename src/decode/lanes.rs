@@ -1,8 +1,27 @@
 //! Classifies 64 bytes at a time, with the widest instructions that the processor has.
 //!
-//! Everything here is inlined into a caller's `dispatch!`, which is what enables those instructions.
+//! Everything here is inlined into a caller's `dispatch!`, which is what enables those instructions. A closure that
+//! works on lanes must be `#[inline(always)]` too, or it is ten times slower.
 
-use fearless_simd::{mask8x64, prelude::*, u8x32, u8x64};
+use fearless_simd::{i8x64, mask8x64, prelude::*, u8x16, u8x32, u8x64};
+
+/// Some ASCII bytes: for each low half of a byte, a bit for each high half that it may have.
+#[derive(Clone, Copy)]
+pub struct ByteSet([u8; 16]);
+
+impl ByteSet {
+    pub const fn of(bytes: &[u8]) -> Self {
+        Self([0; 16]).and(bytes)
+    }
+
+    pub const fn and(mut self, mut bytes: &[u8]) -> Self {
+        while let [byte, rest @ ..] = bytes {
+            self.0[*byte as usize % 16] |= 1 << (*byte >> 4);
+            bytes = rest;
+        }
+        self
+    }
+}
 
 #[derive(Clone, Copy)]
 pub struct Lanes<S: Simd>(pub u8x64<S>);
@@ -29,6 +48,25 @@ impl<S: Simd> Lanes<S> {
         table.swizzle_dyn(low).combine(table.swizzle_dyn(high))
     }
 
+    /// A bit for each lane whose byte is in `set`.
+    #[inline(always)]
+    pub fn among(self, set: ByteSet) -> u64 {
+        let high = self.look_up_half(self.0 >> 4, [1, 2, 4, 8, 16, 32, 64, 128, 0, 0, 0, 0, 0, 0, 0, 0]);
+        let allowed = self.look_up_half(self.0 & 15, set.0);
+        !(allowed & high).simd_eq(0).to_bitmask()
+    }
+
+    #[inline(always)]
+    fn look_up_half(self, halves: u8x64<S>, table: [u8; 16]) -> u8x64<S> {
+        u8x64::block_splat(u8x16::load_array(self.0.simd, table)).swizzle_dyn_within_blocks(halves)
+    }
+
+    /// A bit for each lane in which `bit` is clear.
+    #[inline(always)]
+    pub fn without(self, bit: u8) -> u64 {
+        (self.0 & bit).simd_eq(0).to_bitmask()
+    }
+
     #[inline(always)]
     pub fn is(self, byte: u8) -> mask8x64<S> {
         self.0.simd_eq(byte)
@@ -36,22 +74,14 @@ impl<S: Simd> Lanes<S> {
 
     #[inline(always)]
     pub fn between(self, low: u8, high: u8) -> mask8x64<S> {
-        (self.0 - low).simd_le(high - low)
+        // Moves `low` to the least signed value, so that one comparison does.
+        let moved: i8x64<S> = (self.0 + 128_u8.wrapping_sub(low)).bitcast();
+        moved.simd_lt(i8::MIN.wrapping_add_unsigned(high - low + 1))
     }
 
     #[inline(always)]
     pub fn digits(self) -> mask8x64<S> {
         self.between(b'0', b'9')
-    }
-
-    #[inline(always)]
-    pub fn hex_digits(self) -> mask8x64<S> {
-        self.digits() | Self(self.0 | 0x20).between(b'a', b'f')
-    }
-
-    #[inline(always)]
-    pub fn letters(self) -> mask8x64<S> {
-        Self(self.0 | 0x20).between(b'a', b'z')
     }
 }
 
@@ -62,14 +92,14 @@ fn padded(rest: &[u8]) -> [u8; 64] {
     block
 }
 
-/// Calls `visit` with the offset and the bytes of each block. The last block always has some padding.
+/// Calls `visit` with the number and the bytes of each block. The last block always has some padding.
 #[inline(always)]
 pub fn for_each_block<S: Simd>(simd: S, text: &[u8], mut visit: impl FnMut(usize, Lanes<S>)) {
     let (blocks, rest) = text.as_chunks();
     for (index, block) in blocks.iter().enumerate() {
-        visit(index * 64, Lanes(u8x64::load_array_ref(simd, block)));
+        visit(index, Lanes(u8x64::load_array_ref(simd, block)));
     }
-    visit(blocks.len() * 64, Lanes(u8x64::load_array(simd, padded(rest))));
+    visit(blocks.len(), Lanes(u8x64::load_array(simd, padded(rest))));
 }
 
 /// The positions of the bits that are set, from the lowest.

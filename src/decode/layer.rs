@@ -58,6 +58,8 @@ pub struct Part {
 pub struct Layer {
     pub text: Vec<u8>,
     pieces: Vec<Piece>,
+    /// The stretches of the parent that this layer has changed in more than a quote or a line break.
+    pub disguised: Vec<Range<u32>>,
     /// The insides of the strings that are nothing but noise in base64.
     pub noise: Vec<Range<usize>>,
 }
@@ -66,6 +68,7 @@ impl Layer {
     pub fn clear(&mut self) {
         self.text.clear();
         self.pieces.clear();
+        self.disguised.clear();
         self.noise.clear();
     }
 
@@ -85,6 +88,12 @@ impl Layer {
         let [at, len, from, to] =
             [at, self.text.len() - at, source.start, source.end].map(|offset| offset as u32);
         self.pieces.push(Piece { at, len, from, to, codec, more_escapes: 0 });
+        let disguises = match codec {
+            Codec::Escape => is_plain(self.text[at as usize]),
+            Codec::Gap => len == 0,
+            _ => true,
+        };
+        self.disguised.extend(disguises.then_some(from..to.max(from + 1)));
     }
 
     /// Starts an excerpt at `from` in the parent. No match runs from one excerpt into the next.
@@ -96,19 +105,6 @@ impl Layer {
     pub fn append(&mut self, parent: &[u8], range: Range<usize>) {
         self.push([], range.start..range.start, Codec::Gap);
         self.text.extend_from_slice(&parent[range]);
-    }
-
-    /// The stretches of the parent that this layer has changed in more than a quote or a line break.
-    pub fn disguised(&self) -> impl Iterator<Item = Range<usize>> {
-        let disguises = |piece: &&Piece| match piece.codec {
-            Codec::Escape => is_plain(self.text[piece.at as usize]),
-            Codec::Gap => piece.len == 0,
-            _ => true,
-        };
-        self.pieces
-            .iter()
-            .filter(disguises)
-            .map(|piece| piece.from as usize..piece.to.max(piece.from + 1) as usize)
     }
 
     /// Splits `range` by spelling, leaving out gaps.

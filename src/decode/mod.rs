@@ -123,7 +123,8 @@ impl Layers {
     /// The stretches of the block in which a letter, a digit or a sign is not spelled as itself.
     pub fn disguised(&self) -> impl Iterator<Item = Range<usize>> {
         let in_layer = move |depth: usize| {
-            self.stack[depth].disguised().map(move |there| {
+            self.stack[depth].disguised.iter().map(move |there| {
+                let there = there.start as usize..there.end as usize;
                 depth.checked_sub(1).map_or(there.clone(), |above| self.source(above, there))
             })
         };

@@ -12,6 +12,8 @@ use super::runs::skip_while;
 pub const MIN_RUN: usize = 16;
 /// The fewest characters of UTF-16, or numbers in an array, that are decoded.
 const MIN_UNITS: usize = 8;
+/// The shortest first line of a wrapped run.
+pub const MIN_WRAPPED: usize = 32;
 const WRAP_WIDTHS: [usize; 8] = [60, 64, 70, 72, 76, 80, 100, 120];
 
 pub const BASE64: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -107,7 +109,7 @@ fn holds_text(digits: &[u8]) -> bool {
 fn wrapped_lines(parent: &[u8], first: Range<usize>) -> Vec<Range<usize>> {
     let mut lines = Vec::new();
     let mut line = first;
-    while line.len() >= 32 && matches!(parent.get(line.end), Some(b'\n' | b'\r')) {
+    while line.len() >= MIN_WRAPPED && matches!(parent.get(line.end), Some(b'\n' | b'\r')) {
         let start = skip_while(parent, line.end, |byte| byte.is_ascii_whitespace());
         let next = start..skip_while(parent, start, is_base64);
         let full = |line: &Range<usize>| WRAP_WIDTHS.contains(&line.len());

@@ -2,39 +2,56 @@
 
 use std::ops::Range;
 
+use fearless_simd::{prelude::*, u64x8};
+
 use super::lanes::ones;
 
-/// A bit for each byte of a text, set where the byte is of some class. There is an empty word at each end.
+/// A bit for each byte of a text, set where the byte is of some class. There are empty words at each end.
 pub struct Bits(Vec<u64>);
 
 impl Bits {
     pub fn for_text(text: &[u8]) -> Self {
-        Self(vec![0; text.len() / 64 + 3])
+        Self(std::iter::repeat_n(0, (text.len() / 64 + 1).next_multiple_of(8) + 2).collect())
     }
 
-    #[inline(always)]
-    pub fn set(&mut self, offset: usize, mask: u64) {
-        self.0[offset / 64 + 1] = mask;
+    /// A word for each block of the text.
+    pub fn words(&mut self) -> &mut [u64] {
+        &mut self.0[1..]
     }
 
     /// The runs of at least `MIN` set bits, where `MIN` is 64 or less.
     #[inline(always)]
-    pub fn runs<const MIN: usize>(&self) -> Vec<Range<usize>> {
-        let (mut runs, mut starts) = (Vec::new(), [0; 32]);
-        for first in (0..self.0.len() - 2).step_by(starts.len()) {
-            let words = self.0[first..].array_windows();
-            let count = words.len().min(starts.len());
-            // With no branch in it, this loop is compiled to work on several words at once.
-            for (starts, &[before, here, after]) in starts.iter_mut().zip(words) {
-                *starts = long_from::<MIN>(here, after) & !(here << 1 | before >> 63);
+    pub fn runs<const MIN: usize>(&self, simd: impl Simd) -> Vec<Range<usize>> {
+        let (mut runs, mut starts) = (Vec::new(), [[0; 8]; 8]);
+        for first in (0..self.0.len() - 2).step_by(64) {
+            let mut with_starts = 0;
+            for (group, words) in self.0[first..].array_windows::<10>().step_by(8).take(8).enumerate() {
+                let (before, here) =
+                    (u64x8::from_slice(simd, &words[..8]), u64x8::from_slice(simd, &words[1..9]));
+                let found = long_from::<MIN, _>(here, u64x8::from_slice(simd, &words[2..]))
+                    & !(here << 1 | before >> 63);
+                with_starts |= (!found.simd_eq(0)).to_bitmask() << (8 * group);
+                starts[group] = found.into();
             }
-            for (word, &starts) in (first..).zip(&starts[..count]) {
-                for start in ones(starts).map(|bit| word * 64 + bit) {
+            for word in ones(with_starts) {
+                for start in ones(starts[word / 8][word % 8]).map(|bit| (first + word) * 64 + bit) {
                     runs.push(start..self.end_of_run(start));
                 }
             }
         }
         runs
+    }
+
+    /// Where the bits are set, if that is in few places.
+    #[inline(always)]
+    pub fn positions(&self, simd: impl Simd) -> Vec<u32> {
+        let mut positions = Vec::new();
+        for (group, words) in self.0[1..].as_chunks::<8>().0.iter().enumerate() {
+            for word in ones((!u64x8::load_array_ref(simd, words).simd_eq(0)).to_bitmask()) {
+                positions.extend(ones(words[word]).map(|bit| ((group * 8 + word) * 64 + bit) as u32));
+            }
+        }
+        positions
     }
 
     #[inline(always)]
@@ -52,9 +69,9 @@ impl Bits {
 
 /// The bits of `low` from which `MIN` in a row are set, going on into `high`.
 #[inline(always)]
-fn long_from<const MIN: usize>(mut low: u64, mut high: u64) -> u64 {
+fn long_from<const MIN: usize, S: Simd>(mut low: u64x8<S>, mut high: u64x8<S>) -> u64x8<S> {
     for width in (0..MIN.next_power_of_two().ilog2()).map(|power| 1 << power) {
-        let step = usize::min(width, MIN - width);
+        let step = u32::min(width, MIN as u32 - width);
         (low, high) = (low & (low >> step | high << (64 - step)), high & high >> step);
     }
     low
@@ -74,7 +91,7 @@ pub fn skip_while(text: &[u8], start: usize, keep: impl Fn(u8) -> bool) -> usize
 
 #[cfg(test)]
 mod tests {
-    use fearless_simd::{Level, dispatch, prelude::*};
+    use fearless_simd::{Level, dispatch};
 
     use super::*;
     use crate::decode::lanes::for_each_block;
@@ -87,9 +104,10 @@ mod tests {
             let text: Vec<u8> =
                 (0..random.usize(..5000)).map(|_| b"a "[usize::from(random.u8(..odds) == 0)]).collect();
             let mut letters = Bits::for_text(&text);
-            dispatch!(Level::new(), simd => for_each_block(simd, &text, |offset, lanes| {
-                letters.set(offset, lanes.letters().to_bitmask());
-            }));
+            let found = dispatch!(Level::new(), simd => {
+                for_each_block(simd, &text, |block, lanes| letters.words()[block] = lanes.is(b'a').to_bitmask());
+                letters.runs::<11>(simd)
+            });
 
             let mut expected = Vec::new();
             let mut start = 0;
@@ -99,7 +117,7 @@ mod tests {
                 }
                 start += word.len() + 1;
             }
-            assert_eq!(letters.runs::<11>(), expected);
+            assert_eq!(found, expected);
         }
     }
 }

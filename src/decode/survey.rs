@@ -2,15 +2,19 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 
-use super::lanes::{Lanes, for_each_block, ones};
+use super::lanes::{ByteSet, Lanes, for_each_block};
 use super::runs::Bits;
 use super::{EDGE, escapes, radix};
 
 /// The shortest string that counts as noise, and how much at each end of it does not: a long token is known by its ends.
 const MIN_NOISE: usize = 512;
 const NOISE_MARGIN: usize = 128;
+
+const BASE64: ByteSet = ByteSet::of(radix::BASE64).and(b"-_=");
+const HEX: ByteSet = ByteSet::of(b"0123456789abcdefABCDEF");
+const IN_ARRAY: ByteSet = ByteSet::of(b"0123456789, \t\n\x0C\r");
 
 #[derive(Default)]
 pub struct Survey {
@@ -28,25 +32,25 @@ impl Survey {
 
     #[inline(always)]
     fn with<S: Simd>(simd: S, text: &[u8]) -> Self {
-        let (mut survey, mut base64) = (Self::default(), Bits::for_text(text));
+        let (mut base64, mut marked) = (Bits::for_text(text), Bits::for_text(text));
+        let (base64_words, marked_words) = (base64.words(), marked.words());
         for_each_block(
             simd,
             text,
             #[inline(always)]
-            |offset, lanes| {
-                let signs = lanes.is(b'+') | lanes.is(b'-') | lanes.is(b'=') | lanes.is(b'_');
-                base64.set(offset, (lanes.between(b'/', b'9') | lanes.letters() | signs).to_bitmask());
-                ones(marks(lanes)).for_each(|lane| survey.marks.push((offset + lane) as u32));
-            },
+            |block, lanes| (base64_words[block], marked_words[block]) = (lanes.among(BASE64), marks(lanes)),
         );
-        for run in base64.runs::<{ radix::MIN_RUN }>() {
+        let mut survey = Self { marks: marked.positions(simd), ..Self::default() };
+        for run in base64.runs::<{ radix::MIN_RUN }>(simd) {
             let head = Lanes::load(simd, &text[run.start..]);
             let is_string =
                 || matches!(text[..run.start], [.., EDGE | b',']) && text.get(run.end) == Some(&EDGE);
             if run.len() >= MIN_NOISE && is_string() && is_mixed(head) {
                 survey.noise.push(run.start + NOISE_MARGIN..run.end - NOISE_MARGIN);
             }
-            if run.len() >= 64 || may_hold_text(head, run.len()) {
+            let may_be_wrapped =
+                (run.len() >= radix::MIN_WRAPPED) & matches!(text.get(run.end), Some(b'\n' | b'\r'));
+            if run.len() >= 64 || may_hold_text(head, run.len(), may_be_wrapped) {
                 survey.runs.push(run);
             }
         }
@@ -58,22 +62,30 @@ impl Survey {
 fn marks<S: Simd>(lanes: Lanes<S>) -> u64 {
     let zeros = lanes.is(0).to_bitmask();
     let escapes = (lanes.is(b'\\') | lanes.is(escapes::ESC)).to_bitmask() | zeros & !(zeros << 1);
-    // The next block's bytes are out of sight, so the last few lanes always pass.
-    let ahead = |mask: u64, by: u32| !(!mask >> by);
-    let digits = lanes.digits().to_bitmask();
-    let list = ahead(digits, 1) & ahead(digits | lanes.is(b',').to_bitmask(), 2);
-    let arrays = lanes.is(b'[').to_bitmask() & (list | ahead(lanes.between(b'\n', b' ').to_bitmask(), 1));
-    let hex = lanes.hex_digits().to_bitmask();
-    escapes | arrays | lanes.is(b'%').to_bitmask() & ahead(hex, 1) & ahead(hex, 2)
+    // The next block's bytes are out of sight, so the last two lanes always pass.
+    let before_two = |mask: u64| !(!mask >> 1 | !mask >> 2);
+    let arrays = lanes.is(b'[').to_bitmask() & before_two(lanes.among(IN_ARRAY));
+    escapes | arrays | lanes.is(b'%').to_bitmask() & before_two(lanes.among(HEX))
 }
 
-/// Turns away paths, names and UUIDs: base64 has capitals, and hex has a long run of its digits.
+/// Turns away paths, names, ids and digests: ASCII leaves the top bit of each byte clear, however it is encoded.
 #[inline(always)]
-fn may_hold_text<S: Simd>(run: Lanes<S>, len: usize) -> bool {
+fn may_hold_text<S: Simd>(run: Lanes<S>, len: usize, may_be_wrapped: bool) -> bool {
     let within = !(u64::MAX << len);
-    let has = |class: fearless_simd::mask8x64<S>| class.to_bitmask() & within != 0;
-    let hex = [1, 2, 4, 8].iter().fold(run.hex_digits().to_bitmask() & within, |hex, step| hex & hex >> step);
-    has(run.between(b'A', b'Z')) | has(run.is(b'=')) | (hex != 0)
+    let repeats = |mask: u64, steps: &[u32]| steps.iter().fold(mask, |mask, step| mask & mask >> step) != 0;
+    let (upper, hex) = (run.between(b'A', b'Z'), run.among(HEX) & within);
+    let is_base64 = (upper | run.is(b'=')).to_bitmask() & within != 0;
+    if may_be_wrapped {
+        return is_base64 | repeats(hex, &[1, 2, 4, 8]);
+    }
+    let others = run.digits().select(run.0 + 4, u8x64::splat(run.0.simd, 63));
+    let sextets =
+        Lanes(upper.select(run.0 - b'A', run.between(b'a', b'z').select(run.0 - (b'a' - 26), others)));
+    let two_bytes = sextets.without(32) & (sextets.without(8) & within) >> 1;
+    let three_bytes = two_bytes & sextets.without(2) >> 2;
+    let eight_bytes = three_bytes & three_bytes >> 4 & two_bytes >> 8;
+    let hex_bytes = run.between(b'0', b'7').to_bitmask() & hex >> 1;
+    is_base64 & (eight_bytes != 0) | repeats(hex_bytes, &[2, 4, 6])
 }
 
 #[inline(always)]

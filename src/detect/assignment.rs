@@ -61,7 +61,7 @@ pub fn goes_on(text: &[u8], end: usize) -> bool {
     matches!(text.get(end - 1..), Some([b'A'..=b'Z' | b'a'..=b'z', b'a'..=b'z', ..]))
 }
 
-/// What finds a rule's own name. An anchor within it comes with the next letter, because there a word may go on.
+/// What finds a rule's own name. An anchor within it comes with the next letters, because there a word may go on.
 pub fn anchors_of(name: &str) -> Vec<String> {
     let name = name.to_lowercase();
     let within: Vec<_> = ANCHORS.iter().flat_map(|anchor| name.match_indices(anchor)).collect();
@@ -69,8 +69,9 @@ pub fn anchors_of(name: &str) -> Vec<String> {
         return vec![name.clone()];
     }
     let with_next = |(at, anchor): (usize, &str)| {
-        let next = name[at + anchor.len()..].chars().find(char::is_ascii_alphabetic)?;
-        Some(format!("{anchor}{next}"))
+        let rest = name[at + anchor.len()..].trim_start_matches(|next: char| !next.is_ascii_alphabetic());
+        let next: String = rest.chars().take_while(char::is_ascii_alphabetic).take(2).collect();
+        (!next.is_empty()).then(|| format!("{anchor}{next}"))
     };
     within.into_iter().filter_map(with_next).collect()
 }

@@ -97,9 +97,11 @@ pub fn find(text: &[u8], sign: usize) -> Option<Range<usize>> {
     let is_remote = matches!(text[end..], [b':', next, ..] if next.is_ascii_graphic())
         || matches!(text[end..], [b'/' | b'(' | b'_', ..]);
     let address = text[start..end].to_ascii_lowercase();
-    let before = lead_in(text, start).to_ascii_lowercase();
-    let published = CREDITS.iter().any(|word| before.contains_str(word)) || in_package_metadata(text, start);
-    (!in_url && !is_remote && !published && !NOT_PEOPLE.iter().any(|word| address.contains_str(word)))
+    let is_published = || {
+        let before = lead_in(text, start).to_ascii_lowercase();
+        CREDITS.iter().any(|word| before.contains_str(word)) || in_package_metadata(text, start)
+    };
+    (!in_url && !is_remote && !NOT_PEOPLE.iter().any(|word| address.contains_str(word)) && !is_published())
         .then_some(start..end)
 }
 

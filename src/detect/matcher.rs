@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::anchors::Anchors;
-use super::names::{self, Setting};
+use super::names::{self, Setting, Squashed};
 use super::rule::{Finder, Rule, Trigger};
 use super::search::Search;
 use super::triggers::{self, Group};
@@ -35,7 +35,7 @@ enum Anchor {
 pub struct Matcher {
     anchors: Anchors<Anchor>,
     /// The squashed names of the rules that go by name.
-    names: Vec<(Vec<u8>, usize)>,
+    names: Vec<(Squashed, usize)>,
     triggered: [Group; 3],
     /// Imported rules with no keyword, which must look everywhere.
     unanchored: Vec<usize>,

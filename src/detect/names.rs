@@ -28,12 +28,14 @@ pub enum Setting {
     Loose,
 }
 
+pub type Squashed = SmallVec<[u8; 64]>;
+
 pub fn is_upper(name: &[u8]) -> bool {
     !name.iter().any(u8::is_ascii_lowercase)
 }
 
 /// The letters and digits of a name, in lower case.
-pub fn squash(name: &[u8]) -> Vec<u8> {
+pub fn squash(name: &[u8]) -> Squashed {
     name.iter().filter(|byte| byte.is_ascii_alphanumeric()).map(u8::to_ascii_lowercase).collect()
 }
 
@@ -51,12 +53,12 @@ pub fn classify(name: &[u8]) -> Option<Holds> {
     while parts.len() > 1 && parts.last().is_some_and(|last| known.suffixes.has(last)) {
         parts.pop();
     }
-    let joined = parts.concat().to_ascii_lowercase();
-    let ends_in = |endings: &Words| endings.iter().any(|ending| joined.ends_with(ending));
-    let last = parts.pop()?.to_ascii_lowercase();
+    let joined: Squashed = parts.iter().copied().flatten().map(u8::to_ascii_lowercase).collect();
+    let ends_in = |endings: &Words| endings.has_ending_of(&joined);
+    let last = &joined[joined.len() - parts.pop()?.len()..];
     let qualified_by = |qualifiers: &Words| parts.last().is_some_and(|word| qualifiers.has(word));
 
-    let holds = match last.as_slice() {
+    let holds = match last {
         _ if ends_in(&known.password) => Holds::Password,
         b"pass" | b"pw" if !parts.is_empty() && is_upper(name) => Holds::Password,
         b"pass" | b"pw" if qualified_by(&known.pass_qualifiers) => Holds::Password,
@@ -85,7 +87,7 @@ fn is_qualified_secret(name: &[u8]) -> bool {
 
 fn ends_in_secret(name: &[u8]) -> bool {
     let (known, squashed) = (&VOCABULARY.names, squash(name));
-    known.password.iter().chain(known.secret.iter()).any(|ending| squashed.ends_with(ending))
+    known.password.has_ending_of(&squashed) || known.secret.has_ending_of(&squashed)
 }
 
 /// How likely `value` is to be what its name says. `None`: it is not.

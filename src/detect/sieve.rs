@@ -1,8 +1,8 @@
 //! Finds the few places in a text where one of some hundreds of words may start.
 //!
 //! Bytes are put into 32 classes. The words share 32 buckets, and table lookups test 64 places at once against
-//! every bucket. A few places in a hundred pass, and are tested again against only the words that start with the same
-//! two classes. Neither test has a branch, because none could be predicted.
+//! every bucket. A few places in a hundred pass, and their classes are then looked up in a table of the words'.
+//! Neither test has a branch, because none could be predicted.
 
 use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 
@@ -16,7 +16,7 @@ const CLASSES: usize = 32;
 /// How many ways there are for a word to start.
 pub const OPENINGS: usize = CLASSES * CLASSES;
 /// How much text takes each step at a time.
-const CHUNK: usize = 2048;
+const CHUNK: usize = 1024;
 
 /// The class of each byte from `first` on. Letters in either case are 1 to 26. Other bytes are grouped so that the
 /// numbers and punctuation of ordinary text seldom look like a word, and a few join a rare letter.
@@ -25,8 +25,6 @@ const fn classes_from(first: u8) -> [u8; CLASSES] {
     while index < CLASSES {
         classes[index] = match first + index as u8 {
             byte @ (b'@'..=b'Z' | b'_') => byte & 31,
-            // In the lower half of the table, these are `|` and `~`.
-            b'\\' | b'^' | b'*' => 0,
             b')' => b'j' & 31,
             b'0' => b'q' & 31,
             b'1' => b'z' & 31,
@@ -78,7 +76,8 @@ impl Bucket {
 pub struct Sieve {
     /// For each offset, plane and class, a bit for each bucket that allows it.
     planes: [[[u8; CLASSES]; PLANES]; DEPTH],
-    by_opening: Box<[Bucket; OPENINGS]>,
+    /// For each three classes that start a word, a bit for each class that may follow.
+    fourths: Box<[[u32; CLASSES]; OPENINGS]>,
 }
 
 #[inline(always)]
@@ -113,9 +112,12 @@ fn shared_buckets(mut words: Vec<Bucket>) -> [Bucket; 8 * PLANES] {
 impl Sieve {
     pub fn new(words: Vec<&[u8]>) -> Self {
         let words: Vec<Bucket> = words.into_iter().map(Bucket::of).collect();
-        let mut by_opening = Box::new([Bucket::default(); OPENINGS]);
+        let mut fourths: Box<[_; OPENINGS]> =
+            vec![[0; CLASSES]; OPENINGS].try_into().expect("it has that length");
         for &word in &words {
-            word.openings().for_each(|opening| by_opening[opening] = by_opening[opening].and(word));
+            for opening in word.openings() {
+                word.classes_at(2).for_each(|third| fourths[opening][third] |= word.0[3]);
+            }
         }
         let mut planes = [[[0; _]; _]; DEPTH];
         for (number, bucket) in shared_buckets(words).into_iter().enumerate() {
@@ -123,18 +125,18 @@ impl Sieve {
                 bucket.classes_at(at).for_each(|class| tables[number / 8][class] |= 1 << (number % 8));
             }
         }
-        Self { planes, by_opening }
+        Self { planes, fourths }
     }
 
     /// Calls `visit`, in order, with each place that passes, and its opening.
     pub fn sift(&self, text: &[u8], mut visit: impl FnMut(usize, usize)) {
-        let (mut classes, mut fitting, mut kept) = ([0; _], [0; _], [0; _]);
+        let (mut classes, mut places) = ([0; _], [0; _]);
         for start in (0..text.len()).step_by(CHUNK) {
             let count = dispatch!(Level::new(), simd => {
-                let count = self.first_test(simd, &text[start..], &mut classes, &mut fitting);
-                self.second_test(&classes, &fitting[..count], &mut kept)
+                let count = self.first_test(simd, &text[start..], &mut classes, &mut places);
+                self.second_test(&classes, &mut places, count)
             });
-            for at in kept[..count].iter().map(|&at| usize::from(at)).filter(|at| start + at < text.len()) {
+            for at in places[..count].iter().map(|&at| usize::from(at)).filter(|at| start + at < text.len()) {
                 visit(start + at, opening(&classes, at));
             }
         }
@@ -148,7 +150,7 @@ impl Sieve {
             simd,
             &text[..text.len().min(CHUNK + DEPTH)],
             #[inline(always)]
-            |offset, lanes| blocks[offset / 64] = classes(lanes).into(),
+            |block, lanes| blocks[block] = classes(lanes).into(),
         );
         let (mut count, planes) = (0, self.planes);
         for offset in (0..text.len().min(CHUNK).div_ceil(64)).map(|block| block * 64) {
@@ -168,18 +170,17 @@ impl Sieve {
         count
     }
 
-    /// Fills `kept` with the places that fit the words with their opening, and returns their number.
+    /// Keeps those of the first `count` places that fit some word, and returns their number.
     #[inline(always)]
-    fn second_test(&self, classes: &Classes, places: &[u16], kept: &mut Places) -> usize {
-        let mut count = 0;
-        for at in places.iter().map(|&at| usize::from(at) % CHUNK) {
-            let Bucket([.., third, fourth]) = self.by_opening[opening(classes, at)];
-            let fits =
-                third.wrapping_shr(classes[at + 2].into()) & fourth.wrapping_shr(classes[at + 3].into());
-            kept[count % CHUNK] = at as u16;
-            count += fits as usize & 1;
+    fn second_test(&self, classes: &Classes, places: &mut Places, count: usize) -> usize {
+        let mut kept = 0;
+        for index in 0..count.min(CHUNK) {
+            let at = usize::from(places[index]) % CHUNK;
+            let fourths = self.fourths[opening(classes, at)][usize::from(classes[at + 2]) % CLASSES];
+            places[kept % CHUNK] = at as u16;
+            kept += fourths.wrapping_shr(classes[at + 3].into()) as usize & 1;
         }
-        count
+        kept
     }
 }
 

@@ -9,8 +9,13 @@ use regex_automata::{Anchored, Input};
 
 use super::rule::{self, Rule, Trigger};
 use crate::decode::is_base64;
-use crate::decode::lanes::for_each_block;
+use crate::decode::lanes::{ByteSet, for_each_block};
 use crate::decode::runs::Bits;
+
+/// What may stand between the words of a phrase, and between the groups of a number.
+const SPACES: ByteSet = ByteSet::of(b" \t\n\x0B\x0C\r)*+,");
+const SEPARATORS: ByteSet = SPACES.and(b"-.");
+const IN_WORD: ByteSet = ByteSet::of(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._");
 
 impl Trigger {
     pub const ALL: [Self; 3] = [Self::Digits, Self::LongWord, Self::Words];
@@ -65,30 +70,31 @@ pub fn find(text: &[u8], stretch: Range<usize>) -> impl Iterator<Item = (Trigger
 
 #[inline(always)]
 fn runs<S: Simd>(simd: S, text: &[u8]) -> [Vec<Range<usize>>; 3] {
-    let [mut numbers, mut long_words, mut phrases] = Trigger::ALL.map(|_| Bits::for_text(text));
-    let (mut last_digits, mut last_lower) = (0, 0);
+    let mut bits = Trigger::ALL.map(|_| Bits::for_text(text));
+    let [numbers, long_words, phrases] = bits.each_mut().map(Bits::words);
+    let (mut after_digits, mut after_lower) = (0, 0);
     for_each_block(
         simd,
         text,
         #[inline(always)]
-        |offset, lanes| {
+        |block, lanes| {
             let (digits, lower) = (lanes.digits().to_bitmask(), lanes.between(b'a', b'z').to_bitmask());
-            let joiners = lanes.between(b'-', b'.').to_bitmask();
-            let spaces =
-                (lanes.is(b' ') | lanes.between(b'\t', b'\r') | lanes.between(b')', b',')).to_bitmask();
-
-            // A separator counts only just after a digit or a letter, which keeps indentation out.
-            let closely_after = |mask: u64, last: u64| mask << 1 | last >> 63 | mask << 2 | last >> 62;
-            numbers.set(offset, digits | (joiners | spaces) & closely_after(digits, last_digits));
+            numbers[block] = digits | lanes.among(SEPARATORS) & closely_after(digits, &mut after_digits);
+            long_words[block] = lanes.among(IN_WORD);
             // No word of a phrase is shorter than three letters. What is out of sight is taken to be a letter.
             let short_words = lower & !(lower << 1 | 1) & (!lower >> 1 | !lower >> 2);
-            phrases.set(offset, lower & !short_words | spaces & closely_after(lower, last_lower));
-            long_words.set(offset, digits | joiners | (lanes.letters() | lanes.is(b'_')).to_bitmask());
-            (last_digits, last_lower) = (digits, lower);
+            phrases[block] =
+                lower & !short_words | lanes.among(SPACES) & closely_after(lower, &mut after_lower);
         },
     );
     // The shortest phrase is twelve words of three letters, and the spaces between them.
-    [numbers.runs::<10>(), long_words.runs::<34>(), phrases.runs::<47>()]
+    [bits[0].runs::<10>(simd), bits[1].runs::<34>(simd), bits[2].runs::<47>(simd)]
+}
+
+/// The two bits after each one that is set. A separator counts only there, which keeps indentation out.
+#[inline(always)]
+fn closely_after(mask: u64, carry: &mut u64) -> u64 {
+    mask << 1 | mask << 2 | std::mem::replace(carry, mask >> 62 | mask >> 63)
 }
 
 /// Turns away the numbers that every record holds: times, dates and pieces of hashes.

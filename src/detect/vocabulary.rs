@@ -44,6 +44,10 @@ impl Words {
     pub fn has(&self, word: &[u8]) -> bool {
         self.iter().any(|known| known.eq_ignore_ascii_case(word))
     }
+
+    pub fn has_ending_of(&self, text: &[u8]) -> bool {
+        self.iter().any(|known| known.last() == text.last() && text.ends_with(known))
+    }
 }
 
 pub static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| {

@@ -14,7 +14,7 @@ const MAX_IN_MEMORY: u64 = 48 << 20;
 impl Reader<'_> {
     pub(super) fn cell(&mut self, mut bytes: &[u8], place: Place) -> Result<()> {
         match Container::of(bytes) {
-            Container::Plain => self.text(bytes, bytes.len(), place),
+            Container::Plain => self.text(bytes, place),
             _ => self.stream(&mut bytes, place, 0),
         }
     }
@@ -26,7 +26,7 @@ impl Reader<'_> {
         let container = Container::of(&head);
         let source = head.as_slice().chain(source);
         match container {
-            Container::Plain => self.text(source, 8 << 10, place),
+            Container::Plain => self.text(source, place),
             Container::Zstd | Container::Gzip => self.unpacked(container.unpack(source)?, place, nesting),
             Container::Tar => self.tar(source, &place, nesting),
             Container::Zip => self.zip(io::Cursor::new(in_memory(source)?), Some(&place), nesting),

@@ -5,6 +5,7 @@ mod git;
 pub mod sqlite;
 mod windows;
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::ops::Range;
@@ -28,8 +29,8 @@ const MAX_RATIO: u64 = 1000;
 const MIN_ALLOWANCE: u64 = 256 << 20;
 
 /// A piece of a file that is small enough to decode at once.
-pub struct Block {
-    pub bytes: Vec<u8>,
+pub struct Block<'a> {
+    pub bytes: Cow<'a, [u8]>,
     pub syntax: Syntax,
     /// A match counts here only if it starts in this range. The rest is context, and a neighbour's to count.
     pub owned: Range<usize>,
@@ -38,9 +39,9 @@ pub struct Block {
     pub place: Place,
 }
 
-impl Block {
-    pub fn of_name(name: &Path) -> Self {
-        let bytes = name.as_os_str().as_encoded_bytes().to_vec();
+impl<'a> Block<'a> {
+    pub fn of_name(name: &'a Path) -> Self {
+        let bytes = Cow::from(name.as_os_str().as_encoded_bytes());
         Self {
             owned: 0..bytes.len(),
             bytes,
@@ -48,6 +49,11 @@ impl Block {
             start: Cursor::default(),
             place: Place::FileName,
         }
+    }
+
+    pub fn into_owned(self) -> Block<'static> {
+        let Self { bytes, syntax, owned, start, place } = self;
+        Block { bytes: bytes.into_owned().into(), syntax, owned, start, place }
     }
 }
 
@@ -63,7 +69,7 @@ pub enum Place {
     FileName,
 }
 
-pub type Emit<'a> = &'a mut dyn FnMut(Block);
+pub type Emit<'a> = &'a mut dyn FnMut(Block<'_>);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Container {
@@ -133,6 +139,7 @@ impl Container {
 /// Reads files and their containers into blocks.
 pub struct Reader<'a> {
     window: Window,
+    buffer: &'a mut Vec<u8>,
     emit: Emit<'a>,
     /// How many more bytes this file may unpack to.
     allowance: u64,
@@ -142,9 +149,10 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(window: Window, size: u64, emit: Emit<'a>) -> Self {
+    pub fn new(window: Window, size: u64, buffer: &'a mut Vec<u8>, emit: Emit<'a>) -> Self {
         Self {
             window,
+            buffer,
             emit,
             allowance: size.saturating_mul(MAX_RATIO).max(MIN_ALLOWANCE),
             problems: Vec::new(),
@@ -168,14 +176,14 @@ impl<'a> Reader<'a> {
                 self.database(file)
             }
             Container::Zip => self.zip(handle, None, 0),
-            Container::Plain => self.text(handle, file.size as usize, Place::Stream(None)),
+            Container::Plain => self.text(handle, Place::Stream(None)),
             _ => self.stream(&mut handle, Place::Stream(None), 0),
         }
     }
 
-    fn text(&mut self, source: impl Read, expected: usize, place: Place) -> Result<()> {
+    fn text(&mut self, source: impl Read, place: Place) -> Result<()> {
         let text = transcoder().build_with_buffer(source, &mut self.scratch)?;
-        Ok(self.window.split_sized(text, expected, &place, self.emit)?)
+        Ok(self.window.split_in(self.buffer, text, &place, self.emit)?)
     }
 }
 

@@ -49,38 +49,58 @@ impl Default for Window {
 impl Window {
     /// What was read before an error is still emitted.
     pub fn split(self, source: impl Read, place: &Place, emit: Emit<'_>) -> io::Result<()> {
-        self.split_sized(source, 8 << 10, place, emit)
+        self.split_in(&mut Vec::new(), source, place, emit)
     }
 
-    /// The same for a stream that is `expected` to be about that long.
-    pub fn split_sized(
+    /// The same with a `buffer` that is kept between streams: fresh memory costs as much as the reading.
+    pub fn split_in(
         self,
+        buffer: &mut Vec<u8>,
         mut source: impl Read,
-        expected: usize,
         place: &Place,
         emit: Emit<'_>,
     ) -> io::Result<()> {
-        let (mut bytes, mut start, mut lead) =
-            (Vec::with_capacity(expected.min(self.size + self.overlap)), Cursor::default(), 0);
-        let mut syntax = None;
+        let (mut filled, mut start, mut lead, mut syntax) = (0, Cursor::default(), 0, None);
         loop {
             let full = lead + self.size + self.overlap;
-            let outcome = source.by_ref().take((full - bytes.len()) as u64).read_to_end(&mut bytes);
-            let syntax = *syntax.get_or_insert_with(|| syntax_of(&bytes, place));
-            if bytes.len() < full {
-                emit(Block { owned: lead..bytes.len(), bytes, syntax, start, place: place.clone() });
-                return outcome.map(drop);
+            let outcome = fill(&mut source, buffer, &mut filled, full);
+            let bytes = &buffer[..filled];
+            let syntax = *syntax.get_or_insert_with(|| syntax_of(bytes, place));
+            let block = |end: usize, cut: usize| Block {
+                bytes: bytes[..end].into(),
+                syntax,
+                owned: lead..cut,
+                start,
+                place: place.clone(),
+            };
+            if filled < full {
+                emit(block(filled, filled));
+                return outcome;
             }
             let cut = lead + self.size / 2 + best_cut(&bytes[lead + self.size / 2..lead + self.size]);
             let kept = cut.saturating_sub(self.overlap);
-            let mut next = Vec::with_capacity(self.size + 2 * self.overlap);
-            next.extend_from_slice(&bytes[kept..]);
-            let next_start = start.after(&bytes[..kept]);
-            bytes.truncate(cut + self.overlap);
-            emit(Block { bytes, syntax, owned: lead..cut, start, place: place.clone() });
-            (bytes, start, lead) = (next, next_start, cut - kept);
+            emit(block(cut + self.overlap, cut));
+            (start, lead, filled) = (start.after(&bytes[..kept]), cut - kept, full - kept);
+            buffer.copy_within(kept..full, 0);
         }
     }
+}
+
+/// Reads until `filled` reaches `full` or the source ends. Unlike `read_to_end`, it zeroes no byte twice.
+fn fill(source: &mut impl Read, buffer: &mut Vec<u8>, filled: &mut usize, full: usize) -> io::Result<()> {
+    while *filled < full {
+        if *filled == buffer.len() {
+            buffer.resize(full.min(2 * *filled + 1024), 0);
+        }
+        let end = full.min(buffer.len());
+        match source.read(&mut buffer[*filled..end]) {
+            Ok(0) => break,
+            Ok(count) => *filled += count,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
 }
 
 /// Between two records if it can be, so that a record is labelled from one block.

@@ -12,7 +12,7 @@ use crate::finding::{Label, Text};
 use crate::format::{Block, Place};
 
 /// What the start of a block says about the whole conversation.
-pub fn heading(block: &Block) -> Label {
+pub fn heading(block: &Block<'_>) -> Label {
     static FIELDS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
         let field = |names: &[String], value: &str| {
             Regex::new(&format!(r#"(?-u)"(?:{})": ?("{value}(?:[^"\\\n]|\\.)+")"#, names.join("|")))

@@ -23,14 +23,14 @@ use crate::format::{Block, Place};
 
 pub struct Labeller<'a> {
     file: &'a StoreFile<'a>,
-    block: &'a Block,
+    block: &'a Block<'a>,
     record: Option<Outline<'a>>,
     /// The last answer and its node, because matches come in crowds.
     last: Option<(usize, Standing, Label)>,
 }
 
 impl<'a> Labeller<'a> {
-    pub fn new(file: &'a StoreFile<'a>, block: &'a Block) -> Self {
+    pub fn new(file: &'a StoreFile<'a>, block: &'a Block<'a>) -> Self {
         Self { file, block, record: None, last: None }
     }
 

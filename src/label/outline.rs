@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use memchr::{memchr3, memmem};
+use memchr::{memchr2_iter, memmem};
 
 use crate::format::last_record_break;
 
@@ -135,15 +135,11 @@ impl<'a> Outline<'a> {
 }
 
 /// A raw line break ends a torn string.
-fn string_end(text: &[u8], mut at: usize) -> usize {
-    while let Some(found) = text.get(at..).and_then(|rest| memchr3(b'"', b'\\', b'\n', rest)) {
-        at += found;
-        if text[at] != b'\\' {
-            return at;
-        }
-        at += 2;
-    }
-    text.len()
+fn string_end(text: &[u8], start: usize) -> usize {
+    let is_escaped =
+        |at: usize| text[start..at].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1;
+    let mut ends = memchr2_iter(b'"', b'\n', &text[start..]).map(|at| start + at);
+    ends.find(|&at| !is_escaped(at)).unwrap_or(text.len())
 }
 
 impl<'o, 'a> Node<'o, 'a> {

@@ -35,12 +35,17 @@ pub struct Names(pub Vec<String>);
 
 impl Names {
     pub fn rank(&self, key: &[u8]) -> Option<usize> {
-        self.0.iter().position(|name| name.as_bytes() == key)
+        self.0.iter().position(|name| is_key(key, name))
     }
 
     pub fn has(&self, key: &[u8]) -> bool {
         self.rank(key).is_some()
     }
+}
+
+/// Keys are short and nearly all differ at once, so a call to `memcmp` would cost more than this does.
+fn is_key(key: &[u8], name: &str) -> bool {
+    key.len() == name.len() && key.iter().eq(name.as_bytes())
 }
 
 static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| {
@@ -62,7 +67,7 @@ pub struct Fact<'a> {
 
 impl Fact<'_> {
     fn satisfies(&self, term: &Term) -> bool {
-        self.key == term.key.as_bytes()
+        is_key(self.key, &term.key)
             && match (term.value.as_deref().map(str::as_bytes), self.value) {
                 (Some([start @ .., b'*']), Some(value)) => value.starts_with(start),
                 (wanted, value) => wanted == value,

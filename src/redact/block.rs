@@ -14,7 +14,7 @@ impl Redaction<'_> {
     pub(super) fn edits(
         &self,
         index: usize,
-        block: &Block,
+        block: &Block<'_>,
         layers: &mut Layers,
         spared: &BTreeSet<usize>,
         number: Option<u64>,
@@ -48,7 +48,7 @@ impl Redaction<'_> {
             return Vec::new();
         }
 
-        let (mut bytes, mut spans, mut unsigned) = (block.bytes.clone(), Vec::new(), Vec::new());
+        let (mut bytes, mut spans, mut unsigned) = (block.bytes.to_vec(), Vec::new(), Vec::new());
         for (_, target) in &targets {
             let in_key = marker::is_key(layers, &target.spot)
                 .then_some((block.start.offset + target.spot.span.start as u64) % 100_000);

@@ -19,10 +19,10 @@ pub struct Edit {
 
 /// Gives the edits for a block, in the order in which they are to be written. If it is given a number,
 /// its markers must differ from those that it makes for any other.
-pub type Editor<'a> = &'a mut dyn FnMut(&Block, Option<u64>) -> Vec<Edit>;
+pub type Editor<'a> = &'a mut dyn FnMut(&Block<'_>, Option<u64>) -> Vec<Edit>;
 
 impl Edit {
-    pub fn new(block: &Block, span: Range<usize>, new: &[u8]) -> Self {
+    pub fn new(block: &Block<'_>, span: Range<usize>, new: &[u8]) -> Self {
         Self {
             offset: block.start.offset + span.start as u64,
             old: block.bytes[span].to_vec(),

@@ -73,7 +73,7 @@ impl<'a> Exporter<'a> {
         let mut clean = Vec::new();
         match edit::copy(&*block.bytes, &self.edits(index, file, &block, &mut Layers::default()), &mut clean)
         {
-            Ok(()) if clean != block.bytes => clean.to_path_lossy().into_owned(),
+            Ok(()) if block.bytes != clean => clean.to_path_lossy().into_owned(),
             _ => name.to_owned(),
         }
     }
@@ -85,7 +85,7 @@ impl<'a> Exporter<'a> {
             "it is where an agent keeps credentials, or is encrypted"
         );
         let mut layers = Layers::default();
-        let mut editor = |block: &Block, _| self.edits(index, file, block, &mut layers);
+        let mut editor = |block: &Block<'_>, _| self.edits(index, file, block, &mut layers);
         let mut source = format::open(&file.path)?;
         let container = Container::of_file(&mut source)?;
         let create = || {
@@ -127,7 +127,7 @@ impl<'a> Exporter<'a> {
         copy.persist_noclobber(destination).map(drop).map_err(|error| error.error.into())
     }
 
-    fn edits(&self, index: usize, file: &StoreFile<'_>, block: &Block, layers: &mut Layers) -> Vec<Edit> {
+    fn edits(&self, index: usize, file: &StoreFile<'_>, block: &Block<'_>, layers: &mut Layers) -> Vec<Edit> {
         if let (Place::Cell(row, column), Role::Credential) =
             (&block.place, label::role_of(file, &block.place))
         {
@@ -175,7 +175,7 @@ impl<'a> Exporter<'a> {
             .collect()
     }
 
-    fn names(&self, block: &Block, may_resize: bool) -> Vec<Replacement> {
+    fn names(&self, block: &Block<'_>, may_resize: bool) -> Vec<Replacement> {
         let Some(own_names) = &self.own_names else { return Vec::new() };
         let others = USER_IN_PATH
             .captures_iter(&block.bytes)
@@ -195,7 +195,7 @@ impl<'a> Exporter<'a> {
     }
 
     /// Empties signatures, encrypted reasoning and images.
-    fn opaque(&self, file: &StoreFile<'_>, block: &Block) -> Vec<Replacement> {
+    fn opaque(&self, file: &StoreFile<'_>, block: &Block<'_>) -> Vec<Replacement> {
         let mut labeller = Labeller::new(file, block);
         let starts = ENCODED
             .find_iter(&block.bytes)

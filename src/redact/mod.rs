@@ -117,7 +117,8 @@ impl Redaction<'_> {
         let failed = Mutex::new(BTreeMap::new());
         let write = |index: usize, spared: &BTreeSet<usize>| {
             let (file, mut layers) = (&inventory.files[index], Layers::default());
-            let mut editor = |block: &Block, number| self.edits(index, block, &mut layers, spared, number);
+            let mut editor =
+                |block: &Block<'_>, number| self.edits(index, block, &mut layers, spared, number);
             if let Err(error) = file::write(
                 file,
                 &mut locked(&states[&index]),

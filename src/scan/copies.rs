@@ -13,14 +13,14 @@ const CONTEXT: usize = 400;
 
 pub struct Locator<'a> {
     index: usize,
-    block: &'a Block,
+    block: &'a Block<'a>,
     pub labeller: Labeller<'a>,
     /// The last place worked out. Matches come in order, so lines are counted once.
     cursor: Cursor,
 }
 
 impl<'a> Locator<'a> {
-    pub fn new(index: usize, file: &'a StoreFile<'a>, block: &'a Block) -> Self {
+    pub fn new(index: usize, file: &'a StoreFile<'a>, block: &'a Block<'a>) -> Self {
         Self { index, block, labeller: Labeller::new(file, block), cursor: block.start }
     }
 

@@ -71,7 +71,7 @@ impl Scanner<'_> {
         &self,
         index: usize,
         file: &StoreFile<'_>,
-        block: &Block,
+        block: &Block<'_>,
         layers: &Layers,
     ) -> Vec<(Claim, Option<Copy>)> {
         match &block.place {
@@ -98,7 +98,7 @@ impl Scanner<'_> {
         found: &mut Discovered,
         inventory: &Inventory<'_>,
         index: usize,
-        block: &Block,
+        block: &Block<'_>,
         claims: Vec<(Claim, Option<Copy>)>,
         heading: Label,
     ) {

@@ -20,20 +20,20 @@ type Key = (usize, u64, usize, u32);
 #[derive(Default)]
 pub struct Disguises(Mutex<FxHashMap<Key, Focus>>);
 
-fn key(file: usize, block: &Block) -> Option<Key> {
+fn key(file: usize, block: &Block<'_>) -> Option<Key> {
     (block.bytes.len() >= MIN_BLOCK)
         .then(|| (file, block.start.offset, block.bytes.len(), crc32fast::hash(&block.bytes)))
 }
 
 impl Disguises {
-    pub fn remember(&self, file: usize, block: &Block, layers: &Layers) {
+    pub fn remember(&self, file: usize, block: &Block<'_>, layers: &Layers) {
         let Some(key) = key(file, block) else { return };
         let mut focus = Focus::new(block.bytes.len());
         layers.disguised().for_each(|stretch| focus.mark(stretch));
         locked(&self.0).insert(key, focus);
     }
 
-    pub fn recall(&self, file: usize, block: &Block) -> Option<Focus> {
+    pub fn recall(&self, file: usize, block: &Block<'_>) -> Option<Focus> {
         let key = key(file, block)?;
         locked(&self.0).get(&key).cloned()
     }

@@ -14,6 +14,7 @@ mod tally;
 mod values;
 mod workers;
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -145,7 +146,7 @@ impl Scanner<'_> {
             .filter(|&index| !quarry.is_empty() && inventory.files[index].is_scanned())
             .collect();
         let tallies = Mutex::new(BTreeMap::<usize, Tally>::new());
-        let focus = |index, block: &Block| {
+        let focus = |index, block: &Block<'_>| {
             quarry.hunter.narrow(&block.bytes, disguises.recall(index, block).filter(|_| !self.with_context)?)
         };
         let unread = self.each_block(inventory, &jobs, focus, |index, block, layers| {
@@ -170,8 +171,8 @@ impl Scanner<'_> {
         &self,
         inventory: &Inventory<'_>,
         jobs: &[usize],
-        focus: impl Fn(usize, &Block) -> Option<Focus> + Sync,
-        examine: impl Fn(usize, &Block, &Layers) + Sync,
+        focus: impl Fn(usize, &Block<'_>) -> Option<Focus> + Sync,
+        examine: impl Fn(usize, &Block<'_>, &Layers) + Sync,
     ) -> BTreeMap<usize, String> {
         let unread = Mutex::new(BTreeMap::new());
         // One reason for each file, and always the same one.
@@ -181,15 +182,18 @@ impl Scanner<'_> {
             *known = reason.min(std::mem::take(known));
         };
         self.progress.begin(jobs.iter().map(|&index| inventory.files[index].size).sum());
-        let read = |index: usize, emit: format::Emit<'_>| {
+        let read = |index: usize, buffer: &mut Vec<u8>, emit: format::Emit<'_>| {
             let file = &inventory.files[index];
             emit(Block::of_name(inventory.relative(file)));
-            let problems = Reader::new(self.window, file.size, emit).read(file);
+            let problems = Reader::new(self.window, file.size, buffer, emit).read(file);
             if let Some(problem) = problems.first() {
                 refuse(index, format!("{problem:#}"));
             }
         };
-        workers::run(self.threads, jobs, read, |index, block, layers| {
+        // Largest first, so that the threads finish together and seldom have to hand blocks over.
+        let mut jobs = jobs.to_vec();
+        jobs.sort_by_key(|&index| Reverse(inventory.files[index].size));
+        workers::run(self.threads, &jobs, read, |index, block, layers| {
             match focus(index, block) {
                 Some(focus) => layers.peel_within(&block.bytes, block.syntax, focus.stretches()),
                 None => layers.peel(&block.bytes, block.syntax),
@@ -204,7 +208,7 @@ impl Scanner<'_> {
     }
 
     pub fn each_file(&self, jobs: &[usize], work: impl Fn(usize) + Sync) {
-        workers::run(self.threads, jobs, |index, _| work(index), |_, _, _| {});
+        workers::run(self.threads, jobs, |index, _, _| work(index), |_, _, _| {});
     }
 }
 

@@ -3,7 +3,7 @@
 //! Must not run while this process has a connection to the database: closing a file drops its locks.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, BufReader, Read};
 use std::ops::Range;
 use std::path::Path;
 
@@ -28,8 +28,8 @@ fn number(bytes: &[u8], at: usize, width: usize) -> usize {
 
 /// The main file and its write-ahead log, seen as one.
 struct Pages {
-    main: File,
-    log: Option<File>,
+    main: Seeker,
+    log: Option<Seeker>,
     size: usize,
     count: u32,
     /// The page of each frame in the log, and where its bytes are.
@@ -40,13 +40,13 @@ struct Pages {
 
 impl Pages {
     fn open(path: &Path) -> Result<Self> {
-        let mut main = open(path)?;
+        let mut main = Seeker::open(path)?;
         let mut header = [0; 18];
-        main.read_exact(&mut header)?;
+        main.read_at(0, &mut header)?;
         let size = Some(number(&header, 16, 2)).filter(|&size| size != 1).unwrap_or(1 << 16);
         ensure!(size >= 512 && size.is_power_of_two(), "its header is damaged");
-        let count = (main.metadata()?.len() / size as u64) as u32;
-        let log = open(&with_suffix(path, "-wal")).ok();
+        let count = (main.length / size as u64) as u32;
+        let log = Seeker::open(&with_suffix(path, "-wal")).ok();
         let mut pages = Self { main, log, size, count, frames: Vec::new(), latest: FxHashMap::default() };
         pages.index_log()?;
         Ok(pages)
@@ -58,11 +58,11 @@ impl Pages {
         else {
             return Ok(());
         };
-        let length = log.metadata()?.len();
-        read_at(log, 0, &mut header)?;
+        let length = log.length;
+        log.read_at(0, &mut header)?;
         let (mut valid, mut committed) = (true, 0);
         for start in (LOG_HEADER..length).step_by(FRAME_HEADER as usize + self.size) {
-            read_at(log, start, &mut frame)?;
+            log.read_at(start, &mut frame)?;
             self.frames.push((number(&frame, 0, 4) as u32, start + FRAME_HEADER));
             valid &= frame[8..16] == header[16..24] && start + FRAME_HEADER + self.size as u64 <= length;
             if let (true, count @ 1..) = (valid, number(&frame, 4, 4)) {
@@ -85,8 +85,8 @@ impl Pages {
     fn current(&mut self, page: u32, bytes: &mut [u8]) -> io::Result<()> {
         let offset = self.offset_in_main(page);
         match (&mut self.log, self.latest.get(&page)) {
-            (Some(log), Some(&frame)) => read_at(log, frame, bytes),
-            _ => read_at(&mut self.main, offset, bytes),
+            (Some(log), Some(&frame)) => log.read_at(frame, bytes),
+            _ => self.main.read_at(offset, bytes),
         }
     }
 
@@ -105,10 +105,30 @@ impl Pages {
     }
 }
 
-/// Past the end of the file there are zeros: its agent may have just shortened it.
-fn read_at(file: &mut File, offset: u64, bytes: &mut [u8]) -> io::Result<()> {
-    file.seek(SeekFrom::Start(offset))?;
-    file.chain(io::repeat(0)).read_exact(bytes)
+/// Reads a file at any offset. Most pages follow the one before, and those come from a buffer.
+struct Seeker {
+    file: BufReader<File>,
+    length: u64,
+    position: u64,
+}
+
+impl Seeker {
+    fn open(path: &Path) -> io::Result<Self> {
+        let file = open(path)?;
+        Ok(Self {
+            length: file.metadata()?.len(),
+            file: BufReader::with_capacity(32 << 10, file),
+            position: 0,
+        })
+    }
+
+    /// Past the end of the file there are zeros: its agent may have just shortened it.
+    fn read_at(&mut self, offset: u64, mut bytes: &mut [u8]) -> io::Result<()> {
+        self.file.seek_relative(offset.wrapping_sub(self.position).cast_signed())?;
+        self.position = offset + io::copy(&mut self.file.by_ref().take(bytes.len() as u64), &mut bytes)?;
+        bytes.fill(0);
+        Ok(())
+    }
 }
 
 /// The database with its log applied.
@@ -146,19 +166,19 @@ pub fn residue(path: &Path, protected: &[u32], window: Window, emit: Emit<'_>) -
                 .for_each(|gap| unused.add(offset + gap.start as u64, &bytes[gap], emit));
         }
     }
-    let in_main = (pages.main.metadata()?.len() / pages.size as u64) as u32;
+    let in_main = (pages.main.length / pages.size as u64) as u32;
     for page in (1..=in_main)
         .filter(|page| (pages.latest.contains_key(page) || *page > pages.count) && !protected.contains(page))
     {
         let offset = u64::from(page - 1) * pages.size as u64;
-        read_at(&mut pages.main, offset, &mut bytes)?;
+        pages.main.read_at(offset, &mut bytes)?;
         superseded.add_page(page, offset, &bytes, emit);
     }
     for &(page, frame) in pages.frames.iter().filter(|(page, _)| !protected.contains(page)) {
         if let Some(log) =
             pages.log.as_mut().filter(|_| pages.latest.get(&page) != Some(&frame) || page > pages.count)
         {
-            read_at(log, frame, &mut bytes)?;
+            log.read_at(frame, &mut bytes)?;
             superseded.add_page(page, frame, &bytes, emit);
         }
     }
@@ -213,7 +233,9 @@ impl Scraps {
 
     fn add(&mut self, offset: u64, scrap: &[u8], emit: Emit<'_>) {
         self.continuation = 0;
-        let Some(last) = scrap.iter().rposition(|&byte| byte != 0) else { return };
+        // Most gaps are all zeros, which are passed over many at a time.
+        let zeros = 32 * scrap.as_rchunks().1.iter().rev().take_while(|&chunk| *chunk == [0; 32]).count();
+        let Some(last) = scrap[..scrap.len() - zeros].iter().rposition(|&byte| byte != 0) else { return };
         if self.bytes.len() >= self.window.size {
             self.flush(emit);
         }
@@ -225,11 +247,12 @@ impl Scraps {
     }
 
     fn flush(&mut self, emit: Emit<'_>) {
-        let bytes = std::mem::take(&mut self.bytes);
         let (start, place) = (
             Cursor { offset: self.offset, ..Cursor::default() },
             Place::Residue { superseded: self.superseded },
         );
-        emit(Block { owned: 0..bytes.len(), bytes, syntax: Syntax::Json, start, place });
+        let bytes = self.bytes.as_slice();
+        emit(Block { owned: 0..bytes.len(), bytes: bytes.into(), syntax: Syntax::Json, start, place });
+        self.bytes.clear();
     }
 }

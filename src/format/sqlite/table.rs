@@ -1,10 +1,14 @@
 //! A database's tables and rows, as far as scanning and redacting need to know them.
 
+use std::fmt::Write;
+use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::Result;
+use bstr::ByteSlice;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Statement};
+use smallvec::SmallVec;
 
 use crate::catalog::Database;
 use crate::finding::Text;
@@ -46,7 +50,9 @@ pub struct Row {
     /// The primary key, or else the rowid.
     pub key: Text,
     names: Arc<[Text]>,
-    values: Vec<Option<String>>,
+    /// The short values, end to end, and where each of them is.
+    values: String,
+    spans: Vec<Option<Range<usize>>>,
 }
 
 pub fn quoted(name: &str) -> String {
@@ -150,30 +156,38 @@ impl Table {
 
 impl Row {
     pub fn new(table: &Arc<Table>, names: &Arc<[Text]>, row: &rusqlite::Row<'_>) -> Result<Self> {
-        let short = |index: usize| match row.get_ref(index).ok()? {
-            ValueRef::Text(text) if text.len() <= MAX_FACT => {
-                Some(String::from_utf8_lossy(text).into_owned())
+        let mut values = String::with_capacity(256);
+        let span = |index: usize| {
+            let start = values.len();
+            match row.get_ref(index).ok()? {
+                ValueRef::Text(text) if text.len() <= MAX_FACT => {
+                    values.write_str(&text.to_str_lossy()).ok()?
+                }
+                ValueRef::Integer(number) => write!(values, "{number}").ok()?,
+                ValueRef::Real(number) => write!(values, "{number}").ok()?,
+                _ => return None,
             }
-            ValueRef::Integer(number) => Some(number.to_string()),
-            ValueRef::Real(number) => Some(number.to_string()),
-            _ => None,
+            Some(start..values.len())
         };
-        let values: Vec<_> = (0..names.len()).map(short).collect();
+        let spans: Vec<_> = (0..names.len()).map(span).collect();
         let rowid: Option<i64> = row.get(names.len())?;
         let is_key = |column: &Column| column.is_primary || &*column.name == "key";
-        let parts: Vec<&str> = table
-            .columns
-            .iter()
-            .zip(&values)
-            .filter(|(column, _)| is_key(column))
-            .filter_map(|(_, value)| value.as_deref())
-            .collect();
-        let key = if parts.is_empty() { rowid.unwrap_or_default().to_string() } else { parts.join("/") };
-        Ok(Self { table: table.clone(), rowid, key: key.into(), names: names.clone(), values })
+        let in_key = table.columns.iter().zip(&spans).filter(|(column, _)| is_key(column));
+        let parts: SmallVec<[&str; 2]> = in_key.filter_map(|(_, span)| values.get(span.clone()?)).collect();
+        let key = match *parts {
+            [] => rowid.unwrap_or_default().to_string().into(),
+            [only] => only.into(),
+            _ => parts.join("/").into(),
+        };
+        drop(parts);
+        Ok(Self { table: table.clone(), rowid, key, names: names.clone(), values, spans })
     }
 
     /// The row's short values, by name.
     pub fn facts(&self) -> impl Iterator<Item = (&str, &str)> + Clone {
-        self.names.iter().zip(&self.values).filter_map(|(name, value)| Some((&**name, value.as_deref()?)))
+        self.names
+            .iter()
+            .zip(&self.spans)
+            .filter_map(|(name, span)| Some((&**name, &self.values[span.clone()?])))
     }
 }
