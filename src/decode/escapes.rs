@@ -3,9 +3,10 @@
 //! None of these keeps state from one byte to the next. That is what makes a torn line, a lone
 //! surrogate or a block that starts in the middle of a string ordinary text.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use fearless_simd::{Level, dispatch, mask8x64, prelude::*, u8x64};
+use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 use memchr::{memchr, memchr_iter, memrchr};
 
 use super::EDGE;
@@ -17,6 +18,17 @@ pub const ESC: u8 = 0x1B;
 
 /// A line this long may be the middle of a string whose quotes are out of sight.
 const LONG_LINE: usize = 256;
+
+/// What each byte means after a backslash, for the escapes of two bytes that disguise nothing. Otherwise zero.
+const SHORT: [u8; 256] = {
+    let mut table = [0; 256];
+    let (letters, meanings, mut index) = (b"\"\\nrtbf", b"\"\\\n\r\t\x08\x0C", 0);
+    while index < letters.len() {
+        table[letters[index] as usize] = meanings[index];
+        index += 1;
+    }
+    table
+};
 
 type Decoder = fn(&[u8], Range<usize>, &mut Layer);
 
@@ -51,44 +63,22 @@ pub fn unescape(parent: &[u8], range: Range<usize>, layer: &mut Layer) {
 fn unescape_with<S: Simd>(simd: S, source: &[u8], mut read: usize, layer: &mut Layer) {
     while read < source.len() {
         let lanes = Lanes::load(simd, &source[read..]);
-        let backslashes = escape_starts(lanes.is(b'\\').to_bitmask());
-        let (quotes, n, r, t) = (lanes.is(b'"'), lanes.is(b'n'), lanes.is(b'r'), lanes.is(b't'));
-        let common = (quotes | n | r | t | lanes.is(b'\\')).to_bitmask() >> 1;
-
-        // All 64 bytes are decoded at once, and then cut off at the first escape of another kind.
-        let escaped = mask8x64::from_bitmask(simd, backslashes << 1);
-        let mut decoded = (quotes & !escaped).select(u8x64::splat(simd, EDGE), lanes.0);
-        for (letter, meaning) in [(n, b'\n'), (r, b'\r'), (t, b'\t')] {
-            decoded = (letter & escaped).select(u8x64::splat(simd, meaning), decoded);
-        }
-        let decoded: [u8; 64] = decoded.compress(mask8x64::from_bitmask(simd, !backslashes)).into();
-        let mut append = |width: usize, backslashes: u64| {
-            let at = layer.text.len();
-            layer.map_escapes(at, read, backslashes);
-            layer.text.extend_from_slice(&decoded);
-            layer.text.truncate(at + width - backslashes.count_ones() as usize);
-        };
-        match (backslashes & !common).trailing_zeros() as usize {
-            64 => {
-                append(64.min(source.len() - read), backslashes);
-                read += 64;
+        let backslashes = lanes.is(b'\\').to_bitmask();
+        let plain = ((backslashes | 1 << 63).trailing_zeros() as usize).min(source.len() - read);
+        let (is_escape, letter) = (backslashes != 0, source.get(read + plain + 1).copied().unwrap_or(0));
+        let bytes = lanes.is(b'"').select(u8x64::splat(simd, EDGE), lanes.0).into();
+        // Any letter with a meaning will do where there is no escape, and leaves one branch that is seldom taken.
+        match SHORT[usize::from(select_unpredictable(is_escape, letter, b'n'))] {
+            0 => {
+                layer.push_until_escape(&bytes, plain, false, 0);
+                read = decode_escape(source, read + plain, layer);
             }
-            other => {
-                append(other, backslashes & !(u64::MAX << other));
-                read = decode_escape(source, read + other, layer);
+            meaning => {
+                layer.push_until_escape(&bytes, plain, is_escape, meaning);
+                read += plain + 2 * usize::from(is_escape);
             }
         }
     }
-}
-
-/// Of a mask of backslashes, those that the one before does not escape: the first of each run, the third, and so on.
-#[inline(always)]
-fn escape_starts(backslashes: u64) -> u64 {
-    const EVEN: u64 = 0x5555_5555_5555_5555;
-    let firsts = backslashes & !(backslashes << 1);
-    // Adding a run's first bit to it clears that run.
-    let from_even = backslashes & !backslashes.wrapping_add(firsts & EVEN);
-    from_even & EVEN | backslashes & !from_even & !EVEN
 }
 
 /// Decodes the escape at `at`, or keeps a backslash that starts none. Returns where it ends.
@@ -103,16 +93,11 @@ fn decode_escape(source: &[u8], at: usize, layer: &mut Layer) -> usize {
 
 /// The character that the escape at the start of `text` stands for, and the escape's length.
 fn escape(text: &[u8]) -> Option<(char, usize)> {
-    let character = match *text.get(1)? {
-        same @ (b'"' | b'\\' | b'/') => char::from(same),
-        b'n' => '\n',
-        b'r' => '\r',
-        b't' => '\t',
-        b'b' => '\x08',
-        b'f' => '\x0C',
-        _ => return numeric_escape(text),
-    };
-    Some((character, 2))
+    match *text.get(1)? {
+        b'/' => Some(('/', 2)),
+        b'u' | b'x' => numeric_escape(text),
+        letter => Some((char::from(SHORT[usize::from(letter)]), 2)).filter(|&(meaning, _)| meaning != '\0'),
+    }
 }
 
 fn numeric_escape(text: &[u8]) -> Option<(char, usize)> {

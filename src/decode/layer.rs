@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::lanes::ones;
 use super::{EDGE, is_plain};
 
 /// How a stretch of a layer is spelled in its parent.
@@ -21,7 +20,8 @@ pub enum Codec {
     Decimal,
 }
 
-/// `text[at..at + len]` stands for `parent[from..to]`. What follows, up to the next piece, is verbatim from `to`.
+/// `text[at..at + len]` stands for `parent[from..to]`. What follows, up to the next piece, is verbatim from `to`
+/// but for short escapes.
 #[derive(Debug, Clone, Copy)]
 struct Piece {
     at: u32,
@@ -29,19 +29,8 @@ struct Piece {
     from: u32,
     to: u32,
     codec: Codec,
-    /// A log has millions of `\n` and `\"`. Each further one that starts within 64 bytes of `from` is only a bit here.
-    more_escapes: u64,
-}
-
-impl Piece {
-    /// Itself, and a piece for each of its further escapes.
-    fn unfolded(self) -> impl Iterator<Item = Self> {
-        let further = (1..).zip(ones(self.more_escapes)).map(move |(dropped, offset)| {
-            let from = self.from + offset as u32;
-            Self { at: self.at + offset as u32 - dropped, from, to: from + 2, ..self }
-        });
-        std::iter::once(self).chain(further)
-    }
+    /// How many of the layer's short escapes come before it.
+    escapes_before: u32,
 }
 
 /// The share of a range that has one spelling.
@@ -58,6 +47,8 @@ pub struct Part {
 pub struct Layer {
     pub text: Vec<u8>,
     pieces: Vec<Piece>,
+    /// Where each `\n`, `\"` and the like is in the text. A log has millions, so they are not pieces.
+    short_escapes: Vec<u32>,
     /// The stretches of the parent that this layer has changed in more than a quote or a line break.
     pub disguised: Vec<Range<u32>>,
     /// The insides of the strings that are nothing but noise in base64.
@@ -68,27 +59,33 @@ impl Layer {
     pub fn clear(&mut self) {
         self.text.clear();
         self.pieces.clear();
+        self.short_escapes.clear();
         self.disguised.clear();
         self.noise.clear();
     }
 
-    /// Records that the text from `at` is the parent from `from`, less the backslashes of these two-byte escapes.
+    /// Appends the first `len` of `bytes`, and then the meaning of a short escape if one follows.
+    ///
+    /// All is pushed and the excess taken back, because the processor cannot predict how much that is.
     #[inline(always)]
-    pub fn map_escapes(&mut self, at: usize, from: usize, backslashes: u64) {
-        let (first, len) = (backslashes.trailing_zeros() % 64, self.pieces.len());
-        let (at, from, more_escapes) = (at as u32 + first, from as u32 + first, backslashes >> first & !1);
-        // Pushed and taken back, because the processor cannot predict whether there are any.
-        self.pieces.push(Piece { at, len: 1, from, to: from + 2, codec: Codec::Escape, more_escapes });
-        self.pieces.truncate(len + usize::from(backslashes != 0));
+    pub fn push_until_escape(&mut self, bytes: &[u8; 64], len: usize, is_escape: bool, meaning: u8) {
+        let (end, escapes) = (self.text.len() + len, self.short_escapes.len());
+        self.text.extend_from_slice(bytes);
+        self.text[end] = meaning;
+        self.text.truncate(end + usize::from(is_escape));
+        self.short_escapes.push(end as u32);
+        self.short_escapes.truncate(escapes + usize::from(is_escape));
     }
 
     pub fn push(&mut self, decoded: impl IntoIterator<Item = u8>, source: Range<usize>, codec: Codec) {
         let at = self.text.len();
         self.text.extend(decoded);
-        let [at, len, from, to] =
-            [at, self.text.len() - at, source.start, source.end].map(|offset| offset as u32);
-        self.pieces.push(Piece { at, len, from, to, codec, more_escapes: 0 });
+        let [at, len, from, to, escapes_before] =
+            [at, self.text.len() - at, source.start, source.end, self.short_escapes.len()]
+                .map(|offset| offset as u32);
+        self.pieces.push(Piece { at, len, from, to, codec, escapes_before });
         let disguises = match codec {
+            Codec::Verbatim => false,
             Codec::Escape => is_plain(self.text[at as usize]),
             Codec::Gap => len == 0,
             _ => true,
@@ -107,11 +104,26 @@ impl Layer {
         self.text.extend_from_slice(&parent[range]);
     }
 
+    /// The piece at `index` and one for each short escape after it, less those that are over before `start`.
+    fn unfolded(&self, index: usize, start: usize) -> impl Iterator<Item = Piece> {
+        let piece = self.pieces[index];
+        let end =
+            self.pieces.get(index + 1).map_or(self.short_escapes.len(), |next| next.escapes_before as usize);
+        let escapes = &self.short_escapes[piece.escapes_before as usize..end];
+        let over = escapes.partition_point(|&at| at as usize <= start).saturating_sub(1);
+        let unfolded = (over as u32..).zip(&escapes[over..]).map(move |(earlier, &at)| {
+            let from = piece.to + (at - piece.at - piece.len) + earlier;
+            Piece { at, len: 1, from, to: from + 2, codec: Codec::Escape, ..piece }
+        });
+        (over == 0).then_some(piece).into_iter().chain(unfolded)
+    }
+
     /// Splits `range` by spelling, leaving out gaps.
     pub fn parts(&self, range: Range<usize>) -> impl Iterator<Item = Part> {
         let first = self.pieces.partition_point(|piece| piece.at as usize <= range.start).saturating_sub(1);
         let Range { start, end } = range;
-        let mut pieces = self.pieces[first..].iter().flat_map(|piece| piece.unfolded()).peekable();
+        let mut pieces =
+            (first..self.pieces.len()).flat_map(move |index| self.unfolded(index, start)).peekable();
         let with_next = std::iter::from_fn(move || {
             Some((pieces.next()?, pieces.peek().map_or(self.text.len(), |next| next.at as usize)))
         });

@@ -21,7 +21,7 @@ use std::ops::Range;
 use memchr::{memchr2, memrchr2};
 
 pub use focus::Focus;
-use layer::Layer;
+use layer::{Codec, Layer};
 pub use radix::{base64_bytes, is_base64};
 use survey::Survey;
 
@@ -75,7 +75,7 @@ impl Layers {
         self.stack.resize_with(MAX_DEPTH + 2, Layer::default);
         let top = &mut self.stack[0];
         top.clear();
-        top.append(block, 0..0);
+        top.push([], 0..0, Codec::Verbatim);
         for stretch in stretches.filter(|_| syntax != Syntax::Protobuf) {
             if stretch.start > 0 {
                 top.begin(stretch.start);

@@ -1,17 +1,19 @@
 //! Finds long runs of one class of bytes from bit masks, and short ones by stepping.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use fearless_simd::{prelude::*, u64x8};
+use smallvec::{SmallVec, smallvec};
 
 use super::lanes::ones;
 
 /// A bit for each byte of a text, set where the byte is of some class. There are empty words at each end.
-pub struct Bits(Vec<u64>);
+pub struct Bits(SmallVec<[u64; 10]>);
 
 impl Bits {
     pub fn for_text(text: &[u8]) -> Self {
-        Self(std::iter::repeat_n(0, (text.len() / 64 + 1).next_multiple_of(8) + 2).collect())
+        Self(smallvec![0; (text.len() / 64 + 1).next_multiple_of(8) + 2])
     }
 
     /// A word for each block of the text.
@@ -22,10 +24,11 @@ impl Bits {
     /// The runs of at least `MIN` set bits, where `MIN` is 64 or less.
     #[inline(always)]
     pub fn runs<const MIN: usize>(&self, simd: impl Simd) -> Vec<Range<usize>> {
-        let (mut runs, mut starts) = (Vec::new(), [[0; 8]; 8]);
-        for first in (0..self.0.len() - 2).step_by(64) {
+        let (all, mut runs, mut starts) =
+            (self.0.as_slice(), Vec::with_capacity(self.0.len() / 16), [[0; 8]; 8]);
+        for first in (0..all.len() - 2).step_by(64) {
             let mut with_starts = 0;
-            for (group, words) in self.0[first..].array_windows::<10>().step_by(8).take(8).enumerate() {
+            for (group, words) in all[first..].array_windows::<10>().step_by(8).take(8).enumerate() {
                 let (before, here) =
                     (u64x8::from_slice(simd, &words[..8]), u64x8::from_slice(simd, &words[1..9]));
                 let found = long_from::<MIN, _>(here, u64x8::from_slice(simd, &words[2..]))
@@ -35,7 +38,7 @@ impl Bits {
             }
             for word in ones(with_starts) {
                 for start in ones(starts[word / 8][word % 8]).map(|bit| (first + word) * 64 + bit) {
-                    runs.push(start..self.end_of_run(start));
+                    runs.push(start..end_of_run(all, start));
                 }
             }
         }
@@ -53,18 +56,18 @@ impl Bits {
         }
         positions
     }
+}
 
-    #[inline(always)]
-    fn end_of_run(&self, mut at: usize) -> usize {
-        loop {
-            let (bit, word) = (at % 64, at / 64 + 1);
-            let window = (u128::from(self.0[word + 1]) << 64 | u128::from(self.0[word])) >> bit;
-            match (window as u64).trailing_ones() {
-                64 => at += 64,
-                len => return at + len as usize,
-            }
-        }
+#[inline(always)]
+fn end_of_run(words: &[u64], start: usize) -> usize {
+    let (mut word, mut clear) = (start / 64 + 1, !words[start / 64 + 1] >> (start % 64) << (start % 64));
+    // Whether a run reaches the next word cannot be predicted, but that it seldom goes further can.
+    (word, clear) = select_unpredictable(clear == 0, (word + 1, !words[word + 1]), (word, clear));
+    while clear == 0 {
+        word += 1;
+        clear = !words[word];
     }
+    (word - 1) * 64 + clear.trailing_zeros() as usize
 }
 
 /// The bits of `low` from which `MIN` in a row are set, going on into `high`.

@@ -90,6 +90,6 @@ fn may_hold_text<S: Simd>(run: Lanes<S>, len: usize, may_be_wrapped: bool) -> bo
 
 #[inline(always)]
 fn is_mixed<S: Simd>(lanes: Lanes<S>) -> bool {
-    let count = |low, high| lanes.between(low, high).to_bitmask().count_ones();
-    count(b'A', b'Z') >= 8 && count(b'a', b'z') >= 8 && count(b'0', b'9') >= 1
+    let (upper, lower) = (lanes.between(b'A', b'Z').to_bitmask(), lanes.between(b'a', b'z').to_bitmask());
+    upper.count_ones() >= 8 && lower.count_ones() >= 8 && lanes.digits().any_true()
 }

@@ -29,17 +29,15 @@ impl<T> Anchors<T> {
         let words: Vec<(Box<[u8]>, T)> =
             anchors.into_iter().map(|(word, meaning)| (word.as_bytes().into(), meaning)).collect();
         let mut by_opening: Vec<Vec<_>> = (0..OPENINGS).map(|_| Vec::new()).collect();
-        let mut rests = Vec::new();
-        for (word, (spelling, _)) in words.iter().enumerate() {
-            let offset = sieve::rarest_offset(spelling);
+        let (sieve, offsets) = Sieve::new(&words.iter().map(|(spelling, _)| &**spelling).collect::<Vec<_>>());
+        for (word, ((spelling, _), offset)) in words.iter().zip(offsets).enumerate() {
             let rest = &spelling[offset..];
             let mask = u64::MAX >> (64 - 8 * rest.len().min(8)) & !CASE;
             for opening in sieve::openings(rest) {
                 by_opening[opening].push(Probe { bytes: first_eight(rest) & mask, mask, word, offset });
             }
-            rests.push(rest);
         }
-        Self { sieve: Sieve::new(rests), by_opening, words }
+        Self { sieve, by_opening, words }
     }
 
     /// Calls `visit` with the start of each anchor, and what it stands for. Those that do not overlap come in order.

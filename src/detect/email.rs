@@ -3,9 +3,11 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use aho_corasick::AhoCorasick;
 use bstr::ByteSlice;
 use regex::bytes::Regex;
 
+use super::vocabulary::any_of;
 use crate::decode::EDGE;
 use crate::decode::runs::widen;
 
@@ -91,17 +93,15 @@ pub fn find(text: &[u8], sign: usize) -> Option<Range<usize>> {
         return None;
     }
 
+    static LISTS: LazyLock<[AhoCorasick; 2]> = LazyLock::new(|| [any_of(NOT_PEOPLE), any_of(CREDITS)]);
+    let [not_people, credits] = &*LISTS;
     let word = widen(text, start..start, 100, |byte| byte.is_ascii_graphic()).start;
     let in_url = text[word..start].contains_str("://") && !text[word..start].contains(&b'=')
         || text[..start].ends_with(b"/");
     let is_remote = matches!(text[end..], [b':', next, ..] if next.is_ascii_graphic())
         || matches!(text[end..], [b'/' | b'(' | b'_', ..]);
-    let address = text[start..end].to_ascii_lowercase();
-    let is_published = || {
-        let before = lead_in(text, start).to_ascii_lowercase();
-        CREDITS.iter().any(|word| before.contains_str(word)) || in_package_metadata(text, start)
-    };
-    (!in_url && !is_remote && !NOT_PEOPLE.iter().any(|word| address.contains_str(word)) && !is_published())
+    let is_published = || credits.is_match(lead_in(text, start)) || in_package_metadata(text, start);
+    (!in_url && !is_remote && !not_people.is_match(&text[start..end]) && !is_published())
         .then_some(start..end)
 }
 

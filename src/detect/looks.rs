@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use aho_corasick::AhoCorasick;
 use bstr::ByteSlice;
 
-use super::vocabulary::{VOCABULARY, words};
+use super::vocabulary::{VOCABULARY, any_of, words};
 
 /// For each letter from a to z, the letters that commonly follow it in English and in identifiers.
 const FOLLOWERS: [&str; 26] = [
@@ -107,13 +107,8 @@ fn is_patterned(value: &[u8]) -> bool {
 
 /// Stands for a secret in documentation, in a template or after masking.
 pub fn is_placeholder(value: &[u8]) -> bool {
-    static MARKS: LazyLock<AhoCorasick> = LazyLock::new(|| {
-        let marks = VOCABULARY.values.marks.iter().chain(VOCABULARY.values.documented.iter());
-        AhoCorasick::builder()
-            .ascii_case_insensitive(true)
-            .build(marks)
-            .expect("short literals fit in an automaton")
-    });
+    static MARKS: LazyLock<AhoCorasick> =
+        LazyLock::new(|| any_of(VOCABULARY.values.marks.iter().chain(VOCABULARY.values.documented.iter())));
     MARKS.is_match(value) || is_marker(value) || is_patterned(value)
 }
 
@@ -177,14 +172,14 @@ pub fn is_reference(value: &[u8]) -> bool {
 
 /// Unlikely to turn up in text by chance, so every copy of it is the secret.
 pub fn is_distinctive(value: &[u8]) -> bool {
-    let has_symbol = value.iter().any(|byte| !byte.is_ascii_alphanumeric() && !b"_-./ ".contains(byte));
+    let has_symbol = || value.iter().any(|byte| !byte.is_ascii_alphanumeric() && !b"_-./ ".contains(byte));
     match value.len() {
         0..8 => false,
         _ if value.iter().all(u8::is_ascii_digit) => value.len() >= 12,
-        _ if is_random(value) || has_symbol => true,
+        16.. => true,
+        _ if is_random(value) || has_symbol() => true,
         8..12 => mixes_letters_and_digits(value) && !value.contains(&b'_'),
         12..16 => mixes_letters_and_digits(value) || !is_wordy(value),
-        _ => true,
     }
 }
 

@@ -139,14 +139,17 @@ impl Rule {
     }
 
     fn compile(&self) -> Result<Compiled> {
-        let any_of = |patterns: &[String]| (!patterns.is_empty()).then(|| regex_of(patterns)).transpose();
+        let any_of = |patterns: &[String]| {
+            (!patterns.is_empty()).then(|| regex_of(patterns, Start::Anywhere)).transpose()
+        };
         let whole = format!("(?:{})$", self.pattern);
+        let pattern = if self.names.is_empty() { &self.pattern } else { &whole };
+        let is_sought = self.prefixes.len() + self.names.len() == 0 || !self.anchors.is_empty();
         Ok(Compiled {
-            pattern: regex_of(std::slice::from_ref(if self.names.is_empty() {
-                &self.pattern
-            } else {
-                &whole
-            }))?,
+            pattern: regex_of(
+                std::slice::from_ref(pattern),
+                if is_sought { Start::Anywhere } else { Start::Known },
+            )?,
             ignore: any_of(&self.ignore)?,
             ignore_match: any_of(&self.ignore_match)?,
             ignore_line: any_of(&self.ignore_line)?,
@@ -176,11 +179,19 @@ impl Rule {
     }
 }
 
+/// Where a match may start. If that is known, nothing is built to help a search skip ahead.
+#[derive(PartialEq)]
+pub enum Start {
+    Known,
+    Anywhere,
+}
+
 /// Matches any of `patterns`, which are over bytes.
-pub fn regex_of(patterns: &[String]) -> Result<Regex> {
+pub fn regex_of(patterns: &[String], start: Start) -> Result<Regex> {
     let mut builder = Regex::builder();
     builder.syntax(syntax::Config::new().unicode(false).utf8(false));
-    builder.configure(Regex::config().utf8_empty(false).dfa(false).hybrid_cache_capacity(1 << 19));
+    let config = Regex::config().utf8_empty(false).dfa(false).hybrid_cache_capacity(1 << 19);
+    builder.configure(config.auto_prefilter(start == Start::Anywhere));
     builder.build_many(patterns).map_err(|error| match error.syntax_error() {
         Some(cause) => anyhow::anyhow!("{}", cause.to_string().lines().last().unwrap_or_default()),
         None => error.into(),

@@ -2,7 +2,7 @@
 //!
 //! Six-byte samples of each value go into a Bloom filter, and the text is sampled every seventh byte.
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::RangeInclusive;
 
 use fearless_simd::{Level, dispatch};
 use rustc_hash::FxHashMap;
@@ -20,6 +20,8 @@ pub struct Sample {
     hash: u64,
     pub needle: u32,
     pub offset: u32,
+    /// The next sample with the same hash.
+    next: Option<u32>,
 }
 
 impl Sample {
@@ -39,26 +41,28 @@ impl Sample {
             hash: hash_near_end(gram),
             needle: needle as u32,
             offset: offset as u32,
+            next: None,
         })
     }
 }
 
 pub struct Samples {
     filter: Vec<u64>,
-    /// In order of their hashes.
     samples: Vec<Sample>,
-    by_hash: FxHashMap<u64, Range<u32>>,
+    first_by_hash: FxHashMap<u64, u32>,
 }
 
 /// Of the first `GRAM` bytes, in any case.
 #[inline(always)]
 fn hash(bytes: &[u8; 8]) -> u64 {
-    ((u64::from_le_bytes(*bytes) | 0x2020_2020_2020_2020) << (64 - 8 * GRAM))
-        .wrapping_mul(0x9E37_79B9_7F4A_7C15)
+    // The factor's low zeros shift the other bytes out.
+    (u64::from_le_bytes(*bytes) | 0x2020_2020_2020_2020)
+        .wrapping_mul(0x9E37_79B9_7F4A_7C15 << (64 - 8 * GRAM))
 }
 
 fn hash_near_end(gram: &[u8]) -> u64 {
-    hash(&std::array::from_fn(|index| gram.get(index).copied().unwrap_or(0)))
+    let padded = || hash(&std::array::from_fn(|index| gram.get(index).copied().unwrap_or(0)));
+    gram.first_chunk().map_or_else(padded, hash)
 }
 
 /// The filter's word for a hash, and its bits in that word. Looking those up is quicker than shifting.
@@ -83,34 +87,40 @@ fn slot(hash: u64, words: usize) -> (usize, u64) {
 
 impl Samples {
     pub fn new(mut samples: Vec<Sample>) -> Self {
-        samples.sort_by_key(|sample| sample.hash);
         let mut filter = vec![0; (samples.len() / 3).next_power_of_two().clamp(512, 1 << 18)];
-        let mut by_hash = FxHashMap::with_capacity_and_hasher(samples.len(), Default::default());
-        for (index, sample) in (0..).zip(&samples) {
+        let mut first_by_hash = FxHashMap::with_capacity_and_hasher(samples.len(), Default::default());
+        for (index, sample) in samples.iter_mut().enumerate().rev() {
             let (word, bits) = slot(sample.hash, filter.len());
             filter[word] |= bits;
-            by_hash.entry(sample.hash).or_insert(index..index).end += 1;
+            sample.next = first_by_hash.insert(sample.hash, index as u32);
         }
-        Self { filter, samples, by_hash }
+        Self { filter, samples, first_by_hash }
     }
 
     /// The places in `text` that equal some samples, with those samples.
-    pub fn seeds(&self, text: &[u8]) -> impl Iterator<Item = (usize, &[Sample])> {
-        let confirmed = |(at, hash)| {
-            self.by_hash.get(&hash).map(|run| (at, &self.samples[run.start as usize..run.end as usize]))
+    pub fn seeds(&self, text: &[u8]) -> impl Iterator<Item = (usize, impl Iterator<Item = &Sample>)> {
+        let sample = |index: u32| &self.samples[index as usize];
+        let confirmed = move |at: usize| {
+            let first = sample(*self.first_by_hash.get(&hash_near_end(&text[at..]))?);
+            Some((at, std::iter::successors(Some(first), move |last| last.next.map(sample))))
         };
         dispatch!(Level::new(), _simd => self.passing_filter(text)).into_iter().filter_map(confirmed)
     }
 
     /// Inlined into a `dispatch!` for the newer bit instructions.
     #[inline(always)]
-    fn passing_filter(&self, text: &[u8]) -> Vec<(usize, u64)> {
+    fn passing_filter(&self, text: &[u8]) -> Vec<usize> {
+        #[cold]
+        #[inline(never)]
+        fn keep(seeds: &mut Vec<usize>, at: usize) {
+            seeds.push(at);
+        }
         let (mut seeds, filter) = (Vec::new(), self.filter.as_slice());
         assert!(!filter.is_empty(), "saying so spares each probe a bounds check");
         let mut probe = |at: usize, hash: u64| {
             let (word, bits) = slot(hash, filter.len());
             if filter[word] & bits == bits {
-                seeds.push((at, hash));
+                keep(&mut seeds, at);
             }
         };
         let mut at = 0;

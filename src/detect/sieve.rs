@@ -1,8 +1,10 @@
 //! Finds the few places in a text where one of some hundreds of words may start.
 //!
-//! Bytes are put into 32 classes. The words share 32 buckets, and table lookups test 64 places at once against
+//! Bytes are put into 32 classes. The words share 16 buckets, and table lookups test 64 places at once against
 //! every bucket. A few places in a hundred pass, and their classes are then looked up in a table of the words'.
 //! Neither test has a branch, because none could be predicted.
+
+use std::cmp::Reverse;
 
 use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 
@@ -11,10 +13,11 @@ use crate::decode::lanes::{Lanes, for_each_block, ones};
 /// How many bytes of a word are tested.
 const DEPTH: usize = 4;
 /// A lookup gives a byte, and so tests one plane of eight buckets.
-const PLANES: usize = 4;
+const PLANES: usize = 2;
 const CLASSES: usize = 32;
 /// How many ways there are for a word to start.
 pub const OPENINGS: usize = CLASSES * CLASSES;
+const TRIPLES: usize = OPENINGS * CLASSES;
 /// How much text takes each step at a time.
 const CHUNK: usize = 1024;
 
@@ -38,38 +41,66 @@ const fn classes_from(first: u8) -> [u8; CLASSES] {
     classes
 }
 
+const SIGNS: [u8; CLASSES] = classes_from(b' ');
+const LETTERS: [u8; CLASSES] = classes_from(b'@');
+
 /// Roughly how often each class comes up in prose, code and ids.
 const FREQUENCIES: [u8; CLASSES] =
-    [1, 11, 3, 6, 6, 18, 5, 3, 4, 10, 3, 2, 8, 5, 10, 9, 5, 5, 10, 11, 14, 5, 2, 2, 3, 3, 4, 60, 9, 6, 18, 4];
+    [1, 11, 3, 6, 6, 18, 5, 3, 4, 10, 3, 2, 8, 5, 10, 9, 5, 5, 10, 11, 14, 5, 2, 2, 3, 3, 4, 90, 9, 6, 18, 4];
 
-/// For each of the first bytes of some words, a bit for each class that may stand there.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Bucket([u32; DEPTH]);
+/// The classes that may stand in one place, and the sum of their frequencies.
+#[derive(Clone, Copy, Default)]
+struct Allowed {
+    classes: u32,
+    frequency: u32,
+}
+
+impl Allowed {
+    const ANY: Self = Self { classes: u32::MAX, frequency: 300 };
+
+    fn only(byte: u8) -> Self {
+        let class = if matches!(byte, b'@'..=b'~') { LETTERS } else { SIGNS }[usize::from(byte) % CLASSES];
+        Self { classes: 1 << class, frequency: FREQUENCIES[usize::from(class)].into() }
+    }
+
+    /// `other` is one class, or all.
+    fn and(self, other: Self) -> Self {
+        let added = if other.classes & !self.classes == 0 { 0 } else { other.frequency };
+        Self {
+            classes: self.classes | other.classes,
+            frequency: Self::ANY.frequency.min(self.frequency + added),
+        }
+    }
+
+    fn iter(self) -> impl Iterator<Item = usize> {
+        ones(self.classes.into())
+    }
+}
+
+/// What may stand in each of the places that are tested: for one window on a word, or for several together.
+#[derive(Clone, Copy, Default)]
+struct Bucket([Allowed; DEPTH]);
 
 impl Bucket {
     fn of(word: &[u8]) -> Self {
-        let classes: [u8; 64] = dispatch!(Level::new(), simd => classes(Lanes::load(simd, word)).into());
-        Self(std::array::from_fn(|at| if at < word.len() { 1 << classes[at] } else { u32::MAX }))
+        Self(std::array::from_fn(|at| word.get(at).map_or(Allowed::ANY, |&byte| Allowed::only(byte))))
     }
 
-    fn and(self, other: Self) -> Self {
-        Self(std::array::from_fn(|at| self.0[at] | other.0[at]))
+    fn windows(word: &[u8]) -> impl Iterator<Item = (usize, Self)> {
+        (0..=word.len().saturating_sub(DEPTH)).map(|offset| (offset, Self::of(&word[offset..])))
     }
 
-    fn classes_at(self, at: usize) -> impl Iterator<Item = usize> {
-        ones(self.0[at].into())
+    fn and(self, window: Self) -> Self {
+        Self(std::array::from_fn(|at| self.0[at].and(window.0[at])))
     }
 
     /// In proportion to how much ordinary text it lets through.
     fn leak(self) -> u64 {
-        (0..DEPTH)
-            .map(|at| self.classes_at(at).map(|class| u64::from(FREQUENCIES[class])).sum::<u64>())
-            .product()
+        self.0.iter().map(|allowed| u64::from(allowed.frequency)).product()
     }
 
     fn openings(self) -> impl Iterator<Item = usize> {
-        self.classes_at(0)
-            .flat_map(move |first| self.classes_at(1).map(move |second| first * CLASSES + second))
+        self.0[0].iter().flat_map(move |first| self.0[1].iter().map(move |second| first * CLASSES + second))
     }
 }
 
@@ -77,18 +108,13 @@ pub struct Sieve {
     /// For each offset, plane and class, a bit for each bucket that allows it.
     planes: [[[u8; CLASSES]; PLANES]; DEPTH],
     /// For each three classes that start a word, a bit for each class that may follow.
-    fourths: Box<[[u32; CLASSES]; OPENINGS]>,
+    fourths: Box<[u32; TRIPLES]>,
 }
 
 #[inline(always)]
 fn classes<S: Simd>(lanes: Lanes<S>) -> u8x64<S> {
-    let (low, [signs, letters]) = (Lanes(lanes.0 & 31), const { [classes_from(b' '), classes_from(b'@')] });
-    lanes.between(b'@', b'~').select(low.look_up(&letters), low.look_up(&signs))
-}
-
-/// From where a word is least like ordinary text.
-pub fn rarest_offset(word: &[u8]) -> usize {
-    (0..=word.len().saturating_sub(DEPTH)).min_by_key(|&at| Bucket::of(&word[at..]).leak()).unwrap_or(0)
+    let low = Lanes(lanes.0 & 31);
+    lanes.between(b'@', b'~').select(low.look_up(&LETTERS), low.look_up(&SIGNS))
 }
 
 /// The openings with which [`Sieve::sift`] may report a word.
@@ -96,36 +122,50 @@ pub fn openings(word: &[u8]) -> impl Iterator<Item = usize> {
     Bucket::of(word).openings()
 }
 
-/// Puts each word into the bucket that it widens least, starting with the words that let most through.
-fn shared_buckets(mut words: Vec<Bucket>) -> [Bucket; 8 * PLANES] {
-    words.sort_by_cached_key(|word| (std::cmp::Reverse(word.leak()), *word));
-    words.dedup();
-    let mut buckets = [Bucket::default(); _];
-    for word in words {
-        if let Some(best) = buckets.iter_mut().min_by_key(|bucket| bucket.and(word).leak() - bucket.leak()) {
-            *best = best.and(word);
+/// Gives each word the window and the bucket that add least to what passes, starting with the commonest words.
+/// Returns the buckets, and the offset of each word's window.
+fn share_buckets(words: &[&[u8]]) -> ([Bucket; 8 * PLANES], Vec<usize>) {
+    /// How many passes of the first test cost as much as one of the second.
+    const SECOND_COST: u64 = 8;
+    let mut order: Vec<usize> = (0..words.len()).collect();
+    order.sort_by_cached_key(|&word| {
+        Reverse(Bucket::windows(words[word]).map(|(_, window)| window.leak()).min())
+    });
+    let (mut buckets, mut offsets) = ([Bucket::default(); 8 * PLANES], vec![0; words.len()]);
+    for word in order {
+        let choices = Bucket::windows(words[word]).flat_map(|(offset, window)| {
+            let cost =
+                move |bucket: Bucket| bucket.and(window).leak() - bucket.leak() + SECOND_COST * window.leak();
+            buckets.iter().enumerate().map(move |(number, &bucket)| (cost(bucket), number, offset))
+        });
+        if let Some((_, number, offset)) = choices.min_by_key(|&(cost, ..)| cost) {
+            (buckets[number], offsets[word]) =
+                (buckets[number].and(Bucket::of(&words[word][offset..])), offset);
         }
     }
-    buckets
+    (buckets, offsets)
 }
 
 impl Sieve {
-    pub fn new(words: Vec<&[u8]>) -> Self {
-        let words: Vec<Bucket> = words.into_iter().map(Bucket::of).collect();
-        let mut fourths: Box<[_; OPENINGS]> =
-            vec![[0; CLASSES]; OPENINGS].try_into().expect("it has that length");
-        for &word in &words {
-            for opening in word.openings() {
-                word.classes_at(2).for_each(|third| fourths[opening][third] |= word.0[3]);
-            }
-        }
+    /// Also returns how far into each word it will be reported.
+    pub fn new(words: &[&[u8]]) -> (Self, Vec<usize>) {
+        let (buckets, offsets) = share_buckets(words);
         let mut planes = [[[0; _]; _]; DEPTH];
-        for (number, bucket) in shared_buckets(words).into_iter().enumerate() {
-            for (at, tables) in planes.iter_mut().enumerate() {
-                bucket.classes_at(at).for_each(|class| tables[number / 8][class] |= 1 << (number % 8));
+        for (number, bucket) in buckets.into_iter().enumerate() {
+            for (allowed, tables) in bucket.0.into_iter().zip(&mut planes) {
+                allowed.iter().for_each(|class| tables[number / 8][class] |= 1 << (number % 8));
             }
         }
-        Self { planes, fourths }
+        let mut fourths: Box<[_; TRIPLES]> = vec![0; TRIPLES].try_into().expect("it has that length");
+        for (word, &offset) in words.iter().zip(&offsets) {
+            let window @ Bucket([.., third, fourth]) = Bucket::of(&word[offset..]);
+            for opening in window.openings() {
+                let classes =
+                    |third| [opening / CLASSES, opening % CLASSES, third, 0].map(|class| class as u8);
+                third.iter().for_each(|third| fourths[triple(classes(third))] |= fourth.classes);
+            }
+        }
+        (Self { planes, fourths }, offsets)
     }
 
     /// Calls `visit`, in order, with each place that passes, and its opening.
@@ -176,23 +216,24 @@ impl Sieve {
         let mut kept = 0;
         for index in 0..count.min(CHUNK) {
             let at = usize::from(places[index]) % CHUNK;
-            let fourths = self.fourths[opening(classes, at)][usize::from(classes[at + 2]) % CLASSES];
+            let four = classes[at..].first_chunk().copied().unwrap_or_default();
             places[kept % CHUNK] = at as u16;
-            kept += fourths.wrapping_shr(classes[at + 3].into()) as usize & 1;
+            kept += self.fourths[triple(four)].wrapping_shr(four[3].into()) as usize & 1;
         }
         kept
     }
 }
 
 type Classes = [u8; CHUNK + 64];
-type Places = [u16; CHUNK + 64];
+type Places = [u16; CHUNK + 6];
 
 /// Lists the positions of the bits that are set, and returns their number. What follows them is left as rubbish.
 #[inline(always)]
 fn list_ones(mut mask: u64, offset: usize, places: &mut [u16]) -> usize {
     let count = mask.count_ones() as usize;
     // Nearly always one round, where a loop over the bits would end at random.
-    for round in places.as_chunks_mut::<6>().0 {
+    for start in (0..).step_by(6) {
+        let round = &mut places[start..start + 6];
         for place in round {
             *place = (offset as u32 + mask.trailing_zeros()) as u16;
             mask &= mask.wrapping_sub(1);
@@ -207,4 +248,10 @@ fn list_ones(mut mask: u64, offset: usize, places: &mut [u16]) -> usize {
 #[inline(always)]
 fn opening(classes: &Classes, at: usize) -> usize {
     (usize::from(classes[at]) * CLASSES + usize::from(classes[at + 1])) % OPENINGS
+}
+
+/// Hashes the first three classes into fifteen bits. The factor shifts the fourth out, and makes collisions rare.
+#[inline(always)]
+fn triple(classes: [u8; DEPTH]) -> usize {
+    (u32::from_le_bytes(classes).wrapping_mul(0x0820_0100) >> 17) as usize
 }

@@ -7,7 +7,7 @@ use fearless_simd::{Level, dispatch, prelude::*};
 use regex_automata::meta::Regex;
 use regex_automata::{Anchored, Input};
 
-use super::rule::{self, Rule, Trigger};
+use super::rule::{self, Rule, Start, Trigger};
 use crate::decode::is_base64;
 use crate::decode::lanes::{ByteSet, for_each_block};
 use crate::decode::runs::Bits;
@@ -49,7 +49,9 @@ impl Group {
         let any = self.any.get_or_init(|| {
             let patterns: Vec<String> =
                 self.rules.iter().map(|&index| rules[index].pattern.clone()).collect();
-            (!patterns.contains(&String::new())).then(|| rule::regex_of(&patterns).ok()).flatten()
+            (!patterns.contains(&String::new()))
+                .then(|| rule::regex_of(&patterns, Start::Anywhere).ok())
+                .flatten()
         });
         any.as_ref().is_none_or(|any| any.is_match(input))
     }

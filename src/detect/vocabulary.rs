@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use aho_corasick::AhoCorasick;
 use serde::Deserialize;
 
 #[derive(Deserialize)]
@@ -53,6 +54,14 @@ impl Words {
 pub static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| {
     toml::from_str(include_str!("../../rules/vocabulary.toml")).expect("every test loads the vocabulary")
 });
+
+/// A search for any of `words`, in any letter case.
+pub fn any_of(words: impl IntoIterator<Item: AsRef<[u8]>>) -> AhoCorasick {
+    AhoCorasick::builder()
+        .ascii_case_insensitive(true)
+        .build(words)
+        .expect("short literals fit in an automaton")
+}
 
 /// The words of `snake_case`, `camelCase` or `HTTPHeader` text. Digits and punctuation only separate.
 pub fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {

@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use memchr::{memchr_iter, memmem, memrchr};
+use memchr::{memchr_iter, memrchr};
 
 use super::{Block, Emit, Place};
 use crate::decode::Syntax;
@@ -115,9 +115,13 @@ pub fn last_record_break(bytes: &[u8]) -> Option<usize> {
 
 fn syntax_of(head: &[u8], place: &Place) -> Syntax {
     let is_binary = || head.iter().take(16).any(|&byte| byte < b' ' && !b"\t\r\x1B".contains(&byte));
+    let has_record_break = || {
+        memchr_iter(b'\n', &head[..head.len().min(4094)])
+            .any(|at| head[..at].ends_with(b"}") && head[at + 1..].starts_with(b"{\""))
+    };
     match Syntax::of(head) {
         // A torn first line does not make the lines after it text.
-        Syntax::Text if memmem::find(&head[..head.len().min(4096)], b"}\n{\"").is_some() => Syntax::Json,
+        Syntax::Text if has_record_break() => Syntax::Json,
         Syntax::Text if matches!(place, Place::Cell(..)) && is_binary() => Syntax::Protobuf,
         syntax => syntax,
     }

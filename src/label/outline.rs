@@ -50,7 +50,7 @@ impl<'a> Outline<'a> {
         };
         let start = last_record_break(before).or_else(first_line).unwrap_or(0).min(at);
         let end = memmem::find(&text[at..], b"\n{").map_or(text.len(), |after| at + after);
-        let mut outline = Self { text, entries: Vec::new(), range: start..end };
+        let mut outline = Self { text, entries: Vec::with_capacity(64), range: start..end };
         outline.parse();
         outline
     }
@@ -101,6 +101,7 @@ impl<'a> Outline<'a> {
                     self.add(Kind::Literal, std::mem::take(&mut key), at..end, parent);
                     at = end - 1;
                 }
+                b' ' => at += text[at + 1..].iter().take_while(|&&byte| byte == b' ').count(),
                 _ => {}
             }
             at += 1;

@@ -3,38 +3,51 @@
 //! Nearly all text is spelled in a log as itself, and a value there can be sought in the raw bytes.
 //! Only around such a sighting, and where the first pass met an encoding, must a block be decoded again.
 
+use std::hash::{BuildHasher, RandomState};
 use std::sync::Mutex;
 
 use rustc_hash::FxHashMap;
 
 use super::locked;
 use crate::decode::{Focus, Layers};
-use crate::format::Block;
+use crate::format::{Block, Place};
 
 /// A smaller block is not worth the memory.
-const MIN_BLOCK: usize = 32 << 10;
-
-/// With a checksum, because an agent may have changed the file between the passes.
-type Key = (usize, u64, usize, u32);
+const MIN_BLOCK: usize = 512;
+/// Past this many blocks, only the large ones are.
+const MANY: usize = 100_000;
+const LARGE_BLOCK: usize = 32 << 10;
 
 #[derive(Default)]
-pub struct Disguises(Mutex<FxHashMap<Key, Focus>>);
-
-fn key(file: usize, block: &Block<'_>) -> Option<Key> {
-    (block.bytes.len() >= MIN_BLOCK)
-        .then(|| (file, block.start.offset, block.bytes.len(), crc32fast::hash(&block.bytes)))
+pub struct Disguises {
+    /// `None` for a block that has no disguise.
+    by_block: Mutex<FxHashMap<u64, Option<Box<Focus>>>>,
+    hasher: RandomState,
 }
 
 impl Disguises {
+    /// With a checksum, because an agent may have changed the file between the passes.
+    fn key(&self, file: usize, block: &Block<'_>) -> Option<u64> {
+        let cell = if let Place::Cell(row, column) = &block.place { Some((row.rowid, column)) } else { None };
+        let place = (file, cell, block.start.offset, block.bytes.len());
+        (block.bytes.len() >= MIN_BLOCK).then(|| self.hasher.hash_one((place, crc32fast::hash(&block.bytes))))
+    }
+
     pub fn remember(&self, file: usize, block: &Block<'_>, layers: &Layers) {
-        let Some(key) = key(file, block) else { return };
-        let mut focus = Focus::new(block.bytes.len());
-        layers.disguised().for_each(|stretch| focus.mark(stretch));
-        locked(&self.0).insert(key, focus);
+        let Some(key) = self.key(file, block) else { return };
+        let mut focus = None;
+        for stretch in layers.disguised() {
+            focus.get_or_insert_with(|| Box::new(Focus::new(block.bytes.len()))).mark(stretch);
+        }
+        let mut by_block = locked(&self.by_block);
+        if by_block.len() < MANY || block.bytes.len() >= LARGE_BLOCK {
+            by_block.insert(key, focus);
+        }
     }
 
     pub fn recall(&self, file: usize, block: &Block<'_>) -> Option<Focus> {
-        let key = key(file, block)?;
-        locked(&self.0).get(&key).cloned()
+        let key = self.key(file, block)?;
+        let focus = locked(&self.by_block).get(&key)?.as_deref().cloned();
+        Some(focus.unwrap_or_else(|| Focus::new(block.bytes.len())))
     }
 }
