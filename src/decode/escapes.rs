@@ -32,6 +32,15 @@ const SHORT: [u8; 256] = {
 
 type Decoder = fn(&[u8], Range<usize>, &mut Layer);
 
+/// Whether `text` starts with something that one of the decoders here would change.
+pub fn starts_escape(text: &[u8]) -> bool {
+    match text {
+        [b'\\', ..] => escape(text).is_some(),
+        [b'%', digits @ ..] => hex_byte(digits).is_some(),
+        _ => text.starts_with(&[ESC]),
+    }
+}
+
 /// The outermost of the encodings in `line`. The others get their turn in the next layer.
 pub fn decoder_for(line: &[u8]) -> Option<Decoder> {
     if has_string_escapes(line) {
@@ -61,34 +70,47 @@ pub fn unescape(parent: &[u8], range: Range<usize>, layer: &mut Layer) {
 
 #[inline(always)]
 fn unescape_with<S: Simd>(simd: S, source: &[u8], mut read: usize, layer: &mut Layer) {
+    const STEPS: usize = 64;
+    let (mut text, mut escapes) = ([0; 64 * STEPS + 64], [0; STEPS]);
     while read < source.len() {
-        let lanes = Lanes::load(simd, &source[read..]);
-        let backslashes = lanes.is(b'\\').to_bitmask();
-        let plain = ((backslashes | 1 << 63).trailing_zeros() as usize).min(source.len() - read);
-        let (is_escape, letter) = (backslashes != 0, source.get(read + plain + 1).copied().unwrap_or(0));
-        let bytes = lanes.is(b'"').select(u8x64::splat(simd, EDGE), lanes.0).into();
-        // Any letter with a meaning will do where there is no escape, and leaves one branch that is seldom taken.
-        match SHORT[usize::from(select_unpredictable(is_escape, letter, b'n'))] {
-            0 => {
-                layer.push_until_escape(&bytes, plain, false, 0);
-                read = decode_escape(source, read + plain, layer);
+        let (mut len, mut count) = (0, 0);
+        // A step goes up to the next escape. It writes too much and keeps what counts, and so needs no branch.
+        for _ in 0..STEPS {
+            let Some(window) = source[read..].first_chunk::<65>() else { break };
+            let (lanes, room) = (Lanes::load(simd, window), &mut text[len % (64 * STEPS)..][..64]);
+            let backslashes = lanes.is(b'\\').to_bitmask();
+            let (plain, is_escape) = ((backslashes | 1 << 63).trailing_zeros() as usize, backslashes != 0);
+            lanes.is(b'"').select(u8x64::splat(simd, EDGE), lanes.0).store_slice(room);
+            room[plain] = SHORT[usize::from(select_unpredictable(is_escape, window[plain + 1], b'n'))];
+            (len, read) = (len + plain, read + plain);
+            if room[plain] == 0 {
+                break;
             }
-            meaning => {
-                layer.push_until_escape(&bytes, plain, is_escape, meaning);
-                read += plain + 2 * usize::from(is_escape);
-            }
+            escapes[count % STEPS] = len as u32;
+            let found = usize::from(is_escape);
+            (len, count, read) = (len + found, count + found, read + 2 * found);
         }
+        layer.push_unescaped(&text[..len], &escapes[..count]);
+        read = decode_to_escape(source, read, layer);
     }
 }
 
-/// Decodes the escape at `at`, or keeps a backslash that starts none. Returns where it ends.
-fn decode_escape(source: &[u8], at: usize, layer: &mut Layer) -> usize {
-    let Some((character, width)) = escape(&source[at..]) else {
-        layer.text.push(b'\\');
-        return at + 1;
-    };
-    layer.push(character.encode_utf8(&mut [0; 4]).bytes(), at..at + width, Codec::Escape);
-    at + width
+/// The slow way, for the end of the text and for longer escapes. Returns where it stopped.
+fn decode_to_escape(source: &[u8], read: usize, layer: &mut Layer) -> usize {
+    let plain = source[read..].iter().take(64).take_while(|&&byte| byte != b'\\').count();
+    layer.text.extend(source[read..read + plain].iter().map(|&byte| if byte == b'"' { EDGE } else { byte }));
+    let at = read + plain;
+    match (source.get(at), escape(&source[at..])) {
+        (Some(b'\\'), Some((character, width))) => {
+            layer.push(character.encode_utf8(&mut [0; 4]).bytes(), at..at + width, Codec::Escape);
+            at + width
+        }
+        (Some(b'\\'), None) => {
+            layer.text.push(b'\\');
+            at + 1
+        }
+        _ => at,
+    }
 }
 
 /// The character that the escape at the start of `text` stands for, and the escape's length.

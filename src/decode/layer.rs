@@ -64,17 +64,11 @@ impl Layer {
         self.noise.clear();
     }
 
-    /// Appends the first `len` of `bytes`, and then the meaning of a short escape if one follows.
-    ///
-    /// All is pushed and the excess taken back, because the processor cannot predict how much that is.
-    #[inline(always)]
-    pub fn push_until_escape(&mut self, bytes: &[u8; 64], len: usize, is_escape: bool, meaning: u8) {
-        let (end, escapes) = (self.text.len() + len, self.short_escapes.len());
-        self.text.extend_from_slice(bytes);
-        self.text[end] = meaning;
-        self.text.truncate(end + usize::from(is_escape));
-        self.short_escapes.push(end as u32);
-        self.short_escapes.truncate(escapes + usize::from(is_escape));
+    /// Appends text that is verbatim but for the short escapes at these offsets in it.
+    pub fn push_unescaped(&mut self, text: &[u8], escapes: &[u32]) {
+        let start = self.text.len() as u32;
+        self.short_escapes.extend(escapes.iter().map(|at| start + at));
+        self.text.extend_from_slice(text);
     }
 
     pub fn push(&mut self, decoded: impl IntoIterator<Item = u8>, source: Range<usize>, codec: Codec) {

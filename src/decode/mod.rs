@@ -174,7 +174,7 @@ fn decode_lines(parent: &[u8], marks: &[u32], layer: &mut Layer) -> Vec<Range<us
     let mut decoded: Vec<Range<usize>> = Vec::new();
     let mut done = 0;
     for at in marks.iter().map(|&at| at as usize) {
-        if at < done || matches!(parent[at], 0 | b'[') {
+        if at < done || !escapes::starts_escape(&parent[at..]) {
             continue;
         }
         let line = line_around(parent, at);

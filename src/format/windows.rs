@@ -33,6 +33,10 @@ impl Cursor {
     }
 }
 
+/// Unused bytes at the start of the buffer. A large allocation starts 16 bytes into a page, and some AMD processors
+/// copy a file there six times more slowly than to anywhere else.
+const SLACK: usize = 64;
+
 #[derive(Debug, Clone, Copy)]
 pub struct Window {
     pub size: usize,
@@ -64,7 +68,7 @@ impl Window {
         loop {
             let full = lead + self.size + self.overlap;
             let outcome = fill(&mut source, buffer, &mut filled, full);
-            let bytes = &buffer[..filled];
+            let bytes = &buffer[SLACK..][..filled];
             let syntax = *syntax.get_or_insert_with(|| syntax_of(bytes, place));
             let block = |end: usize, cut: usize| Block {
                 bytes: bytes[..end].into(),
@@ -81,7 +85,7 @@ impl Window {
             let kept = cut.saturating_sub(self.overlap);
             emit(block(cut + self.overlap, cut));
             (start, lead, filled) = (start.after(&bytes[..kept]), cut - kept, full - kept);
-            buffer.copy_within(kept..full, 0);
+            buffer[SLACK..].copy_within(kept..full, 0);
         }
     }
 }
@@ -89,11 +93,11 @@ impl Window {
 /// Reads until `filled` reaches `full` or the source ends. Unlike `read_to_end`, it zeroes no byte twice.
 fn fill(source: &mut impl Read, buffer: &mut Vec<u8>, filled: &mut usize, full: usize) -> io::Result<()> {
     while *filled < full {
-        if *filled == buffer.len() {
-            buffer.resize(full.min(2 * *filled + 1024), 0);
+        if SLACK + *filled >= buffer.len() {
+            buffer.resize(SLACK + full.min(2 * *filled + 1024), 0);
         }
-        let end = full.min(buffer.len());
-        match source.read(&mut buffer[*filled..end]) {
+        let end = buffer.len().min(SLACK + full);
+        match source.read(&mut buffer[SLACK + *filled..end]) {
             Ok(0) => break,
             Ok(count) => *filled += count,
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}

@@ -2,9 +2,10 @@
 
 use std::sync::LazyLock;
 
+use aho_corasick::{AhoCorasick, MatchKind};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use regex::bytes::Regex;
+use serde::Deserialize;
 
 use super::keys;
 use crate::decode::Syntax;
@@ -13,29 +14,32 @@ use crate::format::{Block, Place};
 
 /// What the start of a block says about the whole conversation.
 pub fn heading(block: &Block<'_>) -> Label {
-    static FIELDS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-        let field = |names: &[String], value: &str| {
-            Regex::new(&format!(r#"(?-u)"(?:{})": ?("{value}(?:[^"\\\n]|\\.)+")"#, names.join("|")))
-        };
+    static KEYS: LazyLock<[AhoCorasick; 2]> = LazyLock::new(|| {
         let projects = [&keys().project.0[..], &["uri".into()]].concat();
-        [field(&projects, r"(?:/|file:|[A-Z]:)"), field(&keys().conversation.0, "")]
-            .map(|built| built.expect("the pattern is valid"))
+        [&projects, &keys().conversation.0].map(|names| {
+            let quoted = names.iter().map(|name| format!("\"{name}\":"));
+            AhoCorasick::builder()
+                .match_kind(MatchKind::LeftmostFirst)
+                .build(quoted)
+                .expect("the keys are short")
+        })
     });
     let head =
         &block.bytes[..block.bytes.len().min(if block.start.offset == 0 { 64 << 10 } else { 8 << 10 })];
-    let first = |field: &Regex| {
-        serde_json::from_slice::<Text>(
-            field.captures(head)?.get(1).filter(|value| value.len() <= 400)?.as_bytes(),
-        )
-        .ok()
+    let values_of = |keys: &'static AhoCorasick| {
+        let value_at = |at: usize| {
+            Text::deserialize(&mut serde_json::Deserializer::from_slice(&head[at..head.len().min(at + 400)]))
+                .ok()
+        };
+        keys.find_iter(head).filter_map(move |key| value_at(key.end())).filter(|value| !value.is_empty())
     };
     match &block.place {
         Place::Cell(row, column) if keys().project.has(row.table.columns[*column].name.as_bytes()) => {
             Label { project: as_project(&String::from_utf8_lossy(head)), ..Label::default() }
         }
         Place::Stream(_) if block.syntax == Syntax::Json => Label {
-            project: first(&FIELDS[0]).and_then(|path| as_project(&path)),
-            conversation: (block.start.offset == 0).then(|| first(&FIELDS[1])).flatten(),
+            project: values_of(&KEYS[0]).find_map(|path| as_project(&path)),
+            conversation: (block.start.offset == 0).then(|| values_of(&KEYS[1]).next()).flatten(),
             ..Label::default()
         },
         _ => Label::default(),
