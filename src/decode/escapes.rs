@@ -70,13 +70,14 @@ pub fn unescape(parent: &[u8], range: Range<usize>, layer: &mut Layer) {
 
 #[inline(always)]
 fn unescape_with<S: Simd>(simd: S, source: &[u8], mut read: usize, layer: &mut Layer) {
-    const STEPS: usize = 64;
+    const STEPS: usize = 32;
     let (mut text, mut escapes) = ([0; 64 * STEPS + 64], [0; STEPS]);
     while read < source.len() {
-        let (mut len, mut count) = (0, 0);
+        let (mut len, mut count, mut steps) = (0, 0, 0);
         // A step goes up to the next escape. It writes too much and keeps what counts, and so needs no branch.
-        for _ in 0..STEPS {
-            let Some(window) = source[read..].first_chunk::<65>() else { break };
+        while steps < STEPS
+            && let Some(window) = source[read..].first_chunk::<65>()
+        {
             let (lanes, room) = (Lanes::load(simd, window), &mut text[len % (64 * STEPS)..][..64]);
             let backslashes = lanes.is(b'\\').to_bitmask();
             let (plain, is_escape) = ((backslashes | 1 << 63).trailing_zeros() as usize, backslashes != 0);
@@ -88,10 +89,12 @@ fn unescape_with<S: Simd>(simd: S, source: &[u8], mut read: usize, layer: &mut L
             }
             escapes[count % STEPS] = len as u32;
             let found = usize::from(is_escape);
-            (len, count, read) = (len + found, count + found, read + 2 * found);
+            (len, count, read, steps) = (len + found, count + found, read + 2 * found, steps + 1);
         }
         layer.push_unescaped(&text[..len], &escapes[..count]);
-        read = decode_to_escape(source, read, layer);
+        if steps < STEPS {
+            read = decode_to_escape(source, read, layer);
+        }
     }
 }
 

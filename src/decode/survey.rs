@@ -93,3 +93,33 @@ fn is_mixed<S: Simd>(lanes: Lanes<S>) -> bool {
     let (upper, lower) = (lanes.between(b'A', b'Z').to_bitmask(), lanes.between(b'a', b'z').to_bitmask());
     upper.count_ones() >= 8 && lower.count_ones() >= 8 && lanes.digits().any_true()
 }
+
+#[cfg(test)]
+mod tests {
+    use base64::Engine;
+    use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
+
+    use super::*;
+    use crate::decode::layer::Layer;
+
+    #[test]
+    fn no_run_that_would_be_decoded_is_turned_away() {
+        let (mut random, mut decoded) = (fastrand::Rng::with_seed(5), 0);
+        for _ in 0..20_000 {
+            let noise: Vec<u8> = (0..random.usize(..12)).map(|_| random.u8(..)).collect();
+            let text: Vec<u8> = (0..random.usize(..24)).map(|_| random.u8(b' '..=b'~')).collect();
+            let bytes = if random.bool() { [noise, text] } else { [text, noise] }.concat();
+            let mut runs = [STANDARD.encode(&bytes), URL_SAFE_NO_PAD.encode(&bytes), hex::encode(&bytes)];
+            random.shuffle(&mut runs);
+            let run = format!("{}{}", &"Ab="[..random.usize(1..=3)], runs[0]).into_bytes();
+
+            let mut layer = Layer::default();
+            radix::decode_run(&run, 0..run.len(), &mut layer);
+            if run.len() >= radix::MIN_RUN && !layer.text.is_empty() {
+                assert_eq!(Survey::of(&run).runs.first(), Some(&(0..run.len())), "{}", run.escape_ascii());
+                decoded += 1;
+            }
+        }
+        assert!(decoded > 5000, "{decoded}");
+    }
+}

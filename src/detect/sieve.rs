@@ -1,8 +1,8 @@
 //! Finds the few places in a text where one of some hundreds of words may start.
 //!
 //! Bytes are put into 32 classes. The words share 16 buckets, and table lookups test 64 places at once against
-//! every bucket. A few places in a hundred pass, and their classes are then looked up in a table of the words'.
-//! Neither test has a branch, because none could be predicted.
+//! every bucket. A few places in a hundred pass, and their classes are then looked up in tables of the words'.
+//! No test has a branch, because none could be predicted.
 
 use std::cmp::Reverse;
 
@@ -107,8 +107,8 @@ impl Bucket {
 pub struct Sieve {
     /// For each offset, plane and class, a bit for each bucket that allows it.
     planes: [[[u8; CLASSES]; PLANES]; DEPTH],
-    /// For each three classes that start a word, a bit for each class that may follow.
-    fourths: Box<[u32; TRIPLES]>,
+    /// For each three classes that start a word, a bit for each class that may come fourth, and the same for the fifth.
+    followers: Box<[[u32; 2]; TRIPLES]>,
 }
 
 #[inline(always)]
@@ -125,8 +125,8 @@ pub fn openings(word: &[u8]) -> impl Iterator<Item = usize> {
 /// Gives each word the window and the bucket that add least to what passes, starting with the commonest words.
 /// Returns the buckets, and the offset of each word's window.
 fn share_buckets(words: &[&[u8]]) -> ([Bucket; 8 * PLANES], Vec<usize>) {
-    /// How many passes of the first test cost as much as one of the second.
-    const SECOND_COST: u64 = 8;
+    /// How many passes of the first test cost as much as one of the later ones.
+    const LATER_COST: u64 = 8;
     let mut order: Vec<usize> = (0..words.len()).collect();
     order.sort_by_cached_key(|&word| {
         Reverse(Bucket::windows(words[word]).map(|(_, window)| window.leak()).min())
@@ -135,7 +135,7 @@ fn share_buckets(words: &[&[u8]]) -> ([Bucket; 8 * PLANES], Vec<usize>) {
     for word in order {
         let choices = Bucket::windows(words[word]).flat_map(|(offset, window)| {
             let cost =
-                move |bucket: Bucket| bucket.and(window).leak() - bucket.leak() + SECOND_COST * window.leak();
+                move |bucket: Bucket| bucket.and(window).leak() - bucket.leak() + LATER_COST * window.leak();
             buckets.iter().enumerate().map(move |(number, &bucket)| (cost(bucket), number, offset))
         });
         if let Some((_, number, offset)) = choices.min_by_key(|&(cost, ..)| cost) {
@@ -156,16 +156,19 @@ impl Sieve {
                 allowed.iter().for_each(|class| tables[number / 8][class] |= 1 << (number % 8));
             }
         }
-        let mut fourths: Box<[_; TRIPLES]> = vec![0; TRIPLES].try_into().expect("it has that length");
+        let mut followers: Box<[_; TRIPLES]> = vec![[0; 2]; TRIPLES].try_into().expect("it has that length");
         for (word, &offset) in words.iter().zip(&offsets) {
             let window @ Bucket([.., third, fourth]) = Bucket::of(&word[offset..]);
+            let Bucket([.., fifth]) = Bucket::of(&word[offset + 1..]);
             for opening in window.openings() {
-                let classes =
-                    |third| [opening / CLASSES, opening % CLASSES, third, 0].map(|class| class as u8);
-                third.iter().for_each(|third| fourths[triple(classes(third))] |= fourth.classes);
+                for third in third.iter() {
+                    let classes = [opening / CLASSES, opening % CLASSES, third, 0].map(|class| class as u8);
+                    let [fourths, fifths] = &mut followers[triple(classes)];
+                    (*fourths, *fifths) = (*fourths | fourth.classes, *fifths | fifth.classes);
+                }
             }
         }
-        (Self { planes, fourths }, offsets)
+        (Self { planes, followers }, offsets)
     }
 
     /// Calls `visit`, in order, with each place that passes, and its opening.
@@ -174,7 +177,8 @@ impl Sieve {
         for start in (0..text.len()).step_by(CHUNK) {
             let count = dispatch!(Level::new(), simd => {
                 let count = self.first_test(simd, &text[start..], &mut classes, &mut places);
-                self.second_test(&classes, &mut places, count)
+                let count = self.later_test::<0>(&classes, &mut places, count);
+                self.later_test::<1>(&classes, &mut places, count)
             });
             for at in places[..count].iter().map(|&at| usize::from(at)).filter(|at| start + at < text.len()) {
                 visit(start + at, opening(&classes, at));
@@ -188,7 +192,7 @@ impl Sieve {
         let blocks = buffer.as_chunks_mut::<64>().0;
         for_each_block(
             simd,
-            &text[..text.len().min(CHUNK + DEPTH)],
+            &text[..text.len().min(CHUNK + DEPTH + 1)],
             #[inline(always)]
             |block, lanes| blocks[block] = classes(lanes).into(),
         );
@@ -210,15 +214,22 @@ impl Sieve {
         count
     }
 
-    /// Keeps those of the first `count` places that fit some word, and returns their number.
+    /// Keeps those of the first `count` places where that follower fits, and returns their number.
     #[inline(always)]
-    fn second_test(&self, classes: &Classes, places: &mut Places, count: usize) -> usize {
+    fn later_test<const FOLLOWER: usize>(
+        &self,
+        classes: &Classes,
+        places: &mut Places,
+        count: usize,
+    ) -> usize {
         let mut kept = 0;
         for index in 0..count.min(CHUNK) {
             let at = usize::from(places[index]) % CHUNK;
             let four = classes[at..].first_chunk().copied().unwrap_or_default();
             places[kept % CHUNK] = at as u16;
-            kept += self.fourths[triple(four)].wrapping_shr(four[3].into()) as usize & 1;
+            kept += self.followers[triple(four)][FOLLOWER].wrapping_shr(classes[at + 3 + FOLLOWER].into())
+                as usize
+                & 1;
         }
         kept
     }

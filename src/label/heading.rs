@@ -2,9 +2,10 @@
 
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, MatchKind};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use regex_automata::MatchKind;
+use regex_automata::util::prefilter::Prefilter;
 use serde::Deserialize;
 
 use super::keys;
@@ -14,24 +15,24 @@ use crate::format::{Block, Place};
 
 /// What the start of a block says about the whole conversation.
 pub fn heading(block: &Block<'_>) -> Label {
-    static KEYS: LazyLock<[AhoCorasick; 2]> = LazyLock::new(|| {
+    static KEYS: LazyLock<[Prefilter; 2]> = LazyLock::new(|| {
         let projects = [&keys().project.0[..], &["uri".into()]].concat();
         [&projects, &keys().conversation.0].map(|names| {
-            let quoted = names.iter().map(|name| format!("\"{name}\":"));
-            AhoCorasick::builder()
-                .match_kind(MatchKind::LeftmostFirst)
-                .build(quoted)
-                .expect("the keys are short")
+            let quoted: Vec<_> = names.iter().map(|name| format!("\"{name}\":")).collect();
+            Prefilter::new(MatchKind::LeftmostFirst, &quoted).expect("there are a few keys")
         })
     });
     let head =
         &block.bytes[..block.bytes.len().min(if block.start.offset == 0 { 64 << 10 } else { 8 << 10 })];
-    let values_of = |keys: &'static AhoCorasick| {
+    let values_of = |keys: &'static Prefilter| {
         let value_at = |at: usize| {
             Text::deserialize(&mut serde_json::Deserializer::from_slice(&head[at..head.len().min(at + 400)]))
                 .ok()
         };
-        keys.find_iter(head).filter_map(move |key| value_at(key.end())).filter(|value| !value.is_empty())
+        let key_from = move |at: usize| Some(keys.find(head, (at..head.len()).into())?.end);
+        std::iter::successors(key_from(0), move |&end| key_from(end))
+            .filter_map(value_at)
+            .filter(|value| !value.is_empty())
     };
     match &block.place {
         Place::Cell(row, column) if keys().project.has(row.table.columns[*column].name.as_bytes()) => {
