@@ -114,7 +114,9 @@ fn wrapped_lines(parent: &[u8], first: Range<usize>) -> Vec<Range<usize>> {
         let next = start..skip_while(parent, start, is_base64);
         let full = |line: &Range<usize>| WRAP_WIDTHS.contains(&line.len());
         let starts_mid_line = lines.is_empty() && full(&next) && next.len() > line.len();
-        if next.is_empty() || !(starts_mid_line || full(&line) && next.len() <= line.len()) {
+        let is_hex = |line: &Range<usize>| parent[line.clone()].iter().all(u8::is_ascii_hexdigit);
+        let leaves_hex = || is_hex(&line) && !is_hex(&next);
+        if next.is_empty() || !(starts_mid_line || full(&line) && next.len() <= line.len()) || leaves_hex() {
             break;
         }
         lines.push(std::mem::replace(&mut line, next));

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::fake::{self, password, random, token};
-use crate::support::logs::{CLAUDE, CODEX, Turn};
+use crate::support::logs::{CLAUDE, CODEX, OPENCODE, Turn};
 use crate::support::{APPLY, Home, Report};
 
 #[test]
@@ -20,6 +20,25 @@ fn a_value_named_once_is_found_bare_encoded_cut_and_lower_cased() {
     home.write(CODEX, Turn::reading(&copies.join(" and ")).codex());
     let report = home.audit(&[]);
     assert_eq!((report.values(), &report.leak(&secret)["copies"]), (vec![&*secret], &6.into()));
+}
+
+#[test]
+fn each_encoded_copy_in_a_large_database_is_counted_once_on_any_number_of_threads() {
+    let secret = random(1, 40);
+    let home = Home::with_output(&format!("RELAY_TOKEN={secret}"));
+    let database = Turn::reading("nothing").opencode(&home.prepare(OPENCODE));
+    database.execute_batch("CREATE TABLE notes (text); BEGIN").unwrap();
+    let copies = [secret.clone(), fake::base64(format!("app:{secret}")), hex::encode(&secret)];
+    for (row, copy) in copies.iter().cycle().take(900).enumerate() {
+        let padding = "and so on\n".repeat(row % 300);
+        let text = json!({ "text": format!("{padding}{copy}\n{padding}") }).to_string();
+        database.execute("INSERT INTO notes VALUES (?)", [text]).unwrap();
+    }
+    database.execute_batch("COMMIT; VACUUM").unwrap();
+    drop(database);
+    for threads in ["1", "4"] {
+        assert_eq!(home.audit(&["--threads", threads]).leak(&secret)["copies"], 901, "{threads} threads");
+    }
 }
 
 #[test]
