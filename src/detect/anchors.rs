@@ -3,7 +3,7 @@
 use super::sieve::{self, OPENINGS, Sieve};
 
 /// The bit in which a letter's two cases differ.
-const CASE: u64 = 0x2020_2020_2020_2020;
+const CASE: u8 = 0x20;
 
 pub struct Anchors<T> {
     sieve: Sieve,
@@ -11,12 +11,14 @@ pub struct Anchors<T> {
     words: Vec<(Box<[u8]>, T)>,
 }
 
-/// Up to eight bytes of a word, from `offset`. Comparing those turns away nearly all that the sieve lets through.
+/// The first eight bytes of a word. Comparing those turns away nearly all that the sieve lets through.
+#[derive(Clone, Copy)]
 struct Probe {
     bytes: u64,
     mask: u64,
-    word: usize,
-    offset: usize,
+    word: u32,
+    /// How far into the word the sieve reports it.
+    offset: u32,
 }
 
 fn first_eight(text: &[u8]) -> u64 {
@@ -31,11 +33,11 @@ impl<T> Anchors<T> {
         let mut by_opening: Vec<Vec<_>> = (0..OPENINGS).map(|_| Vec::new()).collect();
         let (sieve, offsets) = Sieve::new(&words.iter().map(|(spelling, _)| &**spelling).collect::<Vec<_>>());
         for (word, ((spelling, _), offset)) in words.iter().zip(offsets).enumerate() {
-            let rest = &spelling[offset..];
-            let mask = u64::MAX >> (64 - 8 * rest.len().min(8)) & !CASE;
-            for opening in sieve::openings(rest) {
-                by_opening[opening].push(Probe { bytes: first_eight(rest) & mask, mask, word, offset });
-            }
+            let mask = |byte: &u8| if byte.is_ascii_alphabetic() { !CASE } else { u8::MAX };
+            let mask = first_eight(&spelling.iter().map(mask).collect::<Vec<_>>());
+            let probe =
+                Probe { bytes: first_eight(spelling) & mask, mask, word: word as u32, offset: offset as u32 };
+            sieve::openings(&spelling[offset..]).for_each(|opening| by_opening[opening].push(probe));
         }
         Self { sieve, by_opening, words }
     }
@@ -43,12 +45,14 @@ impl<T> Anchors<T> {
     /// Calls `visit` with the start of each anchor, and what it stands for. Those that do not overlap come in order.
     pub fn find(&self, text: &[u8], mut visit: impl FnMut(usize, &T)) {
         self.sieve.sift(text, |at, opening| {
-            let bytes = first_eight(&text[at..]);
-            for probe in self.by_opening[opening].iter().filter(|probe| bytes & probe.mask == probe.bytes) {
-                let (word, meaning) = &self.words[probe.word];
-                if let Some(start) = at.checked_sub(probe.offset)
-                    && text[start..].get(..word.len()).is_some_and(|seen| seen.eq_ignore_ascii_case(word))
-                {
+            for probe in &self.by_opening[opening] {
+                let Some(start) = at.checked_sub(probe.offset as usize) else { continue };
+                if first_eight(&text[start..]) & probe.mask != probe.bytes {
+                    continue;
+                }
+                let (word, meaning) = &self.words[probe.word as usize];
+                let is_whole = |seen: &[u8]| word.len() <= 8 || seen.eq_ignore_ascii_case(word);
+                if text[start..].get(..word.len()).is_some_and(is_whole) {
                     visit(start, meaning);
                 }
             }

@@ -1,10 +1,11 @@
 //! Finds the few places in a text where one of some hundreds of words may start.
 //!
-//! Bytes are put into 32 classes. The words share 16 buckets, and table lookups test 64 places at once against
+//! Bytes are put into 32 classes. The words share 16 or 32 buckets, and table lookups test 64 places at once against
 //! every bucket. A few places in a hundred pass, and their classes are then looked up in tables of the words'.
 //! No test has a branch, because none could be predicted.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 
@@ -13,11 +14,11 @@ use crate::decode::lanes::{Lanes, for_each_block, ones};
 /// How many bytes of a word are tested.
 const DEPTH: usize = 4;
 /// A lookup gives a byte, and so tests one plane of eight buckets.
-const PLANES: usize = 2;
+const MAX_PLANES: usize = 4;
 const CLASSES: usize = 32;
-/// How many ways there are for a word to start.
-pub const OPENINGS: usize = CLASSES * CLASSES;
-const TRIPLES: usize = OPENINGS * CLASSES;
+const TRIPLES: usize = CLASSES.pow(3);
+/// How many groups there are of the ways in which a word can start.
+pub const OPENINGS: usize = 4093;
 /// How much text takes each step at a time.
 const CHUNK: usize = 1024;
 
@@ -72,8 +73,8 @@ impl Allowed {
         }
     }
 
-    fn iter(self) -> impl Iterator<Item = usize> {
-        ones(self.classes.into())
+    fn iter(self) -> impl Iterator<Item = u8> {
+        ones(self.classes.into()).map(|class| class as u8)
     }
 }
 
@@ -99,14 +100,17 @@ impl Bucket {
         self.0.iter().map(|allowed| u64::from(allowed.frequency)).product()
     }
 
-    fn openings(self) -> impl Iterator<Item = usize> {
-        self.0[0].iter().flat_map(move |first| self.0[1].iter().map(move |second| first * CLASSES + second))
+    fn triples(self) -> impl Iterator<Item = usize> {
+        let Self([first, second, third, _]) = self;
+        let pairs = first.iter().flat_map(move |first| second.iter().map(move |second| (first, second)));
+        pairs
+            .flat_map(move |(first, second)| third.iter().map(move |third| triple([first, second, third, 0])))
     }
 }
 
 pub struct Sieve {
-    /// For each offset, plane and class, a bit for each bucket that allows it.
-    planes: [[[u8; CLASSES]; PLANES]; DEPTH],
+    /// For each plane, offset and class, a bit for each bucket that allows it.
+    planes: [[[u8; CLASSES]; DEPTH]; MAX_PLANES],
     /// For each three classes that start a word, a bit for each class that may come fourth, and the same for the fifth.
     followers: Box<[[u32; 2]; TRIPLES]>,
 }
@@ -119,19 +123,25 @@ fn classes<S: Simd>(lanes: Lanes<S>) -> u8x64<S> {
 
 /// The openings with which [`Sieve::sift`] may report a word.
 pub fn openings(word: &[u8]) -> impl Iterator<Item = usize> {
-    Bucket::of(word).openings()
+    Bucket::of(word).triples().map(|triple| triple % OPENINGS).collect::<BTreeSet<_>>().into_iter()
+}
+
+/// More buckets let less through, but that pays only where a lookup is one instruction.
+#[inline(always)]
+fn plane_count<S: Simd>(_: S) -> usize {
+    if S::u8s::LEN == 64 { MAX_PLANES } else { 2 }
 }
 
 /// Gives each word the window and the bucket that add least to what passes, starting with the commonest words.
 /// Returns the buckets, and the offset of each word's window.
-fn share_buckets(words: &[&[u8]]) -> ([Bucket; 8 * PLANES], Vec<usize>) {
+fn share_buckets(words: &[&[u8]], count: usize) -> (Vec<Bucket>, Vec<usize>) {
     /// How many passes of the first test cost as much as one of the later ones.
     const LATER_COST: u64 = 8;
     let mut order: Vec<usize> = (0..words.len()).collect();
     order.sort_by_cached_key(|&word| {
         Reverse(Bucket::windows(words[word]).map(|(_, window)| window.leak()).min())
     });
-    let (mut buckets, mut offsets) = ([Bucket::default(); 8 * PLANES], vec![0; words.len()]);
+    let (mut buckets, mut offsets) = (vec![Bucket::default(); count], vec![0; words.len()]);
     for word in order {
         let choices = Bucket::windows(words[word]).flat_map(|(offset, window)| {
             let cost =
@@ -149,23 +159,20 @@ fn share_buckets(words: &[&[u8]]) -> ([Bucket; 8 * PLANES], Vec<usize>) {
 impl Sieve {
     /// Also returns how far into each word it will be reported.
     pub fn new(words: &[&[u8]]) -> (Self, Vec<usize>) {
-        let (buckets, offsets) = share_buckets(words);
-        let mut planes = [[[0; _]; _]; DEPTH];
+        let (buckets, offsets) = share_buckets(words, 8 * dispatch!(Level::new(), simd => plane_count(simd)));
+        let mut planes = [[[0; _]; _]; MAX_PLANES];
         for (number, bucket) in buckets.into_iter().enumerate() {
-            for (allowed, tables) in bucket.0.into_iter().zip(&mut planes) {
-                allowed.iter().for_each(|class| tables[number / 8][class] |= 1 << (number % 8));
+            for (allowed, table) in bucket.0.into_iter().zip(&mut planes[number / 8]) {
+                allowed.iter().for_each(|class| table[usize::from(class)] |= 1 << (number % 8));
             }
         }
         let mut followers: Box<[_; TRIPLES]> = vec![[0; 2]; TRIPLES].try_into().expect("it has that length");
         for (word, &offset) in words.iter().zip(&offsets) {
-            let window @ Bucket([.., third, fourth]) = Bucket::of(&word[offset..]);
+            let window @ Bucket([.., fourth]) = Bucket::of(&word[offset..]);
             let Bucket([.., fifth]) = Bucket::of(&word[offset + 1..]);
-            for opening in window.openings() {
-                for third in third.iter() {
-                    let classes = [opening / CLASSES, opening % CLASSES, third, 0].map(|class| class as u8);
-                    let [fourths, fifths] = &mut followers[triple(classes)];
-                    (*fourths, *fifths) = (*fourths | fourth.classes, *fifths | fifth.classes);
-                }
+            for triple in window.triples() {
+                let [fourths, fifths] = &mut followers[triple];
+                (*fourths, *fifths) = (*fourths | fourth.classes, *fifths | fifth.classes);
             }
         }
         (Self { planes, followers }, offsets)
@@ -181,7 +188,7 @@ impl Sieve {
                 self.later_test::<1>(&classes, &mut places, count)
             });
             for at in places[..count].iter().map(|&at| usize::from(at)).filter(|at| start + at < text.len()) {
-                visit(start + at, opening(&classes, at));
+                visit(start + at, triple_at(&classes, at) % OPENINGS);
             }
         }
     }
@@ -198,15 +205,12 @@ impl Sieve {
         );
         let (mut count, planes) = (0, self.planes);
         for offset in (0..text.len().min(CHUNK).div_ceil(64)).map(|block| block * 64) {
-            let mut fits = [u8x64::splat(simd, u8::MAX); PLANES];
-            for (at, tables) in planes.iter().enumerate() {
-                let classes = Lanes(u8x64::from_slice(simd, &buffer[offset + at..][..64]));
-                for (fits, table) in fits.iter_mut().zip(tables) {
-                    *fits &= classes.look_up(table);
-                }
-            }
             let mut any = u8x64::splat(simd, 0);
-            for fits in fits {
+            for tables in &planes[..plane_count(simd)] {
+                let mut fits = u8x64::splat(simd, u8::MAX);
+                for (at, table) in tables.iter().enumerate() {
+                    fits &= Lanes(u8x64::from_slice(simd, &buffer[offset + at..][..64])).look_up(table);
+                }
                 any |= fits;
             }
             count += list_ones(!any.simd_eq(0).to_bitmask(), offset, &mut places[count..]);
@@ -225,11 +229,9 @@ impl Sieve {
         let mut kept = 0;
         for index in 0..count.min(CHUNK) {
             let at = usize::from(places[index]) % CHUNK;
-            let four = classes[at..].first_chunk().copied().unwrap_or_default();
             places[kept % CHUNK] = at as u16;
-            kept += self.followers[triple(four)][FOLLOWER].wrapping_shr(classes[at + 3 + FOLLOWER].into())
-                as usize
-                & 1;
+            let allowed = self.followers[triple_at(classes, at)][FOLLOWER];
+            kept += allowed.wrapping_shr(classes[at + 3 + FOLLOWER].into()) as usize & 1;
         }
         kept
     }
@@ -257,8 +259,8 @@ fn list_ones(mut mask: u64, offset: usize, places: &mut [u16]) -> usize {
 }
 
 #[inline(always)]
-fn opening(classes: &Classes, at: usize) -> usize {
-    (usize::from(classes[at]) * CLASSES + usize::from(classes[at + 1])) % OPENINGS
+fn triple_at(classes: &Classes, at: usize) -> usize {
+    triple(classes[at..].first_chunk().copied().unwrap_or_default())
 }
 
 /// Hashes the first three classes into fifteen bits. The factor shifts the fourth out, and makes collisions rare.
