@@ -9,7 +9,7 @@ use smallvec::{SmallVec, smallvec};
 use super::lanes::ones;
 
 /// A bit for each byte of a text, set where the byte is of some class. There are empty words at each end.
-pub struct Bits(SmallVec<[u64; 10]>);
+pub struct Bits(SmallVec<[u64; 32]>);
 
 impl Bits {
     pub fn for_text(text: &[u8]) -> Self {
@@ -21,11 +21,10 @@ impl Bits {
         &mut self.0[1..]
     }
 
-    /// The runs of at least `MIN` set bits, where `MIN` is 64 or less.
+    /// Calls `visit` with each run of at least `MIN` set bits, where `MIN` is 64 or less.
     #[inline(always)]
-    pub fn runs<const MIN: usize>(&self, simd: impl Simd) -> Vec<Range<usize>> {
-        let (all, mut runs, mut starts) =
-            (self.0.as_slice(), Vec::with_capacity(self.0.len() / 16), [[0; 8]; 8]);
+    pub fn for_each_run<const MIN: usize>(&self, simd: impl Simd, mut visit: impl FnMut(Range<usize>)) {
+        let (all, mut starts) = (self.0.as_slice(), [[0; 8]; 8]);
         for first in (0..all.len() - 2).step_by(64) {
             let mut with_starts = 0;
             for (group, words) in all[first..].array_windows::<10>().step_by(8).take(8).enumerate() {
@@ -38,11 +37,10 @@ impl Bits {
             }
             for word in ones(with_starts) {
                 for start in ones(starts[word / 8][word % 8]).map(|bit| (first + word) * 64 + bit) {
-                    runs.push(start..end_of_run(all, start));
+                    visit(start..end_of_run(all, start));
                 }
             }
         }
-        runs
     }
 
     /// Where the bits are set, if that is in few places.
@@ -106,10 +104,10 @@ mod tests {
             let odds = random.u8(2..40);
             let text: Vec<u8> =
                 (0..random.usize(..5000)).map(|_| b"a "[usize::from(random.u8(..odds) == 0)]).collect();
-            let mut letters = Bits::for_text(&text);
-            let found = dispatch!(Level::new(), simd => {
+            let (mut letters, mut found) = (Bits::for_text(&text), Vec::new());
+            dispatch!(Level::new(), simd => {
                 for_each_block(simd, &text, |block, lanes| letters.words()[block] = lanes.is(b'a').to_bitmask());
-                letters.runs::<11>(simd)
+                letters.for_each_run::<11>(simd, |run| found.push(run));
             });
 
             let mut expected = Vec::new();

@@ -14,6 +14,7 @@ const NOISE_MARGIN: usize = 128;
 
 const BASE64: ByteSet = ByteSet::of(radix::BASE64).and(b"-_=");
 const HEX: ByteSet = ByteSet::of(b"0123456789abcdefABCDEF");
+const ESCAPES: ByteSet = ByteSet::of(&[b'\\', b'%', escapes::ESC]);
 const IN_ARRAY: ByteSet = ByteSet::of(b"0123456789, \t\n\x0C\r");
 
 #[derive(Default)]
@@ -41,19 +42,23 @@ impl Survey {
             |block, lanes| (base64_words[block], marked_words[block]) = (lanes.among(BASE64), marks(lanes)),
         );
         let mut survey = Self { marks: marked.positions(simd), ..Self::default() };
-        for run in base64.runs::<{ radix::MIN_RUN }>(simd) {
-            let head = Lanes::load(simd, &text[run.start..]);
-            let is_string =
-                || matches!(text[..run.start], [.., EDGE | b',']) && text.get(run.end) == Some(&EDGE);
-            if run.len() >= MIN_NOISE && is_string() && is_mixed(head) {
-                survey.noise.push(run.start + NOISE_MARGIN..run.end - NOISE_MARGIN);
-            }
-            let may_be_wrapped =
-                (run.len() >= radix::MIN_WRAPPED) & matches!(text.get(run.end), Some(b'\n' | b'\r'));
-            if run.len() >= 64 || may_hold_text(head, run.len(), may_be_wrapped) {
-                survey.runs.push(run);
-            }
-        }
+        base64.for_each_run::<{ radix::MIN_RUN }>(
+            simd,
+            #[inline(always)]
+            |run| {
+                let head = Lanes::load(simd, &text[run.start..]);
+                let is_string =
+                    || matches!(text[..run.start], [.., EDGE | b',']) && text.get(run.end) == Some(&EDGE);
+                if run.len() >= MIN_NOISE && is_string() && is_mixed(head) {
+                    survey.noise.push(run.start + NOISE_MARGIN..run.end - NOISE_MARGIN);
+                }
+                let may_be_wrapped =
+                    (run.len() >= radix::MIN_WRAPPED) & matches!(text.get(run.end), Some(b'\n' | b'\r'));
+                if run.len() >= 64 || may_hold_text(head, run.len(), may_be_wrapped) {
+                    survey.runs.push(run);
+                }
+            },
+        );
         survey
     }
 }
@@ -61,11 +66,10 @@ impl Survey {
 #[inline(always)]
 fn marks<S: Simd>(lanes: Lanes<S>) -> u64 {
     let zeros = lanes.is(0).to_bitmask();
-    let escapes = (lanes.is(b'\\') | lanes.is(escapes::ESC)).to_bitmask() | zeros & !(zeros << 1);
+    let in_array = lanes.among(IN_ARRAY);
     // The next block's bytes are out of sight, so the last two lanes always pass.
-    let before_two = |mask: u64| !(!mask >> 1 | !mask >> 2);
-    let arrays = lanes.is(b'[').to_bitmask() & before_two(lanes.among(IN_ARRAY));
-    escapes | arrays | lanes.is(b'%').to_bitmask() & before_two(lanes.among(HEX))
+    let arrays = lanes.is(b'[').to_bitmask() & !(!in_array >> 1 | !in_array >> 2);
+    lanes.among(ESCAPES) | zeros & !(zeros << 1) | arrays
 }
 
 /// Turns away paths, names, ids and digests: ASCII leaves the top bit of each byte clear, however it is encoded.

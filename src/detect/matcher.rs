@@ -97,8 +97,8 @@ impl Matcher {
             });
             for (trigger, run) in triggers::find(text, stretch) {
                 let group = &self.triggered[trigger as usize];
-                if group.may_match(rules, trigger.input(text, &run)) {
-                    group.rules.iter().for_each(|&rule| search.on_run(rule, trigger, run.clone()));
+                for rule in group.rules_for(rules, trigger.input(text, &run)) {
+                    search.on_run(rule, trigger, run.clone());
                 }
             }
         }

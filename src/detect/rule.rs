@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use anyhow::{Context, Result, bail, ensure};
 use include_dir::{Dir, include_dir};
+use regex_automata::MatchKind;
 use regex_automata::meta::Regex;
 use regex_automata::util::syntax;
 use serde::{Deserialize, Serialize};
@@ -139,16 +140,15 @@ impl Rule {
     }
 
     fn compile(&self) -> Result<Compiled> {
-        let any_of = |patterns: &[String]| {
-            (!patterns.is_empty()).then(|| regex_of(patterns, Start::Anywhere)).transpose()
-        };
+        let any_of =
+            |patterns: &[String]| (!patterns.is_empty()).then(|| regex_of(patterns, Use::Search)).transpose();
         let whole = format!("(?:{})$", self.pattern);
         let pattern = if self.names.is_empty() { &self.pattern } else { &whole };
         let is_sought = self.prefixes.len() + self.names.len() == 0 || !self.anchors.is_empty();
         Ok(Compiled {
             pattern: regex_of(
                 std::slice::from_ref(pattern),
-                if is_sought { Start::Anywhere } else { Start::Known },
+                if is_sought { Use::Search } else { Use::Match },
             )?,
             ignore: any_of(&self.ignore)?,
             ignore_match: any_of(&self.ignore_match)?,
@@ -179,19 +179,26 @@ impl Rule {
     }
 }
 
-/// Where a match may start. If that is known, nothing is built to help a search skip ahead.
+/// No pattern is followed further than this.
+pub const MAX_MATCH: usize = 8192;
+
+/// What a pattern is compiled for.
 #[derive(PartialEq)]
-pub enum Start {
-    Known,
-    Anywhere,
+pub enum Use {
+    Search,
+    /// The start of a match is known, so nothing is built to help a search skip ahead.
+    Match,
+    /// Tells which of several patterns match in a short text.
+    Select,
 }
 
 /// Matches any of `patterns`, which are over bytes.
-pub fn regex_of(patterns: &[String], start: Start) -> Result<Regex> {
+pub fn regex_of(patterns: &[String], purpose: Use) -> Result<Regex> {
     let mut builder = Regex::builder();
     builder.syntax(syntax::Config::new().unicode(false).utf8(false));
     let config = Regex::config().utf8_empty(false).dfa(false).hybrid_cache_capacity(1 << 19);
-    builder.configure(config.auto_prefilter(start == Start::Anywhere));
+    let kind = if purpose == Use::Select { MatchKind::All } else { MatchKind::LeftmostFirst };
+    builder.configure(config.match_kind(kind).auto_prefilter(purpose == Use::Search));
     builder.build_many(patterns).map_err(|error| match error.syntax_error() {
         Some(cause) => anyhow::anyhow!("{}", cause.to_string().lines().last().unwrap_or_default()),
         None => error.into(),

@@ -10,7 +10,7 @@ use smallvec::smallvec;
 use super::candidate::{Candidate, STRONG_PREFIX, splits_word, starts_word};
 use super::matcher::{Match, Matcher, REACH};
 use super::names::{self, Holds, Setting};
-use super::rule::{Finder, Rule, Trigger};
+use super::rule::{Finder, MAX_MATCH, Rule, Trigger};
 use super::{Pieces, assignment, email, kubernetes, looks, private_key, seed_phrase};
 use crate::decode::EDGE;
 use crate::decode::runs::widen;
@@ -240,7 +240,7 @@ impl<'a> Search<'a> {
         anchored: Anchored,
     ) -> Option<(Range<usize>, Option<Range<usize>>)> {
         let (pattern, groups) = (&self.rules[rule].compiled().pattern, &self.rules[rule].groups);
-        let span = span.start..span.end.min(span.start + 8192);
+        let span = span.start..span.end.min(span.start + MAX_MATCH);
         let mut input = Input::new(self.text).range(span).anchored(anchored);
         let mut whole = pattern.search(&input)?.range();
         // Only a pattern that names the edge of a string may cross it.

@@ -5,9 +5,9 @@ use std::sync::OnceLock;
 
 use fearless_simd::{Level, dispatch, prelude::*};
 use regex_automata::meta::Regex;
-use regex_automata::{Anchored, Input};
+use regex_automata::{Anchored, Input, PatternSet};
 
-use super::rule::{self, Rule, Start, Trigger};
+use super::rule::{self, MAX_MATCH, Rule, Trigger, Use};
 use crate::decode::is_base64;
 use crate::decode::lanes::{ByteSet, for_each_block};
 use crate::decode::runs::Bits;
@@ -26,14 +26,16 @@ impl Trigger {
             Self::Digits => {
                 Input::new(text).range(run.start.saturating_sub(16)..text.len().min(run.end + 24))
             }
-            Self::LongWord | Self::Words => Input::new(text).range(run.start..).anchored(Anchored::Yes),
+            Self::LongWord | Self::Words => Input::new(text)
+                .range(run.start..text.len().min(run.start + MAX_MATCH))
+                .anchored(Anchored::Yes),
         }
     }
 }
 
-/// The rules of one trigger. Most runs match none of them, and one search of all their patterns shows that.
+/// The rules of one trigger. Most runs match none of them, and one search of all their patterns tells which do.
 pub struct Group {
-    pub rules: Vec<usize>,
+    rules: Vec<usize>,
     any: OnceLock<Option<Regex>>,
 }
 
@@ -45,34 +47,44 @@ impl Group {
         }
     }
 
-    pub fn may_match(&self, rules: &[Rule], input: Input<'_>) -> bool {
+    /// Those of the group's rules that may match.
+    pub fn rules_for(&self, rules: &[Rule], input: Input<'_>) -> Vec<usize> {
         let any = self.any.get_or_init(|| {
             let patterns: Vec<String> =
                 self.rules.iter().map(|&index| rules[index].pattern.clone()).collect();
             (!patterns.contains(&String::new()))
-                .then(|| rule::regex_of(&patterns, Start::Anywhere).ok())
+                .then(|| rule::regex_of(&patterns, Use::Select).ok())
                 .flatten()
         });
-        any.as_ref().is_none_or(|any| any.is_match(input))
+        let Some(any) = any else { return self.rules.clone() };
+        if !any.is_match(input.clone()) {
+            return Vec::new();
+        }
+        let mut matching = PatternSet::new(self.rules.len());
+        any.which_overlapping_matches(&input, &mut matching);
+        matching.iter().map(|pattern| self.rules[pattern]).collect()
     }
 }
 
 /// The runs in one stretch of the text that are worth a look.
-pub fn find(text: &[u8], stretch: Range<usize>) -> impl Iterator<Item = (Trigger, Range<usize>)> {
-    let runs = dispatch!(Level::new(), simd => runs(simd, &text[stretch.clone()]));
-    let all = Trigger::ALL.into_iter().zip(runs).flat_map(move |(trigger, runs)| {
-        runs.into_iter().map(move |run| (trigger, stretch.start + run.start..stretch.start + run.end))
-    });
-    all.filter(|(trigger, run)| match trigger {
-        Trigger::Digits => may_be_personal(text, run),
-        Trigger::LongWord => may_be_token(text, run),
-        Trigger::Words => true,
-    })
+pub fn find(text: &[u8], stretch: Range<usize>) -> Vec<(Trigger, Range<usize>)> {
+    dispatch!(Level::new(), simd => find_with(simd, text, stretch))
 }
 
 #[inline(always)]
-fn runs<S: Simd>(simd: S, text: &[u8]) -> [Vec<Range<usize>>; 3] {
-    let mut bits = Trigger::ALL.map(|_| Bits::for_text(text));
+fn find_with<S: Simd>(simd: S, text: &[u8], stretch: Range<usize>) -> Vec<(Trigger, Range<usize>)> {
+    let mut found = Vec::new();
+    let mut offer = |trigger: Trigger, run: Range<usize>| {
+        let run = stretch.start + run.start..stretch.start + run.end;
+        let is_worthwhile = match trigger {
+            Trigger::Digits => may_be_personal(text, &run),
+            Trigger::LongWord => may_be_token(text, &run),
+            Trigger::Words => true,
+        };
+        found.extend(is_worthwhile.then_some((trigger, run)));
+    };
+    let text = &text[stretch.clone()];
+    let mut bits = [Bits::for_text(text), Bits::for_text(text), Bits::for_text(text)];
     let [numbers, long_words, phrases] = bits.each_mut().map(Bits::words);
     let (mut after_digits, mut after_lower) = (0, 0);
     for_each_block(
@@ -89,8 +101,11 @@ fn runs<S: Simd>(simd: S, text: &[u8]) -> [Vec<Range<usize>>; 3] {
                 lower & !short_words | lanes.among(SPACES) & closely_after(lower, &mut after_lower);
         },
     );
+    bits[0].for_each_run::<10>(simd, |run| offer(Trigger::Digits, run));
+    bits[1].for_each_run::<34>(simd, |run| offer(Trigger::LongWord, run));
     // The shortest phrase is twelve words of three letters, and the spaces between them.
-    [bits[0].runs::<10>(simd), bits[1].runs::<34>(simd), bits[2].runs::<47>(simd)]
+    bits[2].for_each_run::<47>(simd, |run| offer(Trigger::Words, run));
+    found
 }
 
 /// The two bits after each one that is set. A separator counts only there, which keeps indentation out.

@@ -19,13 +19,15 @@ pub struct Cursor {
 impl Cursor {
     pub fn after(self, bytes: &[u8]) -> Self {
         let units = |bytes: &[u8]| {
-            bytes.iter().map(|&byte| u64::from(byte & 0xC0 != 0x80) + u64::from(byte >= 0xF0)).sum::<u64>()
+            let of_byte = |&byte: &u8| u8::from(byte & 0xC0 != 0x80) + u8::from(byte >= 0xF0);
+            // Sums that fit a byte fill the lanes best.
+            bytes.chunks(96).map(|chunk| u64::from(chunk.iter().map(of_byte).sum::<u8>())).sum::<u64>()
         };
         let offset = self.offset + bytes.len() as u64;
         match memrchr(b'\n', bytes) {
             Some(last) => Self {
                 offset,
-                line: self.line + memchr_iter(b'\n', bytes).count() as u64,
+                line: self.line + bytecount::count(bytes, b'\n') as u64,
                 column: units(&bytes[last + 1..]),
             },
             None => Self { offset, column: self.column + units(bytes), ..self },

@@ -75,12 +75,23 @@ impl Fact<'_> {
     }
 }
 
+/// One bit that goes by lengths alone. It rules out most of the selectors without a look at each fact.
+fn sketch(key: &[u8], value: Option<&[u8]>) -> u128 {
+    1 << ((key.len() + value.map_or(0, |value| 21 + 3 * value.len())) % 128)
+}
+
 /// The outermost tool call or thought decides, because what is inside is the tool's own. Failing that,
 /// the innermost speaker does, because one record may quote others.
 pub fn origin(facts: &[Fact<'_>], own: Option<&Selectors>) -> Option<Origin> {
     let selectors = own.into_iter().flatten().chain(&VOCABULARY.origins);
+    let present = facts.iter().fold(0, |present, fact| present | sketch(fact.key, fact.value));
+    let may_hold = |term: &Term| match term.value.as_deref().map(str::as_bytes) {
+        Some([.., b'*']) => true,
+        value => present & sketch(term.key.as_bytes(), value) != 0,
+    };
     let holding = selectors
         .flat_map(|(&origin, selectors)| selectors.iter().map(move |selector| (origin, selector)))
+        .filter(|(_, selector)| selector.0.iter().all(may_hold))
         .filter_map(|(origin, selector)| {
             let level = |term: &Term| facts.iter().find(|fact| fact.satisfies(term)).map(|fact| fact.level);
             let level = selector.0.iter().try_fold(0, |deepest, term| Some(level(term)?.max(deepest)))?;
