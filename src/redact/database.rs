@@ -12,7 +12,7 @@ use super::blobs;
 use super::edit::{self, Editor};
 use crate::catalog::{Database, StoreFile};
 use crate::format::Place;
-use crate::format::sqlite::{self, MIN_CELL, Row, Table, TableKind, quoted};
+use crate::format::sqlite::{self, Describer, MIN_CELL, Table, TableKind, quoted};
 
 const PATIENCE: Duration = Duration::from_secs(3);
 /// A larger database is compacted through a nameless temporary file, after its values are gone.
@@ -98,23 +98,12 @@ fn edit_table(
     about: Option<&Database>,
     editor: Editor<'_>,
 ) -> Result<()> {
-    let (mut statement, names) = table.select(connection, about, None)?;
-    let primary: Vec<usize> =
-        (0..table.columns.len()).filter(|&index| table.columns[index].is_primary).collect();
-    let (identifying, condition) = match table.has_rowid {
-        true => (vec![names.len()], "_rowid_ = ?".to_owned()),
-        false => (
-            primary.clone(),
-            primary
-                .iter()
-                .map(|&index| format!("{} = ?", quoted(&names[index])))
-                .collect::<Vec<_>>()
-                .join(" AND "),
-        ),
-    };
+    let (mut statement, mut describer) =
+        (table.select(connection, None)?, Describer::new(connection, table, about));
+    let (condition, identifying) = table.identity();
     let (mut rows, mut collisions) = (statement.query([])?, 0);
     while let Some(values) = rows.next()? {
-        let row = Arc::new(Row::new(table, &names, values)?);
+        let row = describer.describe(values)?;
         for (index, column) in table.columns.iter().enumerate() {
             let value = values.get_ref(index)?;
             let Some(bytes) = value.as_bytes().ok().filter(|bytes| bytes.len() >= MIN_CELL) else { continue };

@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use rusqlite::Connection;
+use serde_json::json;
 
 use crate::support::fake::{self, token};
 use crate::support::logs::{CODEX, OPENCODE, Turn};
@@ -38,6 +39,33 @@ fn a_log_without_its_index_is_read_in_a_read_only_folder() {
     chmod(&folder, 0o700);
     assert_eq!(report.seen(&token(1), "origin"), ["tool_output"]);
     assert!(home.files() == before);
+}
+
+#[test]
+fn each_row_is_labelled_by_its_own_message_even_after_a_torn_one() {
+    let home = Home::new();
+    let agent = Turn::reading("").opencode(&home.prepare(OPENCODE));
+    agent.execute(r#"INSERT INTO message VALUES ('torn', NULL, '{"role":"us')"#, []).unwrap();
+    let speakers = [
+        ("user", "user"),
+        ("user", "user"),
+        ("torn", "other"),
+        ("model", "assistant"),
+        ("deleted", "other"),
+        ("model", "assistant"),
+    ];
+    for (seed, (message, _)) in (1..).zip(speakers) {
+        let row = (format!("q{seed}"), message, json!({"type": "text", "text": token(seed)}).to_string());
+        agent.execute("INSERT INTO part VALUES (?, ?, 'c5', 0, ?)", row).unwrap();
+    }
+    drop(agent);
+    let report = home.audit(&[]);
+    for (seed, (_, origin)) in (1..).zip(speakers) {
+        assert_eq!(report.seen(&token(seed), "origin"), [origin]);
+    }
+    assert!(report.list("unread").is_empty());
+    home.redact(&[]).exits(0);
+    assert!(home.holders(&token(3)).is_empty());
 }
 
 #[test]

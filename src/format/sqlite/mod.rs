@@ -2,6 +2,7 @@
 
 mod connect;
 pub mod pages;
+mod row;
 mod table;
 
 use std::path::Path;
@@ -12,7 +13,8 @@ use rusqlite::Connection;
 use rusqlite::types::ValueRef;
 
 pub use connect::{connect, uri};
-pub use table::{Row, Table, TableKind, quoted, tables};
+pub use row::{Describer, Row};
+pub use table::{Column, Table, TableKind, quoted, tables};
 
 use super::{Place, Reader, open};
 use crate::catalog::{Database, Role, StoreFile};
@@ -67,10 +69,11 @@ impl Reader<'_> {
 
     fn table(&mut self, connection: &Connection, table: &Arc<Table>, about: Option<&Database>) -> Result<()> {
         let limit = table.has_rowid.then_some(MAX_LOADED_CELL);
-        let (mut statement, names) = table.select(connection, about, limit)?;
+        let (mut statement, mut describer) =
+            (table.select(connection, limit)?, Describer::new(connection, table, about));
         let mut rows = statement.query([])?;
         while let Some(values) = rows.next()? {
-            let row = Arc::new(Row::new(table, &names, values)?);
+            let row = describer.describe(values)?;
             for (index, column) in table.columns.iter().enumerate() {
                 let place = || Place::Cell(row.clone(), index);
                 let outcome = match (values.get_ref(index)?, row.rowid) {

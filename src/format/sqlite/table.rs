@@ -1,20 +1,9 @@
-//! A database's tables and rows, as far as scanning and redacting need to know them.
-
-use std::fmt::Write;
-use std::ops::Range;
-use std::sync::Arc;
+//! A database's tables, as far as scanning and redacting need to know them.
 
 use anyhow::Result;
-use bstr::ByteSlice;
-use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Statement};
-use smallvec::SmallVec;
 
-use crate::catalog::Database;
 use crate::finding::Text;
-
-/// A longer value is no role, id, time or path.
-const MAX_FACT: usize = 400;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum TableKind {
@@ -42,17 +31,6 @@ pub struct Column {
     pub name: Text,
     pub is_primary: bool,
     pub is_foreign: bool,
-}
-
-pub struct Row {
-    pub table: Arc<Table>,
-    pub rowid: Option<i64>,
-    /// The primary key, or else the rowid.
-    pub key: Text,
-    names: Arc<[Text]>,
-    /// The short values, end to end, and where each of them is.
-    values: String,
-    spans: Vec<Option<Range<usize>>>,
 }
 
 pub fn quoted(name: &str) -> String {
@@ -119,75 +97,31 @@ impl Table {
             && !sql.contains("content=)")
     }
 
-    /// Selects every column, the agent's context for a row, and the rowid. Returns the names of the first two.
-    /// A cell above `limit` comes back as infinity.
-    pub fn select<'c>(
-        &self,
-        connection: &'c Connection,
-        about: Option<&Database>,
-        limit: Option<usize>,
-    ) -> Result<(Statement<'c>, Arc<[Text]>)> {
+    /// Selects every column, and then the rowid. A cell above `limit` comes back as infinity.
+    pub fn select<'c>(&self, connection: &'c Connection, limit: Option<usize>) -> Result<Statement<'c>> {
         let cell = |column: &Column| match (quoted(&column.name), limit) {
             (name, Some(limit)) => {
                 format!("CASE WHEN octet_length({name}) > {limit} THEN 9e999 ELSE {name} END")
             }
             (name, None) => name,
         };
-        let own = self.columns.iter().map(|column| (column.name.clone(), cell(column)));
-        // An older or newer schema may lack what the context asks for.
-        let works =
-            |sql: &str| connection.prepare(&format!("SELECT ({sql}) FROM {} t", quoted(&self.name))).is_ok();
-        let context = about
-            .and_then(|about| about.context.get(&*self.name))
-            .into_iter()
-            .flatten()
-            .filter(|(_, sql)| works(sql));
-        let (names, expressions): (Vec<Text>, Vec<String>) =
-            own.chain(context.map(|(name, sql)| (name.as_str().into(), format!("({sql})")))).unzip();
+        let cells: Vec<String> = self.columns.iter().map(cell).collect();
         let rowid = if self.has_rowid { "_rowid_" } else { "NULL" };
-        let statement = connection.prepare(&format!(
-            "SELECT {}, {rowid} FROM {} t",
-            expressions.join(", "),
+        Ok(connection.prepare(&format!(
+            "SELECT {}, {rowid} FROM {}",
+            cells.join(", "),
             quoted(&self.name)
-        ))?;
-        Ok((statement, names.into()))
-    }
-}
-
-impl Row {
-    pub fn new(table: &Arc<Table>, names: &Arc<[Text]>, row: &rusqlite::Row<'_>) -> Result<Self> {
-        let mut values = String::with_capacity(256);
-        let span = |index: usize| {
-            let start = values.len();
-            match row.get_ref(index).ok()? {
-                ValueRef::Text(text) if text.len() <= MAX_FACT => {
-                    values.write_str(&text.to_str_lossy()).ok()?
-                }
-                ValueRef::Integer(number) => write!(values, "{number}").ok()?,
-                ValueRef::Real(number) => write!(values, "{number}").ok()?,
-                _ => return None,
-            }
-            Some(start..values.len())
-        };
-        let spans: Vec<_> = (0..names.len()).map(span).collect();
-        let rowid: Option<i64> = row.get(names.len())?;
-        let is_key = |column: &Column| column.is_primary || &*column.name == "key";
-        let in_key = table.columns.iter().zip(&spans).filter(|(column, _)| is_key(column));
-        let parts: SmallVec<[&str; 2]> = in_key.filter_map(|(_, span)| values.get(span.clone()?)).collect();
-        let key = match *parts {
-            [] => rowid.unwrap_or_default().to_string().into(),
-            [only] => only.into(),
-            _ => parts.join("/").into(),
-        };
-        drop(parts);
-        Ok(Self { table: table.clone(), rowid, key, names: names.clone(), values, spans })
+        ))?)
     }
 
-    /// The row's short values, by name.
-    pub fn facts(&self) -> impl Iterator<Item = (&str, &str)> + Clone {
-        self.names
-            .iter()
-            .zip(&self.spans)
-            .filter_map(|(name, span)| Some((&**name, &self.values[span.clone()?])))
+    /// A condition that picks one row, and which of the values from [`Self::select`] are its parameters.
+    pub fn identity(&self) -> (String, Vec<usize>) {
+        if self.has_rowid {
+            return ("_rowid_ = ?".into(), vec![self.columns.len()]);
+        }
+        let primary = self.columns.iter().enumerate().filter(|(_, column)| column.is_primary);
+        let (terms, indices): (Vec<String>, _) =
+            primary.map(|(index, column)| (format!("{} = ?", quoted(&column.name)), index)).unzip();
+        (terms.join(" AND "), indices)
     }
 }
