@@ -80,29 +80,29 @@ pub fn read_secrets(prompt: &str, most: usize) -> Result<Vec<String>> {
 }
 
 /// Draws itself only if standard error is a terminal.
-pub struct Bar(ProgressBar);
+pub struct Bar(Option<ProgressBar>);
 
 impl Bar {
     pub fn new() -> Self {
         let style = ProgressStyle::with_template("{bar:30} {decimal_bytes} of {decimal_total_bytes}")
             .expect("the template is valid");
-        Self(ProgressBar::no_length().with_style(style))
+        Self(Some(ProgressBar::no_length().with_style(style)).filter(|bar| !bar.is_hidden()))
     }
 
     pub fn clear(&self) {
-        self.0.finish_and_clear();
+        self.0.iter().for_each(ProgressBar::finish_and_clear);
     }
 }
 
 impl Progress for Bar {
     fn begin(&self, bytes: u64) {
-        self.0.reset();
-        self.0.set_length(bytes);
+        if let Some(bar) = &self.0 {
+            bar.reset();
+            bar.set_length(bytes);
+        }
     }
 
     fn advance(&self, bytes: u64) {
-        if !self.0.is_hidden() {
-            self.0.inc(bytes);
-        }
+        self.0.iter().for_each(|bar| bar.inc(bytes));
     }
 }

@@ -5,7 +5,6 @@ mod git;
 pub mod sqlite;
 mod windows;
 
-use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::ops::Range;
@@ -30,7 +29,7 @@ const MIN_ALLOWANCE: u64 = 256 << 20;
 
 /// A piece of a file that is small enough to decode at once.
 pub struct Block<'a> {
-    pub bytes: Cow<'a, [u8]>,
+    pub bytes: &'a [u8],
     pub syntax: Syntax,
     /// A match counts here only if it starts in this range. The rest is context, and a neighbour's to count.
     pub owned: Range<usize>,
@@ -41,7 +40,7 @@ pub struct Block<'a> {
 
 impl<'a> Block<'a> {
     pub fn of_name(name: &'a Path) -> Self {
-        let bytes = Cow::from(name.as_os_str().as_encoded_bytes());
+        let bytes = name.as_os_str().as_encoded_bytes();
         Self {
             owned: 0..bytes.len(),
             bytes,
@@ -51,9 +50,9 @@ impl<'a> Block<'a> {
         }
     }
 
-    pub fn into_owned(self) -> Block<'static> {
-        let Self { bytes, syntax, owned, start, place } = self;
-        Block { bytes: bytes.into_owned().into(), syntax, owned, start, place }
+    pub fn with_bytes<'b>(&self, bytes: &'b [u8]) -> Block<'b> {
+        let Self { syntax, start, .. } = *self;
+        Block { bytes, syntax, owned: self.owned.clone(), start, place: self.place.clone() }
     }
 }
 

@@ -73,7 +73,7 @@ impl Window {
             let bytes = &buffer[SLACK..][..filled];
             let syntax = *syntax.get_or_insert_with(|| syntax_of(bytes, place));
             let block = |end: usize, cut: usize| Block {
-                bytes: bytes[..end].into(),
+                bytes: &bytes[..end],
                 syntax,
                 owned: lead..cut,
                 start,

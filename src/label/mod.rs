@@ -39,7 +39,7 @@ impl<'a> Labeller<'a> {
         let is_json = self.block.syntax == Syntax::Json && !matches!(self.block.place, Place::Residue { .. });
         if is_json && self.record.as_ref().is_none_or(|record| !record.range.contains(&at)) {
             (self.record, self.last) =
-                (Some(Outline::around(&self.block.bytes, at, self.block.start.offset == 0)), None);
+                (Some(Outline::around(self.block.bytes, at, self.block.start.offset == 0)), None);
         }
         Some(self.record.as_ref()?.node_at(at))
     }
@@ -79,7 +79,7 @@ impl<'a> Labeller<'a> {
         let call = node
             .zip(self.record.as_ref())
             .filter(|_| in_tool)
-            .map(|(node, record)| tools::call_of(&self.block.bytes, record, node));
+            .map(|(node, record)| tools::call_of(self.block.bytes, record, node));
         let tools::Call { tool, command } = call.unwrap_or_default();
 
         let in_row = |names: &Names| {
@@ -140,7 +140,7 @@ impl<'a> Labeller<'a> {
 
     fn origin_of_line(&self, at: usize) -> Option<Origin> {
         let starts = Some(&self.file.agent?.lines).filter(|starts| !starts.is_empty())?;
-        let line = &self.block.bytes[line_around(&self.block.bytes, at)];
+        let line = &self.block.bytes[line_around(self.block.bytes, at)];
         starts.iter().rfind(|(start, _)| line.starts_with(start.as_bytes())).map(|(_, &origin)| origin)
     }
 }

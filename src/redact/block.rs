@@ -19,7 +19,7 @@ impl Redaction<'_> {
         spared: &BTreeSet<usize>,
         number: Option<u64>,
     ) -> Vec<Edit> {
-        layers.peel(&block.bytes, block.syntax);
+        layers.peel(block.bytes, block.syntax);
         let file = &self.findings.inventory.files[index];
         let mut locator = Locator::new(index, file, block);
         let mut targets: Vec<_> = self

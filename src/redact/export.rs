@@ -71,8 +71,7 @@ impl<'a> Exporter<'a> {
     pub fn clean_name(&self, index: usize, file: &StoreFile<'_>, name: &Path) -> PathBuf {
         let block = Block::of_name(name);
         let mut clean = Vec::new();
-        match edit::copy(&*block.bytes, &self.edits(index, file, &block, &mut Layers::default()), &mut clean)
-        {
+        match edit::copy(block.bytes, &self.edits(index, file, &block, &mut Layers::default()), &mut clean) {
             Ok(()) if block.bytes != clean => clean.to_path_lossy().into_owned(),
             _ => name.to_owned(),
         }
@@ -141,7 +140,7 @@ impl<'a> Exporter<'a> {
                 )
             }));
         }
-        layers.peel(&block.bytes, block.syntax);
+        layers.peel(block.bytes, block.syntax);
         let marker = |value: Option<usize>, rule: usize| {
             Marker::new(
                 &self.eraser.detector.rules()[rule].id,
@@ -155,7 +154,7 @@ impl<'a> Exporter<'a> {
             .map(|target| (marker(target.value, target.rule), target.spot))
             .collect();
         let may_resize = block.syntax != Syntax::Protobuf;
-        let mut changes = replacements(layers, &block.bytes, &marked, may_resize);
+        let mut changes = replacements(layers, block.bytes, &marked, may_resize);
         let mut others = self.names(block, may_resize);
         others.retain(|(name, _)| {
             !changes.iter().any(|(span, _)| span.start < name.end && name.start < span.end)
@@ -178,9 +177,9 @@ impl<'a> Exporter<'a> {
     fn names(&self, block: &Block<'_>, may_resize: bool) -> Vec<Replacement> {
         let Some(own_names) = &self.own_names else { return Vec::new() };
         let others = USER_IN_PATH
-            .captures_iter(&block.bytes)
+            .captures_iter(block.bytes)
             .filter_map(|groups| Some((groups.get(1).or(groups.get(2))?, "user")));
-        let own = own_names.captures_iter(&block.bytes).filter_map(|groups| {
+        let own = own_names.captures_iter(block.bytes).filter_map(|groups| {
             (1..)
                 .zip(["user", "user@host", "host"])
                 .find_map(|(group, word)| Some((groups.get(group)?, word)))
@@ -198,7 +197,7 @@ impl<'a> Exporter<'a> {
     fn opaque(&self, file: &StoreFile<'_>, block: &Block<'_>) -> Vec<Replacement> {
         let mut labeller = Labeller::new(file, block);
         let starts = ENCODED
-            .find_iter(&block.bytes)
+            .find_iter(block.bytes)
             .map(|found| found.start() + 1)
             .filter(|_| !self.keep_opaque && block.syntax == Syntax::Json);
         let emptied = |at: usize| {

@@ -42,7 +42,7 @@ impl<'a> Locator<'a> {
     }
 
     fn position(&mut self, spot: &Spot) -> Position {
-        let (bytes, offset) = (&self.block.bytes, self.block.start.offset + spot.span.start as u64);
+        let (bytes, offset) = (self.block.bytes, self.block.start.offset + spot.span.start as u64);
         match &self.block.place {
             Place::Stream(member) => {
                 let from = if self.cursor.offset <= offset { self.cursor } else { self.block.start };

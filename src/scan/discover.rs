@@ -78,7 +78,7 @@ impl Scanner<'_> {
             // An index cuts words up, which only makes wrong values.
             Place::Cell(row, _) if row.table.kind == TableKind::Derived => Vec::new(),
             Place::Cell(row, column) if label::role_of(file, &block.place) == Role::Credential => {
-                let claims = sources::in_credential_cell(self.detector, row, *column, &block.bytes);
+                let claims = sources::in_credential_cell(self.detector, row, *column, block.bytes);
                 claims.into_iter().map(|claim| (claim, None)).collect()
             }
             _ => {

@@ -30,7 +30,7 @@ impl Disguises {
     fn key(&self, file: usize, block: &Block<'_>) -> Option<u64> {
         let cell = if let Place::Cell(row, column) = &block.place { Some((row.rowid, column)) } else { None };
         let place = (file, cell, block.start.offset, block.bytes.len());
-        (block.bytes.len() >= MIN_BLOCK).then(|| self.hasher.hash_one((place, crc32fast::hash(&block.bytes))))
+        (block.bytes.len() >= MIN_BLOCK).then(|| self.hasher.hash_one((place, crc32fast::hash(block.bytes))))
     }
 
     pub fn remember(&self, file: usize, block: &Block<'_>, layers: &Layers) {

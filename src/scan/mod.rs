@@ -147,7 +147,7 @@ impl Scanner<'_> {
             .collect();
         let tallies = Mutex::new(BTreeMap::<usize, Tally>::new());
         let focus = |index, block: &Block<'_>| {
-            quarry.hunter.narrow(&block.bytes, disguises.recall(index, block).filter(|_| !self.with_context)?)
+            quarry.hunter.narrow(block.bytes, disguises.recall(index, block).filter(|_| !self.with_context)?)
         };
         let unread = self.each_block(inventory, &jobs, focus, |index, block, layers| {
             let mut locator = Locator::new(index, &inventory.files[index], block);
@@ -195,8 +195,8 @@ impl Scanner<'_> {
         jobs.sort_by_key(|&index| Reverse(inventory.files[index].size));
         workers::run(self.threads, &jobs, read, |index, block, layers| {
             match focus(index, block) {
-                Some(focus) => layers.peel_within(&block.bytes, block.syntax, focus.stretches()),
-                None => layers.peel(&block.bytes, block.syntax),
+                Some(focus) => layers.peel_within(block.bytes, block.syntax, focus.stretches()),
+                None => layers.peel(block.bytes, block.syntax),
             }
             if layers.too_deep {
                 refuse(index, format!("part of it is encoded more than {MAX_DEPTH} layers deep"));

@@ -1,7 +1,10 @@
 //! Spreads files, and the blocks of large files, over threads.
 
+use std::ops::Range;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
+use super::locked;
 use crate::decode::Layers;
 use crate::format::{Block, Emit};
 
@@ -11,16 +14,32 @@ const MIN_BATCH: usize = 128 << 10;
 /// Blocks of one job, on their way to another thread.
 #[derive(Default)]
 struct Batch {
-    blocks: Vec<Block<'static>>,
-    weight: usize,
+    job: usize,
+    bytes: Vec<u8>,
+    /// Without their bytes, and where those are.
+    blocks: Vec<(Block<'static>, Range<usize>)>,
 }
 
 impl Batch {
-    /// Returns all the blocks once there are enough.
-    fn add(&mut self, block: Block<'_>) -> Option<Vec<Block<'static>>> {
-        self.weight += block.bytes.len() + size_of::<Block<'_>>();
-        self.blocks.push(block.into_owned());
-        (self.weight >= MIN_BATCH).then(|| std::mem::take(self).blocks)
+    fn add(&mut self, job: usize, block: &Block<'_>) {
+        let start = self.bytes.len();
+        self.job = job;
+        self.bytes.extend_from_slice(block.bytes);
+        self.blocks.push((block.with_bytes(&[]), start..self.bytes.len()));
+    }
+
+    fn is_full(&self) -> bool {
+        self.bytes.len() + size_of_val(&*self.blocks) >= MIN_BATCH
+    }
+
+    fn blocks(&self) -> impl Iterator<Item = Block<'_>> {
+        self.blocks.iter().map(|(block, range)| block.with_bytes(&self.bytes[range.clone()]))
+    }
+
+    fn emptied(mut self) -> Self {
+        self.bytes.clear();
+        self.blocks.clear();
+        self
     }
 }
 
@@ -35,27 +54,41 @@ pub fn run(
     examine: impl Fn(usize, &Block<'_>, &mut Layers) + Sync,
 ) {
     let (next, has_helpers) = (AtomicUsize::new(0), AtomicBool::new(false));
-    let (sender, receiver) = crossbeam_channel::bounded::<(usize, Vec<Block<'_>>)>(2 * (threads - 1));
-    let examine_all = |(job, blocks): (usize, Vec<Block<'_>>), layers: &mut Layers| {
-        blocks.iter().for_each(|block| examine(job, block, layers));
+    let (sender, receiver) = crossbeam_channel::bounded::<Batch>(2 * (threads - 1));
+    // Batches go back to a reader: fresh memory is slow, and so is freeing another thread's.
+    let spent = Mutex::new(Vec::new());
+    let examine_all = |batch: &Batch, layers: &mut Layers| {
+        batch.blocks().for_each(|block| examine(batch.job, &block, layers));
     };
     let work = |sender: crossbeam_channel::Sender<_>| {
-        let (mut buffer, mut layers) = Default::default();
+        let (mut buffer, mut layers, mut batch): (_, _, Batch) = Default::default();
         while let Some(&job) = jobs.get(next.fetch_add(1, Ordering::Relaxed)) {
-            let mut batch = Batch::default();
             read(job, &mut buffer, &mut |block| {
                 if !has_helpers.load(Ordering::Relaxed) || sender.is_full() {
-                    examine(job, &block, &mut layers);
-                } else if let Some(Err(full)) = batch.add(block).map(|blocks| sender.try_send((job, blocks)))
-                {
-                    examine_all(full.into_inner(), &mut layers);
+                    return examine(job, &block, &mut layers);
+                }
+                batch.add(job, &block);
+                if batch.is_full() {
+                    let free = match sender.try_send(std::mem::take(&mut batch)) {
+                        Ok(()) => locked(&spent).pop().unwrap_or_default(),
+                        Err(refused) => {
+                            let own = refused.into_inner();
+                            examine_all(&own, &mut layers);
+                            own
+                        }
+                    };
+                    batch = free.emptied();
                 }
             });
-            examine_all((job, batch.blocks), &mut layers);
+            examine_all(&batch, &mut layers);
+            batch = batch.emptied();
         }
         drop(sender);
         has_helpers.store(true, Ordering::Relaxed);
-        receiver.iter().for_each(|batch| examine_all(batch, &mut layers));
+        for batch in &receiver {
+            examine_all(&batch, &mut layers);
+            locked(&spent).push(batch);
+        }
     };
     std::thread::scope(|scope| {
         for sender in vec![sender.clone(); if jobs.is_empty() { 0 } else { threads - 1 }] {

@@ -252,7 +252,7 @@ impl Scraps {
             Place::Residue { superseded: self.superseded },
         );
         let bytes = self.bytes.as_slice();
-        emit(Block { owned: 0..bytes.len(), bytes: bytes.into(), syntax: Syntax::Json, start, place });
+        emit(Block { owned: 0..bytes.len(), bytes, syntax: Syntax::Json, start, place });
         self.bytes.clear();
     }
 }
