@@ -103,17 +103,15 @@ fn decode_to_escape(source: &[u8], read: usize, layer: &mut Layer) -> usize {
     let plain = source[read..].iter().take(64).take_while(|&&byte| byte != b'\\').count();
     layer.text.extend(source[read..read + plain].iter().map(|&byte| if byte == b'"' { EDGE } else { byte }));
     let at = read + plain;
-    match (source.get(at), escape(&source[at..])) {
-        (Some(b'\\'), Some((character, width))) => {
-            layer.push(character.encode_utf8(&mut [0; 4]).bytes(), at..at + width, Codec::Escape);
-            at + width
-        }
-        (Some(b'\\'), None) => {
-            layer.text.push(b'\\');
-            at + 1
-        }
-        _ => at,
+    if source.get(at) != Some(&b'\\') {
+        return at;
     }
+    let Some((character, width)) = escape(&source[at..]) else {
+        layer.text.push(b'\\');
+        return at + 1;
+    };
+    layer.push(character.encode_utf8(&mut [0; 4]).bytes(), at..at + width, Codec::Escape);
+    at + width
 }
 
 /// The character that the escape at the start of `text` stands for, and the escape's length.

@@ -33,11 +33,13 @@ impl<T> Anchors<T> {
         let mut by_opening: Vec<Vec<_>> = (0..OPENINGS).map(|_| Vec::new()).collect();
         let (sieve, offsets) = Sieve::new(&words.iter().map(|(spelling, _)| &**spelling).collect::<Vec<_>>());
         for (word, ((spelling, _), offset)) in words.iter().zip(offsets).enumerate() {
-            let mask = |byte: &u8| if byte.is_ascii_alphabetic() { !CASE } else { u8::MAX };
-            let mask = first_eight(&spelling.iter().map(mask).collect::<Vec<_>>());
+            let mask_of = |byte: &u8| if byte.is_ascii_alphabetic() { !CASE } else { u8::MAX };
+            let mask = first_eight(&spelling.iter().map(mask_of).collect::<Vec<_>>());
             let probe =
                 Probe { bytes: first_eight(spelling) & mask, mask, word: word as u32, offset: offset as u32 };
-            sieve::openings(&spelling[offset..]).for_each(|opening| by_opening[opening].push(probe));
+            for opening in sieve::openings(&spelling[offset..]) {
+                by_opening[opening].push(probe);
+            }
         }
         Self { sieve, by_opening, words }
     }

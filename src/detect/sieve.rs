@@ -122,8 +122,8 @@ fn classes<S: Simd>(lanes: Lanes<S>) -> u8x64<S> {
 }
 
 /// The openings with which [`Sieve::sift`] may report a word.
-pub fn openings(word: &[u8]) -> impl Iterator<Item = usize> {
-    Bucket::of(word).triples().map(|triple| triple % OPENINGS).collect::<BTreeSet<_>>().into_iter()
+pub fn openings(word: &[u8]) -> BTreeSet<usize> {
+    Bucket::of(word).triples().map(|triple| triple % OPENINGS).collect()
 }
 
 /// More buckets let less through, but that pays only where a lookup is one instruction.

@@ -84,8 +84,9 @@ fn find_with<S: Simd>(simd: S, text: &[u8], stretch: Range<usize>) -> Vec<(Trigg
         found.extend(is_worthwhile.then_some((trigger, run)));
     };
     let text = &text[stretch.clone()];
-    let mut bits = [Bits::for_text(text), Bits::for_text(text), Bits::for_text(text)];
-    let [numbers, long_words, phrases] = bits.each_mut().map(Bits::words);
+    let (mut numbers, mut long_words, mut phrases) =
+        (Bits::for_text(text), Bits::for_text(text), Bits::for_text(text));
+    let (in_number, in_word, in_phrase) = (numbers.words(), long_words.words(), phrases.words());
     let (mut after_digits, mut after_lower) = (0, 0);
     for_each_block(
         simd,
@@ -93,18 +94,18 @@ fn find_with<S: Simd>(simd: S, text: &[u8], stretch: Range<usize>) -> Vec<(Trigg
         #[inline(always)]
         |block, lanes| {
             let (digits, lower) = (lanes.digits().to_bitmask(), lanes.between(b'a', b'z').to_bitmask());
-            numbers[block] = digits | lanes.among(SEPARATORS) & closely_after(digits, &mut after_digits);
-            long_words[block] = lanes.among(IN_WORD);
+            in_number[block] = digits | lanes.among(SEPARATORS) & closely_after(digits, &mut after_digits);
+            in_word[block] = lanes.among(IN_WORD);
             // No word of a phrase is shorter than three letters. What is out of sight is taken to be a letter.
             let short_words = lower & !(lower << 1 | 1) & (!lower >> 1 | !lower >> 2);
-            phrases[block] =
+            in_phrase[block] =
                 lower & !short_words | lanes.among(SPACES) & closely_after(lower, &mut after_lower);
         },
     );
-    bits[0].for_each_run::<10>(simd, |run| offer(Trigger::Digits, run));
-    bits[1].for_each_run::<34>(simd, |run| offer(Trigger::LongWord, run));
+    numbers.for_each_run::<10>(simd, |run| offer(Trigger::Digits, run));
+    long_words.for_each_run::<34>(simd, |run| offer(Trigger::LongWord, run));
     // The shortest phrase is twelve words of three letters, and the spaces between them.
-    bits[2].for_each_run::<47>(simd, |run| offer(Trigger::Words, run));
+    phrases.for_each_run::<47>(simd, |run| offer(Trigger::Words, run));
     found
 }
 

@@ -14,16 +14,14 @@ const MIN_BATCH: usize = 128 << 10;
 /// Blocks of one job, on their way to another thread.
 #[derive(Default)]
 struct Batch {
-    job: usize,
     bytes: Vec<u8>,
     /// Without their bytes, and where those are.
     blocks: Vec<(Block<'static>, Range<usize>)>,
 }
 
 impl Batch {
-    fn add(&mut self, job: usize, block: &Block<'_>) {
+    fn add(&mut self, block: &Block<'_>) {
         let start = self.bytes.len();
-        self.job = job;
         self.bytes.extend_from_slice(block.bytes);
         self.blocks.push((block.with_bytes(&[]), start..self.bytes.len()));
     }
@@ -36,10 +34,9 @@ impl Batch {
         self.blocks.iter().map(|(block, range)| block.with_bytes(&self.bytes[range.clone()]))
     }
 
-    fn emptied(mut self) -> Self {
+    fn clear(&mut self) {
         self.bytes.clear();
         self.blocks.clear();
-        self
     }
 }
 
@@ -54,39 +51,41 @@ pub fn run(
     examine: impl Fn(usize, &Block<'_>, &mut Layers) + Sync,
 ) {
     let (next, has_helpers) = (AtomicUsize::new(0), AtomicBool::new(false));
-    let (sender, receiver) = crossbeam_channel::bounded::<Batch>(2 * (threads - 1));
+    let (sender, receiver) = crossbeam_channel::bounded::<(usize, Batch)>(2 * (threads - 1));
     // Batches go back to a reader: fresh memory is slow, and so is freeing another thread's.
     let spent = Mutex::new(Vec::new());
-    let examine_all = |batch: &Batch, layers: &mut Layers| {
-        batch.blocks().for_each(|block| examine(batch.job, &block, layers));
+    let examine_all = |job: usize, batch: &Batch, layers: &mut Layers| {
+        batch.blocks().for_each(|block| examine(job, &block, layers));
     };
     let work = |sender: crossbeam_channel::Sender<_>| {
+        // Returns a batch that is done with.
+        let hand_over = |job, batch, layers: &mut Layers| match sender.try_send((job, batch)) {
+            Ok(()) => locked(&spent).pop().unwrap_or_default(),
+            Err(refused) => {
+                let (_, batch) = refused.into_inner();
+                examine_all(job, &batch, layers);
+                batch
+            }
+        };
         let (mut buffer, mut layers, mut batch): (_, _, Batch) = Default::default();
         while let Some(&job) = jobs.get(next.fetch_add(1, Ordering::Relaxed)) {
             read(job, &mut buffer, &mut |block| {
                 if !has_helpers.load(Ordering::Relaxed) || sender.is_full() {
                     return examine(job, &block, &mut layers);
                 }
-                batch.add(job, &block);
+                batch.add(&block);
                 if batch.is_full() {
-                    let free = match sender.try_send(std::mem::take(&mut batch)) {
-                        Ok(()) => locked(&spent).pop().unwrap_or_default(),
-                        Err(refused) => {
-                            let own = refused.into_inner();
-                            examine_all(&own, &mut layers);
-                            own
-                        }
-                    };
-                    batch = free.emptied();
+                    batch = hand_over(job, std::mem::take(&mut batch), &mut layers);
+                    batch.clear();
                 }
             });
-            examine_all(&batch, &mut layers);
-            batch = batch.emptied();
+            examine_all(job, &batch, &mut layers);
+            batch.clear();
         }
         drop(sender);
         has_helpers.store(true, Ordering::Relaxed);
-        for batch in &receiver {
-            examine_all(&batch, &mut layers);
+        for (job, batch) in &receiver {
+            examine_all(job, &batch, &mut layers);
             locked(&spent).push(batch);
         }
     };

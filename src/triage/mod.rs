@@ -8,8 +8,6 @@ pub use baseline::Baseline;
 
 /// The line and the cause, without the parser's excerpt of the file, which might hold a secret.
 pub fn toml_error(text: &str, error: &toml::de::Error) -> anyhow::Error {
-    let line = error
-        .span()
-        .map_or(1, |span| text.as_bytes()[..span.start].iter().filter(|&&byte| byte == b'\n').count() + 1);
+    let line = error.span().map_or(1, |span| bytecount::count(&text.as_bytes()[..span.start], b'\n') + 1);
     anyhow::anyhow!("line {line}: {}", error.message())
 }

@@ -14,7 +14,7 @@ use rusqlite::types::ValueRef;
 
 pub use connect::{connect, uri};
 pub use row::{Describer, Row};
-pub use table::{Column, Table, TableKind, quoted, tables};
+pub use table::{Table, TableKind, quoted, tables};
 
 use super::{Place, Reader, open};
 use crate::catalog::{Database, Role, StoreFile};

@@ -10,7 +10,7 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Statement, params_from_iter};
 use smallvec::SmallVec;
 
-use super::{Column, Table, quoted};
+use super::table::{Column, Table, quoted};
 use crate::catalog::Database;
 use crate::finding::Text;
 
@@ -65,8 +65,8 @@ struct Lookup<'c> {
 
 impl<'c> Lookup<'c> {
     /// `None` if an older or newer schema lacks what `sql` asks for.
-    fn new(connection: &'c Connection, table: &Table, sql: &str) -> Option<Self> {
-        let (name, (condition, _)) = (quoted(&table.name), table.identity());
+    fn new(connection: &'c Connection, table: &Table, condition: &str, sql: &str) -> Option<Self> {
+        let name = quoted(&table.name);
         let statement =
             connection.prepare(&format!("SELECT ({sql}) FROM {name} t WHERE {condition}")).ok()?;
         let named =
@@ -95,12 +95,15 @@ pub struct Describer<'c> {
 
 impl<'c> Describer<'c> {
     pub fn new(connection: &'c Connection, table: &Arc<Table>, about: Option<&Database>) -> Self {
+        let (condition, identifying) = table.identity();
         let context = about.and_then(|about| about.context.get(&*table.name)).into_iter().flatten();
         let (names, lookups): (Vec<Text>, _) = context
-            .filter_map(|(name, sql)| Some((Text::from(name.as_str()), Lookup::new(connection, table, sql)?)))
+            .filter_map(|(name, sql)| {
+                Some((Text::from(name.as_str()), Lookup::new(connection, table, &condition, sql)?))
+            })
             .unzip();
         let names = table.columns.iter().map(|column| column.name.clone()).chain(names).collect();
-        Self { table: table.clone(), names, lookups, identifying: table.identity().1, previous: None }
+        Self { table: table.clone(), names, lookups, identifying, previous: None }
     }
 
     pub fn describe(&mut self, values: &rusqlite::Row<'_>) -> Result<Arc<Row>> {
