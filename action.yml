@@ -24,10 +24,15 @@ inputs:
 runs:
   using: composite
   steps:
-    # Built in the action's own folder, where the checkout's Cargo and toolchain settings do not apply.
+    # A tag has a released program. Any other reference is built in the action's own folder, where the checkout's
+    # Cargo and toolchain settings do not apply.
     - shell: bash
       working-directory: ${{ github.action_path }}
-      run: cargo install --locked --path . --root "$RUNNER_TEMP/agentlogs"
+      env:
+        RELEASE: ${{ github.server_url }}/${{ github.action_repository }}/releases/download/${{ github.action_ref }}
+      run: |
+        bash .github/fetch-release "$RELEASE" "$RUNNER_TEMP/agentlogs/bin" ||
+          cargo install --locked --path . --root "$RUNNER_TEMP/agentlogs"
     - shell: bash
       env:
         PATHS: ${{ inputs.paths }}

@@ -5,8 +5,14 @@ agentlogs:
   variables:
     AGENTLOGS_TAG: v0.1.0
   script:
-    # Built outside the checkout, whose Cargo and toolchain settings must not apply.
-    - (cd / && cargo install --locked --git "$AGENTLOGS_GIT" --tag "$AGENTLOGS_TAG" agentlogs)
+    # The released program if there is one. Otherwise it is built outside the checkout, whose Cargo and toolchain
+    # settings must not apply.
+    - |
+      name=agentlogs-$(uname -m)-unknown-linux-gnu
+      release=${AGENTLOGS_GIT%.git}/releases/download/$AGENTLOGS_TAG
+      (cd /tmp && curl -fsSL -O "$release/$name.tar.gz" -O "$release/$name.sha256" && sha256sum -c "$name.sha256" &&
+        tar -xzf "$name.tar.gz" -C /usr/local/bin agentlogs) ||
+        (cd / && cargo install --locked --git "$AGENTLOGS_GIT" --tag "$AGENTLOGS_TAG" agentlogs)
     # The repository's .agentlogs.toml is ignored, so that a merge request cannot switch off its own gate.
     - agentlogs audit . --no-config --transcripts-only --format sarif -o agentlogs.sarif && status=0 || status=$?
     # GitLab ignores the report of a job that fails, so the verdict is left to the next one.

@@ -225,6 +225,10 @@ impl Change {
                 format!("mark {} as ignored by Dropbox", path.display()),
                 format!("setfattr -x 'user.{attribute}' {}", shell_word(path)),
             ),
+            Self::Mark { path, attribute } if cfg!(windows) => (
+                format!("mark {} as ignored by Dropbox", path.display()),
+                format!("Remove-Item -LiteralPath {} -Stream {attribute}", shell_word(path)),
+            ),
             Self::Mark { path, attribute } => (
                 format!("mark {} as ignored by Dropbox", path.display()),
                 format!("xattr -d '{attribute}' {}", shell_word(path)),

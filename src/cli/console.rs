@@ -8,6 +8,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::detect::{Detector, Masker, rules};
 use crate::engine::Engine;
+use crate::host::windows;
 use crate::model::Remark;
 use crate::report::terminal::inert;
 use crate::scan::Progress;
@@ -15,7 +16,9 @@ use crate::scan::Progress;
 /// Whether anyone is still reading. A closed pipe is no failure, and does not change the verdict.
 fn delivered(outcome: io::Result<()>) -> Result<bool> {
     match outcome {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe || windows::is_closed_pipe(&error) => {
+            Ok(false)
+        }
         outcome => outcome.map(|()| true).context("cannot write to standard output"),
     }
 }

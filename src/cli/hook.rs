@@ -175,7 +175,7 @@ fn edit_file(page: &mut Page<'_>, file: &HookFile<'_>, goal: Goal, change: &Chan
         Goal::Gone if new == old => page.line("  Not installed."),
         Goal::Installed { redact_on_end } => {
             for event in file.events(redact_on_end) {
-                page.line(format_args!("  + {event}: {}", inert(&file.command(&program))));
+                page.line(format_args!("  + {event}: {}", inert(&file.command(&program)?)));
             }
             if let Some(note) = &file.hooks.after_install {
                 page.line(format_args!("  {note}"));

@@ -1,6 +1,6 @@
 //! The way back: runs the traversal to gather an editor's edits, and has the file's container make them.
 
-use std::fs::{self, File, Metadata};
+use std::fs::{File, Metadata};
 use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
@@ -101,7 +101,7 @@ impl<'a> Rewriter<'a> {
         let path = &*self.file.path;
         original.check(path, &path.symlink_metadata()?)?;
         if self.file.is_repository {
-            return Ok(fs::remove_dir_all(path)?);
+            return Ok(files::remove_folder(path)?);
         }
         let handle = files::open(path, File::options().read(true).write(true))?;
         let before = handle.metadata()?;
@@ -123,7 +123,7 @@ impl<'a> Rewriter<'a> {
             return Ok(());
         }
         if patch.compression.is_some() {
-            original.identity = self.replace(&handle, &before, &patch, time)?;
+            original.identity = self.replace(handle, &before, original.identity, &patch, time)?;
             return Ok(());
         }
         let outcome = plain::overwrite(&handle, patch.edits);
@@ -155,32 +155,37 @@ impl<'a> Rewriter<'a> {
     /// A compressed file changes length, so a new one takes its place. Returns that one's identity.
     fn replace(
         &self,
-        mut old: &File,
+        old: File,
         before: &Metadata,
+        identity: Identity,
         patch: &Patch,
         time: SystemTime,
     ) -> Result<Identity> {
         let path = &*self.file.path;
         ensure!(
-            files::hard_links(before) == 1,
+            files::hard_links(path, before) == 1,
             "it is compressed and has several hard links, and rewriting it would leave the others as they are"
         );
         let draft = Draft::of(path)?;
-        self.fill(&draft, old, patch)?;
-        files::copy_metadata(old, draft.file())?;
+        self.fill(&draft, &old, patch)?;
+        files::copy_metadata(&old, draft.file())?;
         draft.file().set_modified(time)?;
         files::sync(draft.file())?;
 
+        // Windows replaces no file that is open, even by us.
+        let old = cfg!(unix).then_some(old);
         ensure!(!is_open_elsewhere(path)?, HELD_OPEN);
         let now = path.symlink_metadata()?;
-        let is_untouched = Identity::of(path, &now) == Identity::of(path, before)
+        let is_untouched = Identity::of(path, &now) == identity
             && now.len() == before.len()
             && now.modified()? == before.modified()?;
         ensure!(is_untouched, "its agent changed it meanwhile");
         let identity = Identity::of(path, &draft.replace()?.metadata()?);
 
         // An agent may have added a frame in the moment between that last look and the renaming.
-        if old.metadata()?.len() > before.len() {
+        if let Some(mut old) = old
+            && old.metadata()?.len() > before.len()
+        {
             old.seek(SeekFrom::Start(before.len()))?;
             io::copy(&mut old, &mut files::open(path, File::options().append(true))?)?;
         }

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Level, dispatch, prelude::*, u8x64};
+use fearless_simd::{dispatch, prelude::*, u8x64};
 
-use super::lanes::{ByteSet, Lanes, for_each_block};
+use super::lanes::{ByteSet, Lanes, for_each_block, widest};
 use super::runs::Bits;
 use super::{EDGE, escapes, radix};
 
@@ -28,7 +28,7 @@ pub struct EncodedRegions {
 
 impl EncodedRegions {
     pub fn of(text: &[u8]) -> Self {
-        dispatch!(Level::new(), simd => Self::with(simd, text))
+        dispatch!(widest(), simd => Self::with(simd, text))
     }
 
     #[inline(always)]
@@ -116,31 +116,34 @@ mod tests {
     use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 
     use super::*;
+    use crate::decode::lanes::at_every_width;
     use crate::decode::layer::Layer;
 
     #[test]
     fn no_run_that_would_be_decoded_is_turned_away() {
-        let (mut random, mut decoded) = (fastrand::Rng::with_seed(5), 0);
-        for _ in 0..20_000 {
-            let noise: Vec<u8> = (0..random.usize(..12)).map(|_| random.u8(..)).collect();
-            let text: Vec<u8> = (0..random.usize(..24)).map(|_| random.u8(b' '..=b'~')).collect();
-            let bytes = if random.bool() { [noise, text] } else { [text, noise] }.concat();
-            let mut runs = [STANDARD.encode(&bytes), URL_SAFE_NO_PAD.encode(&bytes), hex::encode(&bytes)];
-            random.shuffle(&mut runs);
-            let run = format!("{}{}", &"Ab="[..random.usize(1..=3)], runs[0]).into_bytes();
+        at_every_width(|| {
+            let (mut random, mut decoded) = (fastrand::Rng::with_seed(5), 0);
+            for _ in 0..20_000 {
+                let noise: Vec<u8> = (0..random.usize(..12)).map(|_| random.u8(..)).collect();
+                let text: Vec<u8> = (0..random.usize(..24)).map(|_| random.u8(b' '..=b'~')).collect();
+                let bytes = if random.bool() { [noise, text] } else { [text, noise] }.concat();
+                let mut runs = [STANDARD.encode(&bytes), URL_SAFE_NO_PAD.encode(&bytes), hex::encode(&bytes)];
+                random.shuffle(&mut runs);
+                let run = format!("{}{}", &"Ab="[..random.usize(1..=3)], runs[0]).into_bytes();
 
-            let mut layer = Layer::default();
-            radix::decode_run(&run, 0..run.len(), &mut layer);
-            if run.len() >= radix::MIN_RUN && !layer.text.is_empty() {
-                assert_eq!(
-                    EncodedRegions::of(&run).runs.first(),
-                    Some(&(0..run.len())),
-                    "{}",
-                    run.escape_ascii()
-                );
-                decoded += 1;
+                let mut layer = Layer::default();
+                radix::decode_run(&run, 0..run.len(), &mut layer);
+                if run.len() >= radix::MIN_RUN && !layer.text.is_empty() {
+                    assert_eq!(
+                        EncodedRegions::of(&run).runs.first(),
+                        Some(&(0..run.len())),
+                        "{}",
+                        run.escape_ascii()
+                    );
+                    decoded += 1;
+                }
             }
-        }
-        assert!(decoded > 5000, "{decoded}");
+            assert!(decoded > 5000, "{decoded}");
+        });
     }
 }

@@ -6,11 +6,11 @@
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use fearless_simd::{Level, dispatch, prelude::*, u8x64};
+use fearless_simd::{dispatch, prelude::*, u8x64};
 use memchr::{memchr, memchr_iter, memrchr};
 
 use super::EDGE;
-use super::lanes::Lanes;
+use super::lanes::{Lanes, widest};
 use super::layer::{Codec, Layer};
 use super::runs::skip_while;
 
@@ -65,7 +65,7 @@ fn has_string_escapes(line: &[u8]) -> bool {
 
 /// Decodes escapes and turns each unescaped quote into an [`EDGE`].
 pub fn unescape(parent: &[u8], range: Range<usize>, layer: &mut Layer) {
-    dispatch!(Level::new(), simd => unescape_with(simd, &parent[..range.end], range.start, layer));
+    dispatch!(widest(), simd => unescape_with(simd, &parent[..range.end], range.start, layer));
 }
 
 #[inline(always)]
@@ -176,30 +176,33 @@ fn decode_percent(parent: &[u8], range: Range<usize>, layer: &mut Layer) {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::decode::lanes::at_every_width;
 
     #[test]
     fn lanes_decode_and_map_as_a_plain_loop_does() {
-        let mut random = fastrand::Rng::with_seed(3);
-        let pieces = [r"\", r"\", "\"", "n", "t", "r", "/", "q", "word ", r"\u00e9", r"\ud83d", r"\x41"];
-        for _ in 0..2000 {
-            let source: String =
-                (0..random.usize(..150)).map(|_| pieces[random.usize(..pieces.len())]).collect();
-            let (source, mut layer) = (source.as_bytes(), Layer::default());
-            layer.append(source, 0..0);
-            unescape(source, 0..source.len(), &mut layer);
+        at_every_width(|| {
+            let mut random = fastrand::Rng::with_seed(3);
+            let pieces = [r"\", r"\", "\"", "n", "t", "r", "/", "q", "word ", r"\u00e9", r"\ud83d", r"\x41"];
+            for _ in 0..2000 {
+                let source: String =
+                    (0..random.usize(..150)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+                let (source, mut layer) = (source.as_bytes(), Layer::default());
+                layer.append(source, 0..0);
+                unescape(source, 0..source.len(), &mut layer);
 
-            let (mut expected, mut at) = (Vec::new(), 0);
-            while at < source.len() {
-                let (bytes, width) = match (source[at], escape(&source[at..])) {
-                    (b'\\', Some((character, width))) => (character.to_string().into_bytes(), width),
-                    (b'"', _) => (vec![EDGE], 1),
-                    (byte, _) => (vec![byte], 1),
-                };
-                expected.extend(bytes.into_iter().map(|byte| (byte, at..at + width)));
-                at += width;
+                let (mut expected, mut at) = (Vec::new(), 0);
+                while at < source.len() {
+                    let (bytes, width) = match (source[at], escape(&source[at..])) {
+                        (b'\\', Some((character, width))) => (character.to_string().into_bytes(), width),
+                        (b'"', _) => (vec![EDGE], 1),
+                        (byte, _) => (vec![byte], 1),
+                    };
+                    expected.extend(bytes.into_iter().map(|byte| (byte, at..at + width)));
+                    at += width;
+                }
+                let spelled = |at: usize| (layer.text[at], layer.parts(at..at + 1).next().unwrap().there);
+                assert_eq!((0..layer.text.len()).map(spelled).collect::<Vec<_>>(), expected);
             }
-            let spelled = |at: usize| (layer.text[at], layer.parts(at..at + 1).next().unwrap().there);
-            assert_eq!((0..layer.text.len()).map(spelled).collect::<Vec<_>>(), expected);
-        }
+        });
     }
 }

@@ -3,7 +3,42 @@
 //! Everything here is inlined into a caller's `dispatch!`, which is what enables those instructions. A closure that
 //! works on lanes must be `#[inline(always)]` too, or it is ten times slower.
 
-use fearless_simd::{i8x64, mask8x64, prelude::*, u8x16, u8x32, u8x64};
+use fearless_simd::{Level, i8x64, mask8x64, prelude::*, u8x16, u8x32, u8x64};
+
+/// The instructions to `dispatch!` on.
+#[inline]
+pub fn widest() -> Level {
+    #[cfg(test)]
+    if let Some(level) = NARROWED.get() {
+        return level;
+    }
+    Level::new()
+}
+
+#[cfg(test)]
+thread_local! {
+    static NARROWED: std::cell::Cell<Option<Level>> = const { std::cell::Cell::new(None) };
+}
+
+/// Runs `test` with each set of instructions that this processor has, as older processors would.
+#[cfg(test)]
+pub fn at_every_width(mut test: impl FnMut()) {
+    let best = Level::new();
+    #[cfg(target_arch = "x86_64")]
+    let levels = [
+        best.as_sse2().map(Level::Sse2),
+        best.as_sse4_2().map(Level::Sse4_2),
+        best.as_avx2().map(Level::Avx2),
+        best.as_avx512().map(Level::Avx512),
+    ];
+    #[cfg(not(target_arch = "x86_64"))]
+    let levels = [Some(best)];
+    for level in levels.into_iter().flatten() {
+        NARROWED.set(Some(level));
+        test();
+    }
+    NARROWED.set(None);
+}
 
 /// Some ASCII bytes: for each low half of a byte, a bit for each high half that it may have.
 #[derive(Clone, Copy)]

@@ -107,33 +107,35 @@ pub fn skip_while(text: &[u8], start: usize, keep: impl Fn(u8) -> bool) -> usize
 
 #[cfg(test)]
 mod tests {
-    use fearless_simd::{Level, dispatch};
+    use fearless_simd::dispatch;
 
     use super::*;
-    use crate::decode::lanes::for_each_block;
+    use crate::decode::lanes::{at_every_width, for_each_block, widest};
 
     #[test]
     fn runs_equal_those_of_a_plain_loop() {
-        let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..100 {
-            let odds = random.u8(2..40);
-            let text: Vec<u8> =
-                (0..random.usize(..5000)).map(|_| b"a "[usize::from(random.u8(..odds) == 0)]).collect();
-            let (mut letters, mut found) = (Bits::for_text(&text), Vec::new());
-            dispatch!(Level::new(), simd => {
-                for_each_block(simd, &text, |block, lanes| letters.words()[block] = lanes.is(b'a').to_bitmask());
-                letters.for_each_run::<11>(simd, |run| found.push(run));
-            });
+        at_every_width(|| {
+            let mut random = fastrand::Rng::with_seed(1);
+            for _ in 0..100 {
+                let odds = random.u8(2..40);
+                let text: Vec<u8> =
+                    (0..random.usize(..5000)).map(|_| b"a "[usize::from(random.u8(..odds) == 0)]).collect();
+                let (mut letters, mut found) = (Bits::for_text(&text), Vec::new());
+                dispatch!(widest(), simd => {
+                    for_each_block(simd, &text, |block, lanes| letters.words()[block] = lanes.is(b'a').to_bitmask());
+                    letters.for_each_run::<11>(simd, |run| found.push(run));
+                });
 
-            let mut expected = Vec::new();
-            let mut start = 0;
-            for word in text.split(|&byte| byte == b' ') {
-                if word.len() >= 11 {
-                    expected.push(start..start + word.len());
+                let mut expected = Vec::new();
+                let mut start = 0;
+                for word in text.split(|&byte| byte == b' ') {
+                    if word.len() >= 11 {
+                        expected.push(start..start + word.len());
+                    }
+                    start += word.len() + 1;
                 }
-                start += word.len() + 1;
+                assert_eq!(found, expected);
             }
-            assert_eq!(found, expected);
-        }
+        });
     }
 }

@@ -73,6 +73,16 @@ mod tests {
     use crate::detect::rules::{self, Finder};
 
     #[test]
+    fn every_example_is_found_at_every_vector_width() {
+        crate::decode::lanes::at_every_width(|| {
+            let detector = Detector::new(rules::built_in());
+            for rule in detector.rules() {
+                assert_eq!(failures(&detector, rule, 0), [""; 0], "{}", rule.id);
+            }
+        });
+    }
+
+    #[test]
     fn every_rule_is_valid_and_agrees_with_its_examples() {
         let detector = Detector::new(rules::built_in());
         let built_in = rules::built_in();

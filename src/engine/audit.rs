@@ -44,6 +44,10 @@ impl Engine {
         let mut audit = self.audit_for(selection, purpose)?;
         if selection.paths.is_empty() {
             self.add_removed(&mut audit);
+            if let Some(command) = self.host.windows_side_command() {
+                let remark = format!("agents that run on Windows keep their logs there: {command}");
+                audit.diagnostics.insert(Diagnostic::note("WSL".as_ref(), remark));
+            }
         }
         Ok(audit)
     }

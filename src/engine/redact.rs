@@ -1,7 +1,6 @@
 //! Redaction from end to end: choose the values, plan, back up, and apply.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -11,6 +10,7 @@ use super::record::{MAX_SLOW_DIGESTS, MAX_SLOW_DIGESTS_IN_HOOK};
 use super::{Engine, Purpose, Selection};
 use crate::catalog::{Scope, StoreFile};
 use crate::exposure::backup::has_local_snapshots;
+use crate::host::turn::Turn;
 use crate::host::{draft, files};
 use crate::model::{
     Check, Class, Confidence, Diagnostic, Doubted, FileChange, Leak, LeftCopies, LeftInFile, OutcomeSummary,
@@ -49,8 +49,8 @@ pub struct Planned {
     plan: Plan,
     no_record: bool,
     max_slow_digests: usize,
-    /// Two runs on one home take turns. The lock is on the folder itself, so no file is left behind.
-    turn: Option<File>,
+    /// Two runs on one home take turns.
+    turn: Option<Turn>,
 }
 
 impl RedactOptions {
@@ -85,7 +85,7 @@ impl Engine {
         self.check_rules(&options.rules)?;
         let mut turn = None;
         if intent == Intent::Apply {
-            turn = File::open(&self.host.home).ok().filter(|home| home.lock().is_ok());
+            turn = Turn::take(&self.host.home).ok();
             self.clear_leftovers(selection)?;
         }
         let audit = self.audit_for(selection, Purpose::Usual)?;
@@ -242,7 +242,8 @@ impl Engine {
     }
 
     fn planned_file(&self, file: &StoreFile, copies: u64) -> PlannedFile {
-        let change = match file.path.metadata().map_or(1, |metadata| files::hard_links(&metadata)) {
+        let change = match file.path.metadata().map_or(1, |metadata| files::hard_links(&file.path, &metadata))
+        {
             _ if file.is_repository => FileChange::Deleted,
             0 | 1 => FileChange::Edited,
             links => FileChange::EditedUnderEveryName(links),

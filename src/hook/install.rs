@@ -8,7 +8,7 @@ use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstRootNode};
 use jsonc_parser::{ParseOptions, json};
 
 use crate::catalog::{Agent, HookEvent, Hooks, Protocol};
-use crate::host::{Host, draft, files, shell_word};
+use crate::host::{Host, draft, files, shell_program};
 
 const SIGNATURE: &str = " hook run --agent ";
 const PLUGIN_HEADER: &str = "// Installed by agentlogs.";
@@ -68,8 +68,8 @@ impl<'a> HookFile<'a> {
             .map(|(event, _)| &**event)
     }
 
-    pub fn command(&self, program: &Path) -> String {
-        format!("{}{SIGNATURE}{}", shell_word(program), self.agent.id)
+    pub fn command(&self, program: &Path) -> Result<String> {
+        Ok(format!("{}{SIGNATURE}{}", shell_program(program)?, self.agent.id))
     }
 
     /// The file's text with our hooks in it.
@@ -88,7 +88,8 @@ impl<'a> HookFile<'a> {
                 plugin.replace("REDACT_ON_END = false", &format!("REDACT_ON_END = {redact_on_end}"))
             ));
         }
-        let (wanted, command): (Vec<&str>, _) = (self.events(redact_on_end).collect(), self.command(program));
+        let (wanted, command): (Vec<&str>, _) =
+            (self.events(redact_on_end).collect(), self.command(program)?);
         edit(text.unwrap_or_default(), |settings| {
             if self.hooks.protocol == Protocol::Cursor && settings.get("version").is_none() {
                 settings.append("version", json!(1));

@@ -18,7 +18,7 @@ use crate::catalog::{HookEvent, Hooks, Protocol};
 use crate::decode::Syntax;
 use crate::detect::{Detector, Marker};
 use crate::engine::Engine;
-use crate::host::files;
+use crate::host::{files, windows};
 use crate::model::{Text, counted};
 
 /// In a prompt, lets it through as it is.
@@ -57,7 +57,8 @@ pub fn respond(engine: &mut Engine, agent: &str, event: &Value) -> Result<Value>
     let name = event["hook_event_name"].as_str();
     let kind = *name.and_then(|name| hooks.events.get(name)).context("the event is of an unknown kind")?;
     let project = event["cwd"].as_str().or(event["workspace_roots"][0].as_str());
-    let project = project.map_or(engine.host.working_folder.clone(), PathBuf::from);
+    let project =
+        project.map_or(engine.host.working_folder.clone(), |path| windows::from_editor(path).into());
     if matches!(kind, HookEvent::Prompt | HookEvent::BeforeRead | HookEvent::AfterTool) {
         engine.learn_project(&project);
     }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
 
-use super::files;
+use super::{files, windows};
 
 const PREFIX: &str = ".agentlogs-";
 const SUFFIX: &str = ".tmp";
@@ -21,6 +21,7 @@ pub struct Draft {
 
 impl Draft {
     pub fn of(destination: &Path) -> Result<Self> {
+        let destination = windows::with_verbatim_if_long(destination);
         let folder = destination.parent().context("it has no folder")?;
         let temporary = tempfile::Builder::new().prefix(PREFIX).suffix(SUFFIX).tempfile_in(folder)?;
         // The lock tells other runs that this draft is no leftover. Windows would enforce it against SQLite,
@@ -28,7 +29,7 @@ impl Draft {
         if cfg!(unix) {
             let _ = temporary.as_file().try_lock();
         }
-        Ok(Self { temporary, destination: destination.to_owned() })
+        Ok(Self { temporary, destination })
     }
 
     /// The same, after making the folder if there is none.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::macos;
+use super::{macos, windows};
 
 pub const ONLY_IN_CLOUD: &str = "it is only in the cloud, and reading it would download it";
 
@@ -30,18 +30,34 @@ impl Identity {
         Self(metadata.dev(), metadata.ino())
     }
 
-    #[cfg(not(unix))]
-    pub fn of(path: &Path, _metadata: &Metadata) -> Self {
+    /// A file that Windows will not tell about is known by its path.
+    #[cfg(windows)]
+    pub fn of(path: &Path, metadata: &Metadata) -> Self {
         use std::hash::BuildHasher;
-        Self(0, rustc_hash::FxBuildHasher.hash_one(resolve(path)))
+        match information(path, metadata) {
+            Ok(file) if file.file_index() != 0 => Self(file.volume_serial_number(), file.file_index()),
+            _ => Self(0, rustc_hash::FxBuildHasher.hash_one(resolve(path))),
+        }
     }
+}
+
+/// Asks for no right to the file, so another program's hold is no obstacle, and nothing is downloaded from a cloud.
+#[cfg(windows)]
+fn information(path: &Path, metadata: &Metadata) -> io::Result<winapi_util::file::Information> {
+    use std::os::windows::fs::OpenOptionsExt;
+    const ALSO_FOLDERS: u32 = 0x0200_0000;
+    const LINK_ITSELF: u32 = 0x0020_0000;
+    let flags = if metadata.is_symlink() { ALSO_FOLDERS | LINK_ITSELF } else { ALSO_FOLDERS };
+    winapi_util::file::information(File::options().access_mode(0).custom_flags(flags).open(path)?)
 }
 
 /// The real path, as far as it exists.
 pub fn resolve(path: &Path) -> PathBuf {
-    dunce::canonicalize(path).unwrap_or_else(|_| match (path.parent(), path.file_name()) {
-        (Some(parent), Some(name)) => resolve(&Path::new(".").join(parent)).join(name),
-        _ => path.to_owned(),
+    dunce::canonicalize(path).map(windows::without_verbatim).unwrap_or_else(|_| {
+        match (path.parent(), path.file_name()) {
+            (Some(parent), Some(name)) => resolve(&Path::new(".").join(parent)).join(name),
+            _ => path.to_owned(),
+        }
     })
 }
 
@@ -67,7 +83,7 @@ pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
 pub fn open(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::custom_flags(options, rustix::fs::OFlags::NONBLOCK.bits() as i32);
-    let file = options.open(path).map_err(macos::with_advice)?;
+    let file = options.open(path).map_err(macos::with_advice).map_err(windows::with_advice)?;
     if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("not a regular file")) }
 }
 
@@ -107,13 +123,30 @@ pub fn is_placeholder(path: &Path, _metadata: &Metadata) -> bool {
 }
 
 #[cfg(unix)]
-pub fn hard_links(metadata: &Metadata) -> u64 {
+pub fn hard_links(_path: &Path, metadata: &Metadata) -> u64 {
     std::os::unix::fs::MetadataExt::nlink(metadata)
 }
 
-#[cfg(not(unix))]
-pub fn hard_links(_metadata: &Metadata) -> u64 {
-    1
+#[cfg(windows)]
+pub fn hard_links(path: &Path, metadata: &Metadata) -> u64 {
+    information(path, metadata).map_or(1, |file| file.number_of_links())
+}
+
+/// Deletes a folder with all that is in it. Git makes its objects read-only, which on Windows also forbids deleting them.
+pub fn remove_folder(path: &Path) -> io::Result<()> {
+    #[cfg(windows)]
+    for entry in ignore::WalkBuilder::new(path).standard_filters(false).build().flatten() {
+        let mut permissions = entry.path().symlink_metadata()?.permissions();
+        if permissions.readonly() && !entry.path_is_symlink() {
+            #[expect(
+                clippy::permissions_set_readonly_false,
+                reason = "on Windows this gives nobody a right"
+            )]
+            permissions.set_readonly(false);
+            fs::set_permissions(entry.path(), permissions)?;
+        }
+    }
+    fs::remove_dir_all(path)
 }
 
 /// An extended attribute, by its name on macOS. Linux keeps the same under `user.`, and Windows in a stream.

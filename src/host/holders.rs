@@ -35,8 +35,12 @@ pub fn is_open_elsewhere(path: &Path) -> io::Result<bool> {
     Ok(String::from_utf8_lossy(&listing.stdout).split_whitespace().any(|pid| pid != own))
 }
 
-/// Windows refuses the renaming itself if another process has the file open and has not agreed to that.
-#[cfg(not(unix))]
-pub fn is_open_elsewhere(_path: &Path) -> io::Result<bool> {
-    Ok(false)
+/// Windows lets nobody have a file to themselves while it is open. This process must have closed it too.
+#[cfg(windows)]
+pub fn is_open_elsewhere(path: &Path) -> io::Result<bool> {
+    use std::os::windows::fs::OpenOptionsExt;
+    match std::fs::File::options().read(true).share_mode(0).open(path) {
+        Err(error) if super::windows::is_held(&error) => Ok(true),
+        opened => opened.map(|_| false),
+    }
 }

@@ -1,8 +1,8 @@
 //! What differs by machine: the home, variables, accounts and platform probes.
 //!
 //! This is the only module that reads the environment. A [`Host`] turns the path templates of agents' descriptions
-//! into real paths (`paths`), and asks the platform's programs (`probe`). `files`, `draft`, `holders` and `accounts`
-//! give the file system the same terms on every platform.
+//! into real paths (`paths`), and asks the platform's programs (`probe`). `files`, `draft`, `holders`, `turn` and
+//! `accounts` give the file system the same terms on every platform. `macos` and `windows` hold those systems' quirks.
 
 #[cfg(unix)]
 pub mod accounts;
@@ -12,6 +12,8 @@ pub mod holders;
 pub mod macos;
 mod paths;
 mod probe;
+pub mod turn;
+pub mod windows;
 
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -20,7 +22,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-pub use paths::{PathPattern, matches_under, shell_word, spellings};
+pub use paths::{PathPattern, matches_under, shell_program, shell_word, spellings};
 
 pub struct Host {
     pub home: PathBuf,
@@ -73,6 +75,16 @@ impl Host {
         #[cfg(not(unix))]
         let own_home: Option<PathBuf> = None;
         (!self.foreign && files::resolve(&own_home?) == self.home).then(|| "/tmp".into())
+    }
+
+    /// Under WSL, a command that audits the Windows side, whose agents have a home of their own.
+    pub fn windows_side_command(&self) -> Option<String> {
+        if self.foreign || cfg!(windows) || self.own_variable("WSL_DISTRO_NAME").is_none() {
+            return None;
+        }
+        let search_path = self.own_variable("PATH").and_then(|path| path.to_str()).unwrap_or_default();
+        let home = windows::home_from_wsl(search_path).unwrap_or("/mnt/c/Users/NAME");
+        Some(format!("agentlogs audit --home {}", shell_word(home.as_ref())))
     }
 
     /// Where the user's configuration and allow list are.

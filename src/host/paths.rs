@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 use glob::{MatchOptions, Pattern, PatternError};
 use serde::Deserialize;
 
-use super::Host;
 use super::files::{is_denial, is_denied_folder};
+use super::{Host, windows};
 
 static FOLDERS: LazyLock<HashMap<String, Vec<String>>> = LazyLock::new(|| {
     toml::from_str(include_str!("../../rules/folders.toml")).expect("every test loads the folders")
@@ -89,7 +89,15 @@ pub fn matches_under(base: &Path, pattern: &str) -> Vec<PathBuf> {
 /// `path` as one word of a shell command.
 pub fn shell_word(path: &Path) -> String {
     let text = path.to_string_lossy();
+    if cfg!(windows) {
+        return windows::argument(&text);
+    }
     shlex::try_quote(&text).map_or_else(|_| text.to_string(), Into::into)
+}
+
+/// A program's `path` as the first word of a shell command.
+pub fn shell_program(path: &Path) -> anyhow::Result<String> {
+    if cfg!(windows) { windows::program(&path.to_string_lossy()) } else { Ok(shell_word(path)) }
 }
 
 impl Host {

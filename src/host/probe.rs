@@ -84,9 +84,13 @@ impl Host {
         matches!(signalled, Some(Ok(()) | Err(rustix::io::Errno::PERM)))
     }
 
-    /// A pid file is taken at its word.
-    #[cfg(not(unix))]
-    pub fn is_alive(&self, _pid: i32) -> bool {
-        true
+    #[cfg(windows)]
+    pub fn is_alive(&self, pid: i32) -> bool {
+        use winsafe::{HPROCESS, co};
+        const STILL_ACTIVE: u32 = 259;
+        match HPROCESS::OpenProcess(co::PROCESS::QUERY_LIMITED_INFORMATION, false, pid.cast_unsigned()) {
+            Ok(process) => process.GetExitCodeProcess().is_ok_and(|code| code == STILL_ACTIVE),
+            Err(error) => error == co::ERROR::ACCESS_DENIED,
+        }
     }
 }

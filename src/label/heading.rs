@@ -11,6 +11,7 @@ use serde::Deserialize;
 use super::keys;
 use crate::container::{Block, Place};
 use crate::decode::Syntax;
+use crate::host::windows;
 use crate::model::{Label, Text};
 
 /// What the start of a block says about the whole conversation.
@@ -52,7 +53,8 @@ pub fn as_project(path: &str) -> Option<Text> {
         Some(encoded) => percent_encoding::percent_decode_str(encoded).decode_utf8().ok()?,
         None => path.into(),
     };
-    matches!(path.as_bytes(), [b'/', ..] | [_, b':', b'\\' | b'/', ..]).then(|| path.as_ref().into())
+    matches!(path.as_bytes(), [b'/', ..] | [_, b':', b'\\' | b'/', ..])
+        .then(|| windows::from_editor(&path).into())
 }
 
 /// A date, or a count since 1970 in whatever unit puts it in this century.

@@ -87,9 +87,14 @@ impl PlanPage<'_> {
 
     pub fn backup(&self, path: &Path) -> String {
         let path = inert(&shell_word(path));
-        format!(
-            "\nSaved an encrypted backup: {path}\n  To restore, close the agents and run: age -d [-i KEY] {path} | tar -x -C /\n"
-        )
+        // Windows PowerShell turns what goes through a pipe into text. The archive's names have no drive.
+        let restore = match cfg!(windows) {
+            true => format!(
+                "age -d [-i KEY] -o backup.tar {path}, then tar -xf backup.tar -C C:/ (or the logs' drive), and delete backup.tar"
+            ),
+            false => format!("age -d [-i KEY] {path} | tar -x -C /"),
+        };
+        format!("\nSaved an encrypted backup: {path}\n  To restore, close the agents and run: {restore}\n")
     }
 
     pub fn outcome(&self, outcome: &OutcomeSummary) -> String {

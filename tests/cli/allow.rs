@@ -2,9 +2,9 @@
 
 use sha2::{Digest, Sha256};
 
+use crate::support::Home;
 use crate::support::fake::{self, password, token};
 use crate::support::logs::{AMP, CLAUDE, CODEX, Turn};
-use crate::support::{Home, mode};
 
 fn named(seed: u64) -> String {
     format!("DB_PASSWORD={}", password(seed))
@@ -34,7 +34,8 @@ fn an_allowed_value_stays_allowed_when_its_first_copy_is_gone() {
     let id = home.audit(&[]).id(&password(1)).to_owned();
     home.run(&["allow", &id, "--reason", "local database"]).exits(0);
     home.run(&["allow", "--list"]).says(&id).says("local database");
-    assert_eq!(mode(&home.path(".config/agentlogs/allow.key")), 0o600);
+    #[cfg(unix)]
+    assert_eq!(crate::support::mode(&home.path(".config/agentlogs/allow.key")), 0o600);
     assert_eq!(home.holders(&hex::encode(Sha256::digest(password(1)))[..12]), [""; 0]);
 
     home.write(CODEX, Turn::reading(&named(1)).codex());

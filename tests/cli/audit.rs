@@ -2,9 +2,9 @@
 
 use std::process::Stdio;
 
+use crate::support::Home;
 use crate::support::fake::{email, token};
 use crate::support::logs::{CLAUDE, CODEX, TIME, Turn};
-use crate::support::{Home, mode};
 
 #[test]
 fn a_leak_is_one_entry_that_tells_its_story() {
@@ -125,7 +125,8 @@ fn a_report_file_is_private_and_the_summary_is_still_printed() {
     let output =
         home.run(&["audit", "--format", "json", "--reveal", "-o", "report.json"]).exits(1).says("Stripe");
     assert!(home.read("report.json").contains(&token(1)) && !output.both().contains(&token(1)));
-    assert_eq!(mode(&home.path("report.json")), 0o600);
+    #[cfg(unix)]
+    assert_eq!(crate::support::mode(&home.path("report.json")), 0o600);
     home.run(&["audit", "-o", CLAUDE]).exits(2).says("one of the logs");
 }
 
@@ -148,6 +149,7 @@ fn five_hundred_leaks_fit_in_two_screens() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "the README shows Unix paths")]
 fn the_readme_shows_the_demos_real_report() {
     let (home, demo) = (Home::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/demo/."));
     assert!(home.program("cp").args(["-R", demo, "."]).status().unwrap().success());

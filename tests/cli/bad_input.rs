@@ -1,7 +1,5 @@
 //! Damaged, odd and hostile files. The rest is still scanned, and what was not read is said.
 
-use std::os::unix::ffi::OsStrExt;
-
 use crate::support::fake::{self, token};
 use crate::support::logs::{CLAUDE, CODEX, OPENCODE, Turn};
 use crate::support::{Home, Report, chmod};
@@ -48,17 +46,21 @@ fn a_transcript_gives_the_same_findings_however_it_was_saved() {
 #[test]
 fn odd_file_names_are_read() {
     let home = Home::new();
-    let names: [&[u8]; 4] =
-        [b"with space #1?.jsonl", b"line\nbreak", b"\xFF\xFE.jsonl", "größe.JSONL".as_bytes()];
-    for (seed, name) in (0..).zip(names) {
-        std::fs::write(home.prepare(CLAUDE).with_file_name(std::ffi::OsStr::from_bytes(name)), token(seed))
-            .unwrap();
+    let mut names = ["with space #1%20.jsonl", "größe.JSONL"].map(std::ffi::OsString::from).to_vec();
+    #[cfg(target_os = "linux")]
+    names.push(std::os::unix::ffi::OsStringExt::from_vec(b"\xFF\xFE.jsonl".to_vec()));
+    if cfg!(unix) {
+        names.push("line\nbreak?".into());
+    }
+    for (seed, name) in (0..).zip(&names) {
+        std::fs::write(home.prepare(CLAUDE).with_file_name(name), token(seed)).unwrap();
     }
     assert_eq!(home.audit(&[]).values().len(), names.len());
     home.redact(&[]).exits(0);
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows has no file modes")]
 fn what_cannot_be_read_is_listed_and_is_exit_3() {
     let home = Home::with_output("nothing");
     chmod(&home.write(CODEX, token(1)), 0o000);

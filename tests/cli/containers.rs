@@ -125,6 +125,7 @@ fn a_compressed_log_has_true_lines() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Wine has no git")]
 fn git_snapshots_are_read_loose_or_packed_and_deleted_only_on_request() {
     let (home, store) = (Home::new(), ".local/share/opencode/snapshot/shop");
     let folder = format!("--git-dir={}", home.prepare(store).display());

@@ -1,12 +1,10 @@
 //! Who else has the logs. Each hit has a near miss beside it.
 
-use std::os::unix::process::CommandExt;
-
 use serde_json::json;
 
 use crate::support::fake::token;
 use crate::support::logs::{AMP, CLAUDE, CODEX, OPENCODE, Turn};
-use crate::support::{Home, NOBODY, Report, chmod, is_root};
+use crate::support::{Home, Report, chmod};
 
 /// Claude Code's store, moved into `folder` with a link left behind.
 pub fn home_with_store_in(folder: &str) -> Home {
@@ -21,7 +19,12 @@ fn providers<'a>(report: &'a Report, check: &str) -> Vec<&'a str> {
 }
 
 #[test]
+#[cfg(unix)] // Windows has no file modes.
 fn permission_verdicts_are_what_a_second_account_can_really_open() {
+    use std::os::unix::process::CommandExt;
+
+    use crate::support::{NOBODY, is_root};
+
     let cases = [
         ([0o755, 0o755, 0o644], true),
         ([0o711, 0o711, 0o604], true),
@@ -44,6 +47,7 @@ fn permission_verdicts_are_what_a_second_account_can_really_open() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows has no file modes")]
 fn an_exposure_fails_a_run_only_with_a_secret_or_a_credential_in_it() {
     let home = Home::new();
     home.unlock();
@@ -131,6 +135,7 @@ fn a_cloud_only_placeholder_is_unread() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "the stand-in for tmutil is a shell script")]
 fn time_machine_is_asked_and_a_failed_probe_is_never_safe() {
     let home = Home::with_output(&token(1));
     let verdict = |destinations: &str, answer: &str| {
@@ -153,6 +158,7 @@ fn time_machine_is_asked_and_a_failed_probe_is_never_safe() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "the stand-in for tmutil is a shell script")]
 fn a_plan_names_local_snapshots_as_out_of_reach() {
     let home = Home::with_output(&token(1));
     for (listing, is_named) in
@@ -184,6 +190,7 @@ fn other_backups_are_known_from_the_tree() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Wine has no git")]
 fn git_says_untracked_tracked_or_pushed_and_runs_nothing_of_the_repositorys() {
     let home = home_with_store_in("dots");
     let message = || home.audit(&[]).exposures("git").first().map(|exposure| exposure["message"].to_string());
@@ -201,6 +208,7 @@ fn git_says_untracked_tracked_or_pushed_and_runs_nothing_of_the_repositorys() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Wine has no git")]
 fn a_bare_dotfiles_repository_counts_only_for_what_it_tracks() {
     let home = Home::with_output(&token(1));
     home.git("", &["init", "--bare", ".dotfiles"]);

@@ -19,6 +19,7 @@ fn home_with_clone(output: &str, config: &str) -> Home {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows has no file modes")]
 fn a_denied_folder_or_project_is_listed_once() {
     for denied in [".local/share", ".config/Code/User/workspaceStorage", ".config/Code", "work", "work/shop"]
     {
@@ -34,6 +35,7 @@ fn a_denied_folder_or_project_is_listed_once() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows has no file modes")]
 fn another_program_s_denied_folder_and_a_deleted_project_are_no_fault() {
     let home = Home::new();
     let turns = ["shop", "deleted"].map(|name| Turn { project: &home.text(name), ..Turn::QUIET }.claude());

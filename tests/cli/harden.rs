@@ -1,12 +1,15 @@
 //! `harden`
 
 use crate::exposure::home_with_store_in;
+use crate::support::Home;
 use crate::support::fake::token;
 use crate::support::logs::{CLAUDE, Turn};
-use crate::support::{Home, chmod, mode};
 
 #[test]
+#[cfg(unix)] // Windows has no file modes.
 fn it_tightens_modes_once_and_says_how_to_undo_it() {
+    use crate::support::{chmod, mode};
+
     let home = Home::with_output(&token(1));
     home.unlock();
     chmod(&home.path(".claude"), 0o755);
@@ -48,6 +51,7 @@ fn the_plan_says_what_an_exclusion_costs() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "the stand-in for tmutil is a shell script")]
 fn backup_tools_are_told_in_their_own_ways() {
     let home = Home::new();
     home.write(CLAUDE, Turn::QUIET.claude());

@@ -1,5 +1,4 @@
 //! Tests through the binary. Each runs in a scratch home, with an empty environment and made-up secrets.
-#![cfg(unix)]
 #![expect(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
 
 mod support;
@@ -20,6 +19,7 @@ mod gaps;
 mod harden;
 mod hooks;
 mod hunting;
+mod platforms;
 mod precision;
 mod properties;
 mod record;

@@ -1,13 +1,11 @@
 //! The record of removed secrets.
 
-use std::os::unix::fs::MetadataExt;
-
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::support::fake::{self, password, token};
 use crate::support::logs::{CLAUDE, CODEX, RECORD, Turn};
-use crate::support::{APPLY, Home, NOBODY, Report, is_root, mode};
+use crate::support::{APPLY, Home, Report};
 
 /// A key and a password that are in `shop/.env` have leaked, and have been redacted.
 fn redacted_home() -> (Home, [String; 2]) {
@@ -88,7 +86,8 @@ fn the_record_is_private_and_no_shortcut_to_a_password() {
         let text = home.read(RECORD);
         let sha256 = |value: &str| hex::encode(Sha256::digest(value));
         assert!(text.contains(&sha256(&token(1))) && !text.contains(&sha256(&password(1))[..12]));
-        assert_eq!(mode(&home.path(RECORD)), 0o600);
+        #[cfg(unix)]
+        assert_eq!(crate::support::mode(&home.path(RECORD)), 0o600);
         serde_json::from_str::<Value>(&text).unwrap()["entries"][1]["hash"]["scrypt"]
             .as_str()
             .unwrap()
@@ -142,7 +141,12 @@ fn hooks_that_end_at_once_all_note_what_they_remove() {
 }
 
 #[test]
+#[cfg(unix)] // Windows has no numbered owners.
 fn with_another_home_the_record_is_there_and_its_owner_s() {
+    use std::os::unix::fs::MetadataExt;
+
+    use crate::support::{NOBODY, is_root};
+
     let (mine, theirs) = (Home::new(), Home::with_output(&token(1)));
     if is_root() {
         std::os::unix::fs::chown(&theirs.root, Some(NOBODY), Some(NOBODY)).unwrap();
@@ -160,6 +164,7 @@ fn with_another_home_the_record_is_there_and_its_owner_s() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Wine has no git")]
 fn git_is_remembered_to_have_a_secret_that_was_in_tracked_settings() {
     let home = Home::new();
     home.write(CLAUDE, Turn { project: &home.text("shop"), ..Turn::QUIET }.claude());

@@ -1,14 +1,22 @@
 //! What `redact` changes in plain and compressed files, and what it leaves.
 
-use std::os::unix::fs::MetadataExt;
+use std::fs::Metadata;
+use std::time::Duration;
 
 use serde_json::json;
 
 use crate::support::fake::{self, password, token};
 use crate::support::logs::{AMP, CLAUDE, CODEX, PI, Turn, lines, signature};
-use crate::support::{APPLY, Home, Output, chmod, records};
+use crate::support::{APPLY, Home, chmod, records};
 
 const MARKER: &str = "REDACTED_STRIPE_LIVE_KEY________________";
+
+/// The time moves by two seconds, so that a backup notices the change.
+#[track_caller]
+fn assert_metadata_is_kept(before: &Metadata, after: &Metadata) {
+    assert_eq!(after.permissions(), before.permissions());
+    assert_eq!(after.modified().unwrap(), before.modified().unwrap() + Duration::from_secs(2));
+}
 
 #[test]
 fn it_plans_first_and_does_not_write_unasked() {
@@ -24,6 +32,7 @@ fn only_the_values_bytes_change_and_the_file_stays_the_same_file() {
     let (path, text) = (home.path(CLAUDE), home.read(CLAUDE));
     chmod(&path, 0o640);
     std::fs::hard_link(&path, home.path("twin")).unwrap();
+    #[cfg(unix)]
     let has_attributes = xattr::set(&path, "user.mark", b"1").is_ok();
     let before = path.metadata().unwrap();
     home.run(&["redact"]).says("hard link");
@@ -31,7 +40,8 @@ fn only_the_values_bytes_change_and_the_file_stays_the_same_file() {
 
     let after = path.metadata().unwrap();
     assert_eq!([home.read(CLAUDE), home.read("twin")], [(); 2].map(|()| text.replace(&token(1), MARKER)));
-    assert_eq!((after.ino(), after.mode(), after.mtime()), (before.ino(), before.mode(), before.mtime() + 2));
+    assert_metadata_is_kept(&before, &after);
+    #[cfg(unix)]
     assert_eq!(xattr::get(&path, "user.mark").is_ok_and(|mark| mark.is_some()), has_attributes);
 
     home.redact(&[]).exits(0);
@@ -164,10 +174,8 @@ fn a_compressed_log_is_rewritten_with_its_metadata() {
         zstd::decode_all(std::fs::File::open(path).unwrap()).unwrap(),
         text.replace(&token(1), MARKER).as_bytes()
     );
-    assert_eq!(
-        (after.mode(), after.mtime(), home.users_files().len()),
-        (before.mode(), before.mtime() + 2, 1)
-    );
+    assert_metadata_is_kept(&before, &after);
+    assert_eq!(home.users_files().len(), 1);
 }
 
 #[test]
@@ -189,7 +197,7 @@ fn a_backup_is_encrypted_and_restores_what_was_there() {
     assert_eq!(home.holders(&token(1)), [""; 0]);
 
     let archive = age::decrypt(&identity, &std::fs::read(home.path("backup.age")).unwrap()).unwrap();
-    Output::of(home.program("tar").args(["-x", "-C", "/"]), &archive).exits(0);
+    tar::Archive::new(&*archive).unpack(home.root.ancestors().last().unwrap()).unwrap();
     assert_eq!(home.read(CLAUDE), before);
 }
 

@@ -53,6 +53,7 @@ fn an_env_file_that_is_not_utf8_gets_a_note() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows has no od")]
 fn a_dump_loses_the_value_in_every_column() {
     let tools = ["od -A x -t x1z", "od -An -tx1", "od -x", "od -c", "od -tx1c"];
     for (tool, padding) in tools.into_iter().flat_map(|tool| [0, 5, 11].map(|padding| (tool, padding))) {

@@ -118,6 +118,7 @@ fn two_runs_at_once_take_turns() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows has no ulimit")]
 fn with_no_room_to_write_nothing_is_lost_and_the_next_run_finishes() {
     let home = crowded_home();
     let limited = |options: &[&str]| {

@@ -27,6 +27,7 @@ fn a_second_profile_is_read_and_what_else_has_such_a_name_is_not() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows has no file modes")]
 fn a_project_s_settings_are_read_and_are_no_exposure_until_they_hold_a_leak() {
     let home = home_with_project();
     home.unlock();
@@ -93,6 +94,7 @@ fn a_record_of_any_size_is_labelled() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Wine has no git")]
 fn a_packed_snapshot_is_read_with_either_hash() {
     for format in ["sha1", "sha256"] {
         let (home, repository) = (Home::new(), ".local/share/opencode/snapshot/x");

@@ -283,6 +283,7 @@ fn the_page_says_what_was_not_looked_at_and_its_commands_keep_the_home() {
 }
 
 #[test]
+#[cfg(unix)] // Rust has no Unix sockets on Windows.
 fn a_socket_or_a_link_to_one_is_worth_no_note() {
     let home = Home::new();
     let _listener = std::os::unix::net::UnixListener::bind(home.prepare(".codex/ipc")).unwrap();

@@ -13,6 +13,7 @@ use super::pages::Pages;
 use super::side_files::LOG_HEADER;
 use crate::container::open;
 use crate::host::files::with_suffix;
+use crate::host::windows;
 
 /// Bytes 18 and 19 of the header.
 const WAL_MODE: [u8; 2] = [2, 2];
@@ -20,6 +21,7 @@ const ROLLBACK_MODE: [u8; 2] = [1, 1];
 
 pub fn uri(path: &Path, options: &str) -> String {
     const RESERVED: &AsciiSet = &CONTROLS.add(b'%').add(b'?').add(b'#');
+    let path = windows::with_verbatim_if_long(path);
     format!("file:{}?{options}", percent_encode(path.as_os_str().as_encoded_bytes(), RESERVED))
 }
 

@@ -4,8 +4,10 @@
 
 use std::ops::RangeInclusive;
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::dispatch;
 use rustc_hash::FxHashMap;
+
+use crate::decode::lanes::widest;
 
 pub const GRAM: usize = 6;
 const TEXT_STRIDE: usize = 7;
@@ -104,7 +106,7 @@ impl Samples {
             let first = sample(*self.first_by_hash.get(&hash_near_end(&text[at..]))?);
             Some((at, std::iter::successors(Some(first), move |last| last.next.map(sample))))
         };
-        dispatch!(Level::new(), _simd => self.passing_filter(text)).into_iter().filter_map(confirmed)
+        dispatch!(widest(), _simd => self.passing_filter(text)).into_iter().filter_map(confirmed)
     }
 
     /// Inlined into a `dispatch!` for the newer bit instructions.

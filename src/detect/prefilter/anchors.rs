@@ -66,28 +66,31 @@ impl<T> Anchors<T> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::decode::lanes::at_every_width;
 
     #[test]
     fn lanes_find_what_a_plain_search_finds() {
-        let mut random = fastrand::Rng::with_seed(2);
-        for _ in 0..100 {
-            let alphabet: Vec<char> = (0..random.usize(2..8)).map(|_| random.char('\0'..='é')).collect();
-            let spell = |random: &mut fastrand::Rng, len| -> String {
-                (0..random.usize(1..len)).map(|_| alphabet[random.usize(..alphabet.len())]).collect()
-            };
-            let words: Vec<String> = (0..random.usize(1..60)).map(|_| spell(&mut random, 12)).collect();
-            let text = spell(&mut random, 5000).to_ascii_uppercase().into_bytes();
-            let mut found = Vec::new();
-            Anchors::new(words.iter().map(String::as_str).zip(0..))
-                .find(&text, |at, &word| found.push((word, at)));
-            found.sort_unstable();
+        at_every_width(|| {
+            let mut random = fastrand::Rng::with_seed(2);
+            for _ in 0..100 {
+                let alphabet: Vec<char> = (0..random.usize(2..8)).map(|_| random.char('\0'..='é')).collect();
+                let spell = |random: &mut fastrand::Rng, len| -> String {
+                    (0..random.usize(1..len)).map(|_| alphabet[random.usize(..alphabet.len())]).collect()
+                };
+                let words: Vec<String> = (0..random.usize(1..60)).map(|_| spell(&mut random, 12)).collect();
+                let text = spell(&mut random, 5000).to_ascii_uppercase().into_bytes();
+                let mut found = Vec::new();
+                Anchors::new(words.iter().map(String::as_str).zip(0..))
+                    .find(&text, |at, &word| found.push((word, at)));
+                found.sort_unstable();
 
-            let places = |(index, word): (usize, &String)| {
-                let seen = text.windows(word.len()).enumerate();
-                let equal = seen.filter(|(_, seen)| seen.eq_ignore_ascii_case(word.as_bytes()));
-                equal.map(|(at, _)| (index, at)).collect::<Vec<_>>()
-            };
-            assert_eq!(found, words.iter().enumerate().flat_map(places).collect::<Vec<_>>());
-        }
+                let places = |(index, word): (usize, &String)| {
+                    let seen = text.windows(word.len()).enumerate();
+                    let equal = seen.filter(|(_, seen)| seen.eq_ignore_ascii_case(word.as_bytes()));
+                    equal.map(|(at, _)| (index, at)).collect::<Vec<_>>()
+                };
+                assert_eq!(found, words.iter().enumerate().flat_map(places).collect::<Vec<_>>());
+            }
+        });
     }
 }

@@ -21,10 +21,10 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use fearless_simd::{Level, dispatch, prelude::*, u8x64};
+use fearless_simd::{dispatch, prelude::*, u8x64};
 
 use crate::decode::EDGE;
-use crate::decode::lanes::{Lanes, for_each_block, ones};
+use crate::decode::lanes::{Lanes, for_each_block, ones, widest};
 
 /// How many bytes of a word are tested.
 const DEPTH: usize = 4;
@@ -178,7 +178,7 @@ fn share_buckets(words: &[&[u8]], count: usize) -> (Vec<Bucket>, Vec<usize>) {
 impl BucketFilter {
     /// Also returns how far into each word it will be reported.
     pub fn new(words: &[&[u8]]) -> (Self, Vec<usize>) {
-        let (buckets, offsets) = share_buckets(words, 8 * dispatch!(Level::new(), simd => plane_count(simd)));
+        let (buckets, offsets) = share_buckets(words, 8 * dispatch!(widest(), simd => plane_count(simd)));
         let mut planes = [[[0; _]; _]; MAX_PLANES];
         for (number, bucket) in buckets.into_iter().enumerate() {
             for (allowed, table) in bucket.0.into_iter().zip(&mut planes[number / 8]) {
@@ -203,7 +203,7 @@ impl BucketFilter {
     pub fn sift(&self, text: &[u8], mut visit: impl FnMut(usize, usize)) {
         let (mut classes, mut places) = ([0; _], [0; _]);
         for start in (0..text.len()).step_by(CHUNK) {
-            let count = dispatch!(Level::new(), simd => {
+            let count = dispatch!(widest(), simd => {
                 let count = self.first_test(simd, &text[start..], &mut classes, &mut places);
                 let count = self.later_test::<0>(&classes, &mut places, count);
                 self.later_test::<1>(&classes, &mut places, count)

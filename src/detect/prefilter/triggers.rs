@@ -3,12 +3,12 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::{dispatch, prelude::*};
 use regex_automata::meta::Regex;
 use regex_automata::{Anchored, Input, PatternSet};
 
 use crate::decode::is_base64;
-use crate::decode::lanes::{ByteSet, for_each_block};
+use crate::decode::lanes::{ByteSet, for_each_block, widest};
 use crate::decode::runs::{Bits, widen};
 use crate::detect::rules::{MAX_MATCH, Rules, Trigger, Use, regex_of};
 use crate::model::RuleId;
@@ -65,7 +65,7 @@ impl TriggerRules {
 
 /// The runs in one stretch of the text that are worth a look.
 pub fn find(text: &[u8], stretch: Range<usize>) -> Vec<(Trigger, Range<usize>)> {
-    dispatch!(Level::new(), simd => find_with(simd, text, stretch))
+    dispatch!(widest(), simd => find_with(simd, text, stretch))
 }
 
 #[inline(always)]

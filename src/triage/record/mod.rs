@@ -8,7 +8,6 @@ mod digest;
 mod entry;
 mod recognise;
 
-use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -19,6 +18,7 @@ pub use digest::Digest;
 pub use entry::{Entry, KeptIn, Settled};
 
 use crate::host::draft::{self, Draft};
+use crate::host::turn::Turn;
 use crate::host::{Host, files};
 
 const FORMAT: u32 = 1;
@@ -73,7 +73,8 @@ impl Record {
 
     fn update_at<T>(host: &Host, path: &Path, change: impl FnOnce(&mut Self) -> T) -> Result<T> {
         let folder = host.create_state_folder()?;
-        let _turn = take_turn(&folder)?;
+        // The record itself is replaced on each write, so the lock is on its folder.
+        let _turn = Turn::take(&folder).context("cannot lock it")?;
         draft::clear_leftovers(&folder);
         let mut record = Self::load(host)?.map_or_else(Self::empty, Ok)?;
         let outcome = change(&mut record);
@@ -90,12 +91,4 @@ impl Record {
         getrandom::fill(&mut salt).map_err(|error| anyhow!("no randomness for a salt: {error}"))?;
         Ok(Self { format: FORMAT, salt, entries: Vec::new() })
     }
-}
-
-/// The record itself is replaced on each write, so the lock has to be on something else.
-fn take_turn(folder: &Path) -> Result<File> {
-    // Windows cannot open a folder as a file.
-    let held = if cfg!(windows) { File::create(folder.join("removed.lock")) } else { File::open(folder) }?;
-    held.lock().context("cannot lock it")?;
-    Ok(held)
 }

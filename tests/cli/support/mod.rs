@@ -6,19 +6,17 @@ pub mod logs;
 pub mod nesting;
 mod report;
 pub mod schema;
+mod system;
 
 use std::collections::BTreeMap;
-use std::fs::{self, Permissions};
+use std::fs;
 use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 pub use report::Report;
+pub use system::*;
 
-/// An account that owns nothing.
-pub const NOBODY: u32 = 65534;
 pub const APPLY: [&str; 3] = ["redact", "--apply", "--yes"];
 
 pub struct Home {
@@ -72,8 +70,9 @@ impl Output {
 
 impl Home {
     pub fn new() -> Self {
-        let scratch = tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir().unwrap();
-        let root = scratch.path().canonicalize().unwrap().join("ann");
+        let scratch = tempfile::tempdir().unwrap();
+        chmod(scratch.path(), 0o700);
+        let root = dunce::canonicalize(scratch.path()).unwrap().join("ann");
         fs::create_dir(&root).unwrap();
         Self { scratch, root, variables: Vec::new() }
     }
@@ -97,11 +96,11 @@ impl Home {
     }
 
     pub fn path(&self, relative: &str) -> PathBuf {
-        self.root.join(relative)
+        self.root.join(native(relative))
     }
 
     pub fn text(&self, relative: &str) -> String {
-        self.path(relative).to_str().unwrap().trim_end_matches('/').to_owned()
+        self.path(relative).to_str().unwrap().trim_end_matches(std::path::is_separator).to_owned()
     }
 
     /// The path of a file to be, with its folders made.
@@ -118,7 +117,7 @@ impl Home {
     }
 
     pub fn link(&self, relative: &str, target: &str) {
-        std::os::unix::fs::symlink(self.path(target), self.prepare(relative)).unwrap();
+        symlink(&self.path(target), &self.prepare(relative));
     }
 
     pub fn read(&self, relative: &str) -> String {
@@ -149,21 +148,16 @@ impl Home {
         self.files()
             .into_iter()
             .filter(|(_, bytes)| holds(bytes))
-            .map(|(path, _)| path.display().to_string())
+            .map(|(path, _)| path.display().to_string().replace(std::path::MAIN_SEPARATOR, "/"))
             .collect()
     }
 
     /// Any program, with nothing of this machine's environment.
     pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
-        command
-            .env_clear()
-            .current_dir(&self.root)
-            .env("HOME", &self.root)
-            .env("TMPDIR", self.scratch.path());
-        command
-            .env("PATH", format!("{}:/usr/bin:/bin", self.text("bin")))
-            .envs(self.variables.iter().cloned());
+        command.env_clear().current_dir(&self.root);
+        set_environment(&mut command, &self.root, self.scratch.path());
+        command.envs(self.variables.iter().cloned());
         command
     }
 
@@ -183,15 +177,17 @@ impl Home {
 
     /// Runs as the home's owner. Modes do not bind root, so root gives the home away first.
     pub fn run_unprivileged(&self, arguments: &[&str]) -> Output {
-        if !is_root() {
-            return self.run(arguments);
+        #[cfg(unix)]
+        if is_root() {
+            use std::os::unix::process::CommandExt;
+            let program = self.scratch.path().join("agentlogs");
+            let succeeds = |command: &mut Command| assert!(command.status().unwrap().success());
+            // Copied by another process: a thread that forked meanwhile would keep it open for writing.
+            succeeds(Command::new("cp").arg(env!("CARGO_BIN_EXE_agentlogs")).arg(&program));
+            succeeds(Command::new("chown").args(["-R", &NOBODY.to_string()]).arg(self.scratch.path()));
+            return Output::of(self.program(program).args(arguments).uid(NOBODY).gid(NOBODY), b"");
         }
-        let program = self.scratch.path().join("agentlogs");
-        let succeeds = |command: &mut Command| assert!(command.status().unwrap().success());
-        // Copied by another process: a thread that forked meanwhile would keep it open for writing.
-        succeeds(Command::new("cp").arg(env!("CARGO_BIN_EXE_agentlogs")).arg(&program));
-        succeeds(Command::new("chown").args(["-R", &NOBODY.to_string()]).arg(self.scratch.path()));
-        Output::of(self.program(program).args(arguments).uid(NOBODY).gid(NOBODY), b"")
+        self.run(arguments)
     }
 
     /// Puts a shell script first on the `PATH`, to stand in for a platform's tool.
@@ -221,16 +217,9 @@ impl Home {
     }
 }
 
-pub fn chmod(path: &Path, mode: u32) {
-    fs::set_permissions(path, Permissions::from_mode(mode)).unwrap();
-}
-
-pub fn mode(path: &Path) -> u32 {
-    path.metadata().unwrap().permissions().mode() & 0o7777
-}
-
-pub fn is_root() -> bool {
-    rustix::process::geteuid().is_root()
+/// `path` with this system's separators.
+pub fn native(path: &str) -> String {
+    path.replace('/', std::path::MAIN_SEPARATOR_STR)
 }
 
 #[track_caller]

@@ -1,0 +1,55 @@
+//! Lets runs take turns at a folder. A turn ends when it is dropped or its process dies, and leaves no file behind.
+
+use std::fs::File;
+use std::io;
+use std::path::Path;
+use std::time::Duration;
+
+const PAUSE: Duration = Duration::from_millis(20);
+
+pub struct Turn {
+    _held: File,
+}
+
+impl Turn {
+    /// Waits for as long as another run has it.
+    pub fn take(folder: &Path) -> io::Result<Self> {
+        loop {
+            match try_hold(folder)? {
+                Some(held) => return Ok(Self { _held: held }),
+                None => std::thread::sleep(PAUSE),
+            }
+        }
+    }
+}
+
+/// `None` while another run holds it.
+#[cfg(unix)]
+fn try_hold(folder: &Path) -> io::Result<Option<File>> {
+    let held = File::open(folder)?;
+    match held.try_lock() {
+        Ok(()) => Ok(Some(held)),
+        Err(std::fs::TryLockError::WouldBlock) => Ok(None),
+        Err(std::fs::TryLockError::Error(error)) => Err(error),
+    }
+}
+
+/// Windows cannot lock a folder. So a file in it is opened without sharing, and Windows deletes that when it is closed.
+#[cfg(windows)]
+fn try_hold(folder: &Path) -> io::Result<Option<File>> {
+    use std::os::windows::fs::OpenOptionsExt;
+    const DELETE_ON_CLOSE: u32 = 0x0400_0000;
+
+    let mut options = File::options();
+    options.write(true).create(true).share_mode(0).custom_flags(DELETE_ON_CLOSE);
+    let path = folder.join(".agentlogs.lock");
+    let opened = options.open(&path).or_else(|_| {
+        // For the moment in which it is being deleted, it is denied to everybody.
+        std::thread::sleep(PAUSE);
+        options.open(&path)
+    });
+    match opened {
+        Err(error) if super::windows::is_held(&error) => Ok(None),
+        opened => opened.map(Some),
+    }
+}
