@@ -105,7 +105,9 @@ impl Host {
     pub fn find(&self, template: &str) -> Vec<PathBuf> {
         let found = |spelling: &String| self.split(spelling).map(|(base, rest)| matches_under(&base, rest));
         let mut seen = HashSet::new();
-        spellings(template)
+        // A user's own template may have Windows's separators. A network path has to keep them.
+        let is_native = cfg!(windows) && !template.starts_with('\\');
+        spellings(&if is_native { template.replace('\\', "/") } else { template.to_owned() })
             .iter()
             .filter_map(found)
             .flatten()

@@ -112,10 +112,12 @@ fn a_folder_is_read_whole_but_for_dependencies_and_env_files() {
 #[test]
 fn a_file_reached_twice_is_read_once() {
     let mut home = Home::with_output(&token(1));
-    home.link(".claude/projects/-srv-shop/alias.jsonl", CLAUDE);
     std::fs::hard_link(home.path(CLAUDE), home.path(".claude/projects/-srv-shop/twin.jsonl")).unwrap();
-    home.link("again", ".claude");
-    home.set("CLAUDE_CONFIG_DIR", "again");
+    if cfg!(unix) {
+        home.link(".claude/projects/-srv-shop/alias.jsonl", CLAUDE);
+        home.link("again", ".claude");
+    }
+    home.set("CLAUDE_CONFIG_DIR", if cfg!(unix) { "again" } else { ".Claude" });
     assert_eq!(home.audit(&[]).leak(&token(1))["copies"], 1);
 }
 

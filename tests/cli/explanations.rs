@@ -16,7 +16,9 @@ fn verbose_says_why_a_file_was_skipped() {
     home.write(".claude/projects/old/c0.jsonl", "{}\n");
     home.write(CONFIG, "exclude = ['old/']");
     let output = home.run(&["audit", "-v"]).exits(0);
-    let about = |name: &str| output.stderr.lines().find(|line| line.contains(name)).unwrap_or_default();
+    let about = |name: &str| {
+        output.stderr.lines().find(|line| line.contains(&crate::support::native(name))).unwrap_or_default()
+    };
     assert!(
         about("projects/old").contains("skipped") && about("projects/old").contains("exclude"),
         "{output:?}"

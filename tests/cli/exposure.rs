@@ -6,11 +6,14 @@ use crate::support::fake::token;
 use crate::support::logs::{AMP, CLAUDE, CODEX, OPENCODE, Turn};
 use crate::support::{Home, Report, chmod};
 
-/// Claude Code's store, moved into `folder` with a link left behind.
+/// Claude Code's store, moved into `folder` with a link left behind. Wine has no links, so there a variable leads to it.
 pub fn home_with_store_in(folder: &str) -> Home {
-    let home = Home::new();
+    let mut home = Home::new();
     home.write(&format!("{folder}/{CLAUDE}"), Turn::reading(&token(1)).claude());
-    home.link(".claude", &format!("{folder}/.claude"));
+    match cfg!(unix) {
+        true => home.link(".claude", &format!("{folder}/.claude")),
+        false => home.set("CLAUDE_CONFIG_DIR", &format!("{folder}/.claude")),
+    }
     home
 }
 
@@ -60,6 +63,7 @@ fn an_exposure_fails_a_run_only_with_a_secret_or_a_credential_in_it() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Wine has no symbolic links")]
 fn synced_folders_are_known_from_each_providers_own_signs() {
     let dropbox = r#"{"personal": {"path": "HOME/Shared"}}"#;
     let nextcloud = "[Accounts]\n0\\Folders\\1\\localPath=HOME/Shared/\n";

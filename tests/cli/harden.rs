@@ -2,12 +2,12 @@
 
 use crate::exposure::home_with_store_in;
 use crate::support::Home;
-use crate::support::fake::token;
 use crate::support::logs::{CLAUDE, Turn};
 
 #[test]
 #[cfg(unix)] // Windows has no file modes.
 fn it_tightens_modes_once_and_says_how_to_undo_it() {
+    use crate::support::fake::token;
     use crate::support::{chmod, mode};
 
     let home = Home::with_output(&token(1));
@@ -32,6 +32,7 @@ fn an_exclusion_is_made_only_when_it_is_named() {
     {
         let home = home_with_store_in("Shared");
         match marker {
+            "" if cfg!(windows) => continue,
             "" => home.git("Shared", &["init"]),
             _ => drop(home.write(&format!("Shared/{marker}"), "")),
         }

@@ -42,6 +42,15 @@ fn a_snapshot_is_deleted_although_its_objects_are_read_only() {
 }
 
 #[test]
+fn a_hard_link_to_an_env_file_is_never_written() {
+    let (home, line) = (Home::new(), format!("STRIPE_KEY={}\n", token(1)));
+    home.write(CLAUDE, Turn { project: &home.text("shop"), ..Turn::QUIET }.claude());
+    std::fs::hard_link(home.write("shop/.env", &line), home.prepare(".claude/paste-cache/a.txt")).unwrap();
+    home.redact(&[]).exits(1).says("under another name");
+    assert_eq!(home.read("shop/.env"), line);
+}
+
+#[test]
 fn a_closed_pipe_is_no_error() {
     let home = Home::with_output(&token(1));
     let (reader, writer) = std::io::pipe().unwrap();

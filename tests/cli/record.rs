@@ -5,7 +5,7 @@ use sha2::{Digest, Sha256};
 
 use crate::support::fake::{self, password, token};
 use crate::support::logs::{CLAUDE, CODEX, RECORD, Turn};
-use crate::support::{APPLY, Home, Report};
+use crate::support::{Home, Report};
 
 /// A key and a password that are in `shop/.env` have leaked, and have been redacted.
 fn redacted_home() -> (Home, [String; 2]) {
@@ -145,7 +145,7 @@ fn hooks_that_end_at_once_all_note_what_they_remove() {
 fn with_another_home_the_record_is_there_and_its_owner_s() {
     use std::os::unix::fs::MetadataExt;
 
-    use crate::support::{NOBODY, is_root};
+    use crate::support::{APPLY, NOBODY, is_root};
 
     let (mine, theirs) = (Home::new(), Home::with_output(&token(1)));
     if is_root() {

@@ -185,7 +185,7 @@ fn a_file_that_a_running_agent_rewrites_is_left() {
     let lock = std::fs::File::open(home.write(".codex/thread-writer-locks/c2.lock", "")).unwrap();
     lock.lock().unwrap();
     home.redact(&[]).exits(1).says("close the agent").says("in memory");
-    lock.unlock().unwrap();
+    drop(lock);
     home.redact(&[]).exits(0);
 }
 

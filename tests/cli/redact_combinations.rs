@@ -126,7 +126,7 @@ fn redact_and_check(home: &Home, files: &[Planted], options: &[&str]) -> i32 {
         );
         for holder in holders {
             assert!(
-                output.code == 1 && output.stdout.contains(&holder.path),
+                output.code == 1 && output.stdout.contains(&crate::support::native(&holder.path)),
                 "{holder:?}\n{}",
                 output.stdout
             );

@@ -150,6 +150,7 @@ fn a_record_torn_anywhere_keeps_its_lines_and_the_record_after_it() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Wine has no symbolic links")]
 fn env_and_credential_files_are_never_written_under_another_name() {
     let (home, line) = (Home::new(), format!("STRIPE_KEY={}\n", token(1)));
     let login = json!({"OPENAI_API_KEY": token(2)}).to_string();

@@ -143,6 +143,7 @@ fn a_read_only_file_is_named_and_the_others_are_redacted() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Wine has no symbolic links")]
 fn a_file_swapped_for_a_link_after_the_plan_is_not_written() {
     let home = Home::with_output(&token(1));
     let outside = home.read(CLAUDE);

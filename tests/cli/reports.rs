@@ -81,7 +81,8 @@ fn users_text_stays_text() {
     let turn =
         Turn { command: hostile, output: &token(1), project: &format!("/srv/{hostile}"), ..Turn::QUIET }
             .claude();
-    home.write(&format!(".claude/projects/p/{hostile}.jsonl"), turn);
+    let name = if cfg!(windows) { "no such name is allowed" } else { hostile };
+    home.write(&format!(".claude/projects/p/{name}.jsonl"), turn);
     let id = home.audit(&[]).id(&token(1)).to_owned();
     for command in [&["audit", "--all"][..], &["show", &id], &["redact"], &["audit", &format!("{hostile}x")]]
     {

@@ -61,7 +61,7 @@ fn no_command_prints_or_stores_a_secret() {
             )
         })
         .collect();
-    assert!(written.len() >= 11 && written.iter().any(|(path, _)| path == RECORD));
+    assert!(written.len() >= 11 && written.iter().any(|(path, _)| *path == crate::support::native(RECORD)));
     for (source, text) in printed.iter().chain(&written) {
         assert!(
             !text.is_empty() && [&key[8..20], &secret[7..], &email].iter().all(|piece| !text.contains(piece)),

@@ -67,6 +67,7 @@ fn assert_output(name: &str, home: &Home, arguments: &[&str]) {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "the snapshots have Unix paths")]
 fn reports() {
     let home = home();
     assert_output("text", &home, &["audit"]);
@@ -77,6 +78,7 @@ fn reports() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "the snapshots have Unix paths")]
 fn show() {
     let home = home();
     let id = home.audit(&[]).id(&password(2)).to_owned();
@@ -85,6 +87,7 @@ fn show() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "the snapshots have Unix paths")]
 fn stores() {
     let home = home();
     assert_output("stores", &home, &["stores"]);
@@ -92,6 +95,7 @@ fn stores() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "the snapshots have Unix paths")]
 fn redaction() {
     let home = home();
     std::fs::remove_file(home.path(ARCHIVE)).unwrap();
@@ -100,6 +104,7 @@ fn redaction() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "the snapshots have Unix paths")]
 fn harden() {
     assert_output("harden", &home(), &["harden", "--exclude", "syncthing"]);
 }

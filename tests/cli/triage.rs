@@ -259,7 +259,8 @@ fn the_commands_that_write_also_speak_json() {
     let outcome = home.redact(&["--format", "json"]).exits(0).json()["outcome"].take();
     assert_eq!((&outcome["files_written"], &outcome["to_revoke"]), (&json!(1), &json!(1)));
     let hardened = home.run(&["harden", "--apply", "--format", "json"]).exits(0).json();
-    assert!(hardened["changes"][0]["undo"].as_str().unwrap().starts_with("chmod"));
+    let undo = hardened["changes"][0]["undo"].as_str();
+    assert_eq!(undo.map(|undo| undo.starts_with("chmod")), cfg!(unix).then_some(true));
     let status = home.run(&["hook", "status", "--agent", "claude-code", "--format", "json"]).json();
     assert_eq!([&status["hooks"][0]["present"], &status["hooks"][0]["installed"]], [true, false]);
 }

@@ -55,7 +55,8 @@ impl Output {
 
     #[track_caller]
     pub fn says(self, words: &str) -> Self {
-        assert!(self.both().contains(words), "no `{words}` in:\n{}", self.both());
+        let text = self.both();
+        assert!(text.contains(words) || text.contains(&native(words)), "no `{words}` in:\n{text}");
         self
     }
 
@@ -118,6 +119,7 @@ impl Home {
 
     pub fn link(&self, relative: &str, target: &str) {
         symlink(&self.path(target), &self.prepare(relative));
+        assert!(self.path(relative).is_symlink(), "Wine says that it has made a link, and has not");
     }
 
     pub fn read(&self, relative: &str) -> String {
