@@ -2,6 +2,7 @@
 //!
 //! This crate is the `agentlogs` program. Its interface is the command line and the JSON report, so the
 //! library offers only [`run`]. `docs/architecture.md` says how the parts meet.
+#![cfg_attr(not(feature = "verify"), allow(dead_code, unused_imports))]
 
 // In the order in which data flows. A module imports only those above it, and a test reads this list to check that.
 mod model;
@@ -23,6 +24,9 @@ mod policy;
 mod scan;
 
 mod triage;
+
+#[cfg(feature = "verify")]
+mod verify;
 
 mod exposure;
 

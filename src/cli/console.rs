@@ -29,6 +29,11 @@ pub fn print(text: &str) -> Result<()> {
     delivered(stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush())).map(drop)
 }
 
+/// The same on standard error.
+pub fn print_aside(text: &str) -> Result<()> {
+    delivered(anstream::stderr().write_all(text.as_bytes())).map(drop)
+}
+
 pub fn print_raw(bytes: &[u8]) -> Result<bool> {
     let mut stdout = io::stdout().lock();
     delivered(stdout.write_all(bytes).and_then(|()| stdout.flush()))
@@ -118,6 +123,12 @@ pub fn read_secrets(prompt: &str, most: usize) -> Result<Vec<String>> {
         .collect();
     ensure!(!secrets.is_empty(), "nothing was given for: {prompt}");
     Ok(secrets)
+}
+
+/// A bar that counts up to `total` things. It is drawn only if standard error is a terminal.
+pub fn counter(total: usize, things: &'static str) -> ProgressBar {
+    let style = ProgressStyle::with_template("{bar:30} {pos} of {len} {msg}").expect("the template is valid");
+    ProgressBar::new(total as u64).with_style(style).with_message(things)
 }
 
 /// Draws itself only if standard error is a terminal.

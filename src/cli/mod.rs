@@ -12,9 +12,12 @@ mod harden;
 mod hook;
 mod logging;
 mod redact;
+mod reporting;
 mod rules;
 mod show;
 mod stores;
+#[cfg(feature = "verify")]
+mod verify;
 
 use std::process::ExitCode;
 
@@ -56,6 +59,9 @@ enum Command {
     Audit(audit::Arguments),
     /// Plan the removal of every copy, and with --apply carry it out
     Redact(redact::Arguments),
+    /// Plan asking issuers which keys still work, and with --apply send them
+    #[cfg(feature = "verify")]
+    Verify(verify::Arguments),
     /// List where each agent keeps its logs
     Stores(stores::Arguments),
     /// Tell one leak's story: each conversation, with masked context
@@ -148,6 +154,8 @@ fn run_command(Cli { command, globals }: &Cli) -> Exit {
     let outcome = match command {
         Command::Audit(arguments) => audit::run(&mut starter, arguments),
         Command::Redact(arguments) => redact::run(&mut starter, arguments),
+        #[cfg(feature = "verify")]
+        Command::Verify(arguments) => verify::run(&mut starter, arguments),
         Command::Stores(arguments) => stores::run(&mut starter, arguments),
         Command::Show(arguments) => show::run(&mut starter, arguments),
         Command::Allow(arguments) => allow::run(&mut starter, arguments),

@@ -5,6 +5,7 @@
 
 mod checkout;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -34,6 +35,7 @@ struct ConfigFile {
     hunt_credentials: Option<bool>,
     credential_files: Vec<String>,
     rule_files: Vec<PathBuf>,
+    verify_hosts: BTreeMap<String, Vec<String>>,
     rule: Vec<Spanned<Rule>>,
     agent: Vec<Agent>,
 }
@@ -55,6 +57,8 @@ pub struct Config {
     /// Each file that keeps something from being reported, and how.
     pub narrowing: Vec<Diagnostic>,
     pub agents: Vec<Agent>,
+    /// For each issuer, the hosts that the user has keys for.
+    pub verify_hosts: BTreeMap<String, Vec<String>>,
     /// What was loaded in another way than its author may expect.
     pub warnings: Vec<String>,
     /// The rules and agents that cannot work.
@@ -86,7 +90,16 @@ impl Config {
         let folders =
             host.working_folder.ancestors().take_while(|folder| folder.starts_with(host.checkout()));
         match folders.map(|folder| (folder.join(".agentlogs.toml"), folder)).find(|(path, _)| path.exists()) {
-            Some((path, folder)) if trust != Trust::Nothing => self.add(host, &path, folder, trust),
+            Some((path, folder)) if trust != Trust::Nothing => {
+                // However far it is trusted, a checkout never says where keys are sent.
+                let own_hosts = std::mem::take(&mut self.verify_hosts);
+                self.add(host, &path, folder, trust)?;
+                if !std::mem::replace(&mut self.verify_hosts, own_hosts).is_empty() {
+                    self.warnings
+                        .push(format!("{}: `verify-hosts` is ignored in a checkout", path.display()));
+                }
+                Ok(())
+            }
             _ => Ok(()),
         }
     }
@@ -100,6 +113,7 @@ impl Config {
             return Ok(());
         }
         let (earlier_rules, earlier_agents) = (self.rules.len(), self.agents.len());
+        self.verify_hosts.extend(file.verify_hosts);
         self.sources.added.extend(templates(&file.credential_files, base));
         self.add_own_rules(path, &text, file.rule)?;
         for name in &file.rule_files {

@@ -125,19 +125,23 @@ fn issuer(token: &[u8]) -> Option<String> {
     (!is_person).then(|| format!("issued by {issuer}"))
 }
 
-/// After its four-letter prefix, a key id is base32: one bit that is set in newer ids, and then the account in 40.
 fn aws_identity(id: &[u8]) -> Option<String> {
-    const BASE32: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567";
     let ending = id.last_chunk::<4>()?.to_str_lossy();
-    let bits = id
-        .get(4..13)?
-        .iter()
-        .try_fold(0_u64, |bits, &digit| Some(bits << 5 | BASE32.find_byte(digit)? as u64));
-    let account = bits.filter(|bits| bits >> 44 == 1).map(|bits| bits >> 4 & ((1 << 40) - 1));
-    Some(match account.filter(|&account| account < 1_000_000_000_000) {
+    Some(match aws_account(id) {
         Some(account) => format!("account {account:012}, key id …{ending}"),
         None => format!("key id …{ending}"),
     })
+}
+
+/// After its four-letter prefix, a key id is base32: one bit that is set in newer ids, and then the account in 40.
+pub fn aws_account(id: &[u8]) -> Option<u64> {
+    const BASE32: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567";
+    let bits = id
+        .get(4..13)?
+        .iter()
+        .try_fold(0_u64, |bits, &digit| Some(bits << 5 | BASE32.find_byte(digit)? as u64))?;
+    let account = bits >> 4 & ((1 << 40) - 1);
+    (bits >> 44 == 1 && account < 1_000_000_000_000).then_some(account)
 }
 
 /// The host and port after the at sign that ends a URL's password.

@@ -36,6 +36,7 @@ pub mod examples;
 
 pub use claim::{Claim, Evidence};
 pub use detector::{Detector, Supplied};
+pub use facts::aws_account;
 pub use hunt::{Hunter, Needle};
 pub use masker::{Marker, Masker};
 pub use rules::Rule;

@@ -10,6 +10,7 @@ use super::{Engine, Purpose, Selection};
 use crate::exposure::{self, ExposedFiles};
 use crate::model::{Diagnostic, Exposure, Leak, ValueId, short_id};
 use crate::scan::{Findings, Value};
+use crate::triage::record::Record;
 
 pub struct Audit {
     pub(super) findings: Arc<Findings>,
@@ -20,6 +21,8 @@ pub struct Audit {
     pub(super) exposed: Vec<ExposedFiles>,
     /// The scan's and the checks'.
     pub(super) diagnostics: BTreeSet<Diagnostic>,
+    /// As it was when the audit began.
+    pub(super) record: Result<Option<Record>>,
 }
 
 /// What an id stands for.
@@ -39,9 +42,9 @@ impl Engine {
         self.audit_with_record(selection, Purpose::Usual)
     }
 
-    /// An audit of a PATH may become a team's baseline, so it leaves the record out.
-    fn audit_with_record(&mut self, selection: &Selection, purpose: Purpose) -> Result<Audit> {
-        let mut audit = self.audit_for(selection, purpose)?;
+    /// An audit of a PATH may become a team's baseline, so it leaves the removed secrets out.
+    pub(super) fn audit_with_record(&mut self, selection: &Selection, purpose: Purpose) -> Result<Audit> {
+        let mut audit = self.judge(selection, purpose)?;
         if selection.paths.is_empty() {
             self.add_removed(&mut audit);
             if let Some(command) = self.host.windows_side_command() {
@@ -49,6 +52,7 @@ impl Engine {
                 audit.diagnostics.insert(Diagnostic::note("WSL".as_ref(), remark));
             }
         }
+        self.add_verdicts(&mut audit);
         Ok(audit)
     }
 
@@ -63,7 +67,14 @@ impl Engine {
     }
 
     pub(super) fn audit_for(&mut self, selection: &Selection, purpose: Purpose) -> Result<Audit> {
-        let findings = self.scan(selection, purpose)?;
+        let mut audit = self.judge(selection, purpose)?;
+        self.add_verdicts(&mut audit);
+        Ok(audit)
+    }
+
+    fn judge(&mut self, selection: &Selection, purpose: Purpose) -> Result<Audit> {
+        let record = Record::load(&self.host);
+        let findings = self.scan(selection, purpose, record.as_ref().ok().and_then(Option::as_ref))?;
         let mut diagnostics = findings.diagnostics.clone();
         let exposed = exposure::check_all(&self.host, &findings, &mut diagnostics);
         let mut taken_ids = HashSet::new();
@@ -74,8 +85,7 @@ impl Engine {
                 leaks.push(self.judged_leak(&findings, value_id, &exposed, &mut taken_ids));
             }
         }
-        leaks.sort_by_cached_key(Leak::rank);
-        Ok(Audit { findings: Arc::new(findings), leaks, removed: Vec::new(), exposed, diagnostics })
+        Ok(Audit { findings: Arc::new(findings), leaks, removed: Vec::new(), exposed, diagnostics, record })
     }
 
     fn judged_leak(
@@ -95,6 +105,7 @@ impl Engine {
         let ids: Vec<&str> = [&leak.id].into_iter().chain(&leak.former_id).map(String::as_str).collect();
         if let Some(allowance) = self.allow_list.find(&ids, Some(value.bytes())) {
             leak.is_allowed = !allowance.rotated;
+            leak.is_marked_rotated = allowance.rotated;
             // A key that is back in `.env` is not dead after all.
             leak.rotated = allowance.rotated && !value.is_current();
         }

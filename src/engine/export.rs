@@ -46,7 +46,7 @@ impl Engine {
             !folder.exists() || folder.read_dir().is_ok_and(|mut entries| entries.next().is_none());
         ensure!(is_empty, "-o {}: it is not an empty folder", folder.display());
 
-        let findings = Arc::new(self.scan(selection, Purpose::Exporting)?);
+        let findings = Arc::new(self.scan(selection, Purpose::Exporting, None)?);
         let chosen = self.values_to_replace(&findings);
         let mut eraser = Eraser::new(self.detector.clone(), findings.clone(), chosen.clone());
         eraser.reach_unlisted(&self.allow_list);

@@ -33,7 +33,7 @@ impl Engine {
         intent: Intent,
     ) -> Result<Hardened> {
         // It takes a scan, because only transcripts say which projects hold more of them.
-        let findings = self.scan(selection, Purpose::Usual)?;
+        let findings = self.scan(selection, Purpose::Usual, None)?;
         let check = || exposure::check_all(&self.host, &findings, &mut BTreeSet::new());
         let mut steps = Vec::new();
         for change in harden::plan(&self.host, &findings, &check(), exclusions)? {

@@ -2,6 +2,7 @@
 
 use bstr::ByteSlice;
 use jiff::Timestamp;
+use sha2::{Digest, Sha256};
 
 use super::Engine;
 use crate::label;
@@ -38,6 +39,7 @@ impl Engine {
         Leak {
             id,
             former_id: value.former_id(&self.detector),
+            sha256: value.is_beyond_guessing(&self.detector).then(|| Sha256::digest(value.bytes()).into()),
             value_id: Some(value_id),
             rule: rule.id.clone(),
             title: rule.title.clone(),
@@ -61,6 +63,7 @@ impl Engine {
             sources: self.sources_of(value),
             sent: was_sent(findings, value),
             rotated: false,
+            is_marked_rotated: false,
             is_allowed: false,
             is_name: value.claim.is_name,
             is_local: facts.is_local,

@@ -8,6 +8,7 @@
 //! | `audit`, `leaks`, `filter`, `report` | Scan, check who else has the files, and put the result in a report |
 //! | `redact` | Choose values, plan, back up, and apply |
 //! | `record` | Note what is removed, and list what is still to revoke |
+//! | `verify`, `verdicts` | Ask issuers about keys, and show what they have said |
 //! | `export` | Write clean copies, and prove them clean |
 //! | `allow`, `harden`, `stores`, `live` | The smaller commands, and masking for `filter` and the hooks |
 
@@ -22,6 +23,9 @@ mod record;
 mod redact;
 mod report;
 mod stores;
+mod verdicts;
+#[cfg(feature = "verify")]
+mod verify;
 
 use std::collections::BTreeSet;
 use std::num::NonZero;
@@ -38,6 +42,8 @@ pub use export::ExportOptions;
 pub use filter::Filter;
 pub use redact::{Intent, Planned, RedactOptions};
 pub use report::ReportOptions;
+#[cfg(feature = "verify")]
+pub use verify::VerifyOptions;
 
 use crate::catalog::{Catalog, Scope, SourceSettings, Walker};
 use crate::config::{Config, Reach, Trust};
@@ -48,6 +54,7 @@ use crate::host::{Host, files};
 use crate::model::{Class, Diagnostic, Remark, Secret};
 use crate::scan::{Findings, Progress, ScanOptions, Scanner};
 use crate::triage::AllowList;
+use crate::triage::record::Record;
 
 const MIN_ASKED: usize = 4;
 
@@ -190,8 +197,8 @@ impl Engine {
         Ok(walker)
     }
 
-    /// Scans, and teaches the masker what was found.
-    fn scan(&mut self, selection: &Selection, purpose: Purpose) -> Result<Findings> {
+    /// Scans, and teaches the masker what was found. A `record` names more projects for a scan of the home.
+    fn scan(&mut self, selection: &Selection, purpose: Purpose, record: Option<&Record>) -> Result<Findings> {
         ensure!(
             selection.asked.iter().all(|value| value.expose().len() >= MIN_ASKED),
             "--ask-value needs at least {MIN_ASKED} characters"
@@ -207,7 +214,10 @@ impl Engine {
                 .collect(),
             follows_projects: selection.paths.is_empty()
                 || matches!(purpose, Purpose::Exporting | Purpose::EndingConversation),
-            projects: if selection.paths.is_empty() { self.recorded_projects() } else { BTreeSet::new() },
+            projects: match record {
+                Some(record) if selection.paths.is_empty() => self.recorded_projects(record),
+                _ => BTreeSet::new(),
+            },
             keeps_context: purpose == Purpose::Showing,
         };
         let mut findings = self.scanner().scan(&self.host, self.walk(&selection.paths, scope)?, &options)?;
@@ -251,4 +261,9 @@ impl Engine {
             diagnostics.into_iter().partition(|diagnostic| diagnostic.is_failure());
         (self.masker.remarks(failures), self.masker.remarks(notes))
     }
+}
+
+/// To the second, as reports and the record give it.
+fn now() -> Timestamp {
+    Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default()
 }

@@ -68,10 +68,10 @@ impl Engine {
             name: leak.name.as_ref().map(text),
             identity: leak.identity.as_ref().map(text),
             is_local: leak.is_local,
-            expiry: leak.standing.as_ref().map(|standing| standing.expiry.clone()),
+            expiry: leak.standing.as_ref().and_then(|standing| standing.expiry.clone()),
             first_seen: leak.first_seen,
             last_seen: leak.last_seen,
-            removed_at: Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default(),
+            removed_at: super::now(),
             copies: leak.copies,
             files: leak.files,
             agents: leak.agents.clone(),
@@ -85,15 +85,16 @@ impl Engine {
     }
 
     /// The folders whose files kept a removed secret. They are read even once no conversation names them.
-    pub(super) fn recorded_projects(&self) -> BTreeSet<PathBuf> {
-        let kept = self.entries().filter(|entry| entry.settled.is_none()).flat_map(|entry| entry.kept_in);
+    pub(super) fn recorded_projects(&self, record: &Record) -> BTreeSet<PathBuf> {
+        let kept =
+            record.entries.iter().filter(|entry| entry.settled.is_none()).flat_map(|entry| &entry.kept_in);
         let files = kept.map(|kept| kept.path(&self.host)).filter(|path| is_project_file(path));
         files.filter_map(|path| Some(path.parent()?.to_owned())).collect()
     }
 
     /// Adds to an audit of the whole home what the record knows.
     pub(super) fn add_removed(&self, audit: &mut Audit) {
-        let record = match Record::load(&self.host) {
+        let record = match &audit.record {
             Ok(Some(record)) => record,
             Ok(None) => return,
             Err(error) => {
@@ -109,12 +110,11 @@ impl Engine {
                 let leak = &mut audit.leaks[place];
                 leak.removed = removed.removed.clone();
                 leak.rotated |= removed.rotated;
+                leak.is_marked_rotated |= removed.is_marked_rotated;
                 leak.is_allowed |= removed.is_allowed;
             }
             audit.removed.push(removed);
         }
-        audit.removed.sort_by_cached_key(Leak::rank);
-        audit.leaks.sort_by_cached_key(Leak::rank);
     }
 
     fn removed(&self, entry: &Entry, findings: &Findings, value_id: Option<ValueId>) -> Leak {
@@ -135,6 +135,7 @@ impl Engine {
         Leak {
             id: entry.id.clone(),
             former_id: None,
+            sha256: entry.hash.and_then(Digest::as_sha256),
             value_id,
             rule: entry.rule.clone(),
             title: entry.title.clone(),
@@ -159,6 +160,7 @@ impl Engine {
             sent: entry.sent,
             // A key that is back in `.env` is not dead after all.
             rotated: is_rotated && !is_current,
+            is_marked_rotated: is_rotated,
             is_allowed,
             is_name: false,
             is_local: entry.is_local,

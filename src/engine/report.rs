@@ -6,7 +6,6 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use bstr::ByteSlice;
-use jiff::Timestamp;
 
 use super::audit::Audit;
 use super::filter::{self, Filter};
@@ -17,6 +16,7 @@ use crate::model::{FailOn, Filters, Leak, Report, Run, RunOptions, StoreId, Stor
 use crate::triage::Baseline;
 use crate::triage::record::Record;
 
+#[derive(Default)]
 pub struct ReportOptions {
     pub baseline: Option<Baseline>,
     pub fail_on: Option<FailOn>,
@@ -123,7 +123,7 @@ impl Engine {
             version: env!("CARGO_PKG_VERSION"),
             host: self.host.name(),
             user: self.host.user(),
-            time: Timestamp::from_second(Timestamp::now().as_second())?,
+            time: super::now(),
             options: RunOptions {
                 paths: selection.paths.iter().map(|path| self.masker.path(&placed(path))).collect(),
                 home: self.masker.path(&self.host.home),

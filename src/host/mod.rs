@@ -62,6 +62,11 @@ impl Host {
         self.variables.iter().find(|(key, _)| same(key)).map(|(_, value)| value)
     }
 
+    /// The first of these variables that is set. It is about this process, and so holds for any home.
+    pub fn setting(&self, names: &[&str]) -> Option<String> {
+        names.iter().find_map(|name| self.own_variable(name)).map(|value| value.to_string_lossy().into())
+    }
+
     pub fn temporary_folder(&self) -> Option<PathBuf> {
         (!self.foreign).then(std::env::temp_dir)
     }

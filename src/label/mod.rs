@@ -13,8 +13,9 @@ mod vocabulary;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use heading::as_project;
+pub use heading::as_time;
 pub use heading::heading;
-use heading::{as_project, as_time};
 pub use opaque::is_opaque;
 pub use outline::{Kind, Node, Outline};
 pub use tools::shown_part;

@@ -14,7 +14,7 @@ macro_rules! display_as_serialized {
         }
     )+};
 }
-display_as_serialized!(Severity, Confidence, Class, Origin, Check);
+display_as_serialized!(Severity, Confidence, Class, Origin, Check, super::Status);
 
 /// How much harm a finding can do.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

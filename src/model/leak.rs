@@ -56,6 +56,9 @@ pub struct Leak {
     /// The id that version 0.1.0 gave it, if that was another. It would let a reader test guesses, so it is never shown.
     #[serde(skip)]
     pub former_id: Option<String>,
+    /// Only of a value that is beyond guessing.
+    #[serde(skip)]
+    pub sha256: Option<[u8; 32]>,
     /// `None` for a removed secret that the scan has not met.
     #[serde(skip)]
     pub value_id: Option<ValueId>,
@@ -101,6 +104,9 @@ pub struct Leak {
     /// The user has revoked it. It no longer fails a run, and is still redacted.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub rotated: bool,
+    /// The user has said so, although it may have turned out to be in use or live since.
+    #[serde(skip)]
+    pub is_marked_rotated: bool,
     /// The user has said that it is no secret.
     #[serde(skip)]
     pub is_allowed: bool,
@@ -138,13 +144,17 @@ impl Leak {
         self.confidence > Confidence::Low && !self.is_dead()
     }
 
+    pub fn has_status(&self, status: Status) -> bool {
+        self.standing.as_ref().is_some_and(|standing| standing.status == status)
+    }
+
     pub fn is_expired(&self) -> bool {
-        self.standing.as_ref().is_some_and(|standing| standing.status == Status::Expired)
+        self.has_status(Status::Expired)
     }
 
     /// It opens nothing any more. It is still redacted.
     pub fn is_dead(&self) -> bool {
-        self.rotated || self.is_expired()
+        self.rotated || self.is_expired() || self.has_status(Status::Dead)
     }
 
     /// It was removed, and no copy is left in the logs.
@@ -163,7 +173,7 @@ impl Leak {
 
     /// Lower for what a careful person would revoke sooner.
     ///
-    /// Being in use weighs as much as being critical, and so does having reached a git remote. So a critical key that
+    /// A key that its issuer has accepted comes before all others. Being in use weighs as much as being critical, and so does having reached a git remote. So a critical key that
     /// is in use comes first. A lesser key in use comes before a critical one that was seen in only one project.
     pub fn rank(&self) -> impl Ord + use<> {
         let signs = [
@@ -173,7 +183,13 @@ impl Leak {
             (self.sent != Some(false), 2),
         ];
         let danger: u8 = signs.into_iter().filter(|&(holds, _)| holds).map(|(_, weight)| weight).sum();
-        let kind = (self.is_live_secret(), self.counts(), !self.is_dead(), !self.is_local);
+        let kind = (
+            self.has_status(Status::Live),
+            self.is_live_secret(),
+            self.counts(),
+            !self.is_dead(),
+            !self.is_local,
+        );
         let ties =
             (self.is_in_use(), self.spread, self.severity, self.confidence, self.last_seen, self.copies);
         (Reverse((kind, danger + self.spread.weight(), ties)), self.rule.clone(), self.id.clone())

@@ -12,6 +12,7 @@ mod plan;
 mod report;
 mod secret;
 mod standing;
+mod verification;
 
 use std::fmt;
 use std::sync::Arc;
@@ -25,6 +26,7 @@ pub use plan::{Doubted, FileChange, LeftCopies, LeftInFile, OutcomeSummary, Plan
 pub use report::{Exposure, Filters, Report, Run, RunOptions, StoreListing, StoreSummary};
 pub use secret::{FindsSecrets, Masked, Secret, TextKind};
 pub use standing::{Expiry, Spread, Standing, Status};
+pub use verification::{CheckPlan, KeyName, NotTried, PlannedCheck};
 
 /// A string that many findings share, such as a path or an agent's id.
 pub type Text = Arc<str>;

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Text;
+use super::{Masked, Text};
 
 /// When a credential ends at the latest, and how we know.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -12,9 +12,13 @@ pub struct Expiry {
     pub basis: Text,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
+    /// Its issuer has accepted it.
+    Live,
+    /// Its issuer has refused it.
+    Dead,
     Expired,
     /// An end that is still to come does not prove life.
     Unknown,
@@ -24,19 +28,32 @@ pub enum Status {
 pub struct Standing {
     pub status: Status,
     pub status_reason: String,
-    expires: Timestamp,
+    /// When its issuer was last asked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checked: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expires: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owner: Option<Masked>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scopes: Option<Masked>,
+    /// What could be told without asking.
     #[serde(skip)]
-    pub expiry: Expiry,
+    pub expiry: Option<Expiry>,
 }
 
 impl Standing {
+    pub fn new(status: Status, status_reason: String) -> Self {
+        Self { status, status_reason, checked: None, expires: None, owner: None, scopes: None, expiry: None }
+    }
+
     pub fn now(expiry: Expiry) -> Self {
         let (end, basis) = (expiry.at.strftime("%Y-%m-%d %H:%M UTC"), &expiry.basis);
-        let (status, status_reason) = match expiry.at < Timestamp::now() {
-            true => (Status::Expired, format!("it expired by {end}: {basis}")),
-            false => (Status::Unknown, format!("it may work until {end}: {basis}")),
+        let standing = match expiry.at < Timestamp::now() {
+            true => Self::new(Status::Expired, format!("it expired by {end}: {basis}")),
+            false => Self::new(Status::Unknown, format!("it may work until {end}: {basis}")),
         };
-        Self { status, status_reason, expires: expiry.at, expiry }
+        Self { expires: Some(expiry.at), expiry: Some(expiry), ..standing }
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::terminal::{clipped, day, route, size, within_file};
 use crate::host::Host;
-use crate::model::{Class, Confidence, Leak, Masked, Report, counted};
+use crate::model::{Class, Confidence, Leak, Masked, Report, Standing, Status, counted};
 
 /// A longer list is cut, unless everything is to be listed.
 const MAX_NAMED: usize = 4;
@@ -59,7 +59,9 @@ impl<'a> Overview<'a> {
         }
         let none = match &report.run.options.filters {
             Some(_) => "No leaked secret passes the filter",
-            None if self.expired() > 0 => "No leaked secrets that may still work",
+            None if self.expired() + self.with_status(Status::Dead) > 0 => {
+                "No leaked secrets that may still work"
+            }
             None if !self.to_revoke.is_empty() => "No leaked secrets are left in the logs",
             None => "No leaked secrets",
         };
@@ -82,7 +84,16 @@ impl<'a> Overview<'a> {
     }
 
     pub fn expired(&self) -> usize {
-        self.report.leaks.iter().filter(|leak| leak.is_expired()).count()
+        self.with_status(Status::Expired)
+    }
+
+    fn with_status(&self, status: Status) -> usize {
+        self.report
+            .leaks
+            .iter()
+            .chain(self.to_revoke.iter().copied())
+            .filter(|leak| leak.has_status(status))
+            .count()
     }
 
     /// What follows the headline, if there is more to say.
@@ -91,11 +102,14 @@ impl<'a> Overview<'a> {
         if !self.to_revoke.is_empty() {
             parts.push(format!("{} still to revoke", counted(self.to_revoke.len(), "removed secret")));
         }
-        parts.extend(self.in_use().filter(|&count| count > 0).map(|count| format!("{count} still in use")));
+        let counts = [
+            (self.with_status(Status::Live), "confirmed live"),
+            (self.in_use().unwrap_or(0), "still in use"),
+            (self.with_status(Status::Dead), "dead and not counted"),
+            (self.expired(), "expired and not counted"),
+        ];
         parts.extend(
-            Some(self.expired())
-                .filter(|&count| count > 0)
-                .map(|count| format!("{count} expired and not counted")),
+            counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")),
         );
         (!parts.is_empty()).then(|| parts.join(", "))
     }
@@ -131,6 +145,8 @@ impl<'a> Overview<'a> {
 /// In a word or two: whether it still matters.
 pub fn status(leak: &Leak) -> String {
     let status = match leak.sources.len() {
+        _ if leak.has_status(Status::Live) => "live",
+        _ if leak.has_status(Status::Dead) => "dead",
         _ if leak.rotated => "rotated",
         _ if leak.is_expired() => "expired",
         _ if leak.confidence == Confidence::Low => "doubtful",
@@ -178,7 +194,7 @@ pub fn details(leak: &Leak, host: &Host, all: bool) -> Vec<(&'static str, String
     let mut lines = Vec::new();
     lines.extend(leak.value.clone().map(|value| ("value", value)));
     lines.extend(leak.identity.as_ref().map(|identity| ("which", identity.to_string())));
-    lines.extend(leak.standing.as_ref().map(|standing| ("status", standing.status_reason.clone())));
+    lines.extend(leak.standing.iter().flat_map(standing));
     if leak.is_in_use() {
         let advice = if leak.is_dead() { "" } else { ": rotate it first" };
         lines.push(("in use", format!("still the value in {}{advice}", listed(&leak.sources))));
@@ -210,6 +226,16 @@ pub fn details(leak: &Leak, host: &Host, all: bool) -> Vec<(&'static str, String
     lines.extend(
         leak.revoke.as_ref().filter(|_| !leak.is_dead()).map(|revoke| ("revoke", revoke.to_string())),
     );
+    lines
+}
+
+fn standing(standing: &Standing) -> Vec<(&'static str, String)> {
+    let reason = &standing.status_reason;
+    let Some(checked) = standing.checked else { return vec![("status", reason.clone())] };
+    let mut lines = vec![("status", format!("{} on {}: {reason}", standing.status, day(checked)))];
+    lines.extend(standing.owner.as_ref().map(|owner| ("owner", owner.to_string())));
+    lines.extend(standing.scopes.as_ref().map(|scopes| ("scopes", scopes.to_string())));
+    lines.extend(standing.expires.map(|end| ("expires", day(end))));
     lines
 }
 

@@ -4,6 +4,7 @@
 //! Every string that comes from the user's files is already masked. What is left to do is to keep it from meaning
 //! anything to a terminal, a page or a viewer, and `terminal` has the pieces for that.
 
+pub mod checks;
 pub mod facts;
 pub mod html;
 mod next;

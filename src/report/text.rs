@@ -8,7 +8,9 @@ use owo_colors::OwoColorize;
 use super::facts::{self, Layout, Overview};
 use super::table;
 use super::terminal::{Page, badge, inert};
-use crate::model::{Check, Class, Confidence, Exposure, Leak, Remark, Report, Severity, Text, counted};
+use crate::model::{
+    Check, Class, Confidence, Exposure, Leak, Remark, Report, Severity, Status, Text, counted,
+};
 
 /// Up to this many secrets are all given in full.
 const MAX_IN_FULL: usize = 6;
@@ -38,6 +40,7 @@ pub fn render(overview: &Overview<'_>) -> String {
             others(|leak| leak.confidence == Confidence::Low && !leak.is_dead()),
         ),
         ("Expired: these do not fail a run", others(|leak| leak.is_expired() && !leak.rotated)),
+        ("Dead: these do not fail a run", others(|leak| leak.has_status(Status::Dead) && !leak.rotated)),
         ("Rotated, and still in the logs", others(|leak| leak.rotated)),
     ] {
         if (layout.all || leaks.iter().any(|leak| leak.value.is_some())) && !leaks.is_empty() {

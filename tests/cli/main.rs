@@ -35,3 +35,4 @@ mod snapshots;
 mod sources;
 mod stores;
 mod triage;
+mod verify;

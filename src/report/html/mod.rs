@@ -68,7 +68,7 @@ impl HtmlPage<'_> {
                     @if !report.leaks.is_empty() || !self.overview.to_revoke.is_empty() { (self.choices()) }
                     (self.rows("In the logs, and to revoke, worst first", &self.overview.secrets))
                     (self.rows("Removed from the logs, and still to revoke", &self.overview.to_revoke))
-                    (self.rows("Expired, rotated, doubtful or personal", &others))
+                    (self.rows("Dead, expired, rotated, doubtful or personal", &others))
                     (self.timeline())
                     @if !self.agents.is_empty() { (self.map()) }
                     @if !report.exposures.is_empty() { (self.exposures()) }

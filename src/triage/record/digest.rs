@@ -24,6 +24,13 @@ impl Digest {
         Self::Sha256(Sha256::digest(value).into())
     }
 
+    pub fn as_sha256(self) -> Option<[u8; 32]> {
+        match self {
+            Self::Sha256(hash) => Some(hash),
+            Self::Scrypt(_) => None,
+        }
+    }
+
     pub fn is_slow(self) -> bool {
         matches!(self, Self::Scrypt(_))
     }

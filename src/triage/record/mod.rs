@@ -2,11 +2,13 @@
 //! list of what is left to revoke.
 //!
 //! An `entry` holds no value, only a `digest` by which one can be known again. `recognise` does that for a scan.
+//! A `verdict` is what `verify` has heard of a key, removed or not.
 //! This file keeps the entries on disk: private, whole after a kill, and complete when several programs write at once.
 
 mod digest;
 mod entry;
 mod recognise;
+mod verdict;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -16,6 +18,7 @@ use serde::{Deserialize, Serialize};
 
 pub use digest::Digest;
 pub use entry::{Entry, KeptIn, Settled};
+pub use verdict::Verdict;
 
 use crate::host::draft::{self, Draft};
 use crate::host::turn::Turn;
@@ -31,6 +34,8 @@ pub struct Record {
     #[serde(with = "hex")]
     salt: [u8; 16],
     pub entries: Vec<Entry>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    verdicts: Vec<Verdict>,
 }
 
 /// The one field that every format will have.
@@ -44,7 +49,7 @@ impl Record {
         host.state_folder().join("removed.json")
     }
 
-    /// `None` if nothing has ever been removed.
+    /// `None` if nothing has ever been removed or checked.
     pub fn load(host: &Host) -> Result<Option<Self>> {
         let path = Self::path(host);
         match path.symlink_metadata() {
@@ -89,6 +94,6 @@ impl Record {
     fn empty() -> Result<Self> {
         let mut salt = [0; _];
         getrandom::fill(&mut salt).map_err(|error| anyhow!("no randomness for a salt: {error}"))?;
-        Ok(Self { format: FORMAT, salt, entries: Vec::new() })
+        Ok(Self { format: FORMAT, salt, entries: Vec::new(), verdicts: Vec::new() })
     }
 }

@@ -1,0 +1,127 @@
+//! Writes an audit's report, for the commands that end with one.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use anyhow::Result;
+use clap::ValueEnum;
+
+use super::arguments::Globals;
+use super::console;
+use crate::engine::{Engine, Selection};
+use crate::host::{Host, draft, files, shell_word, spellings};
+use crate::model::Report;
+use crate::report::facts::{Layout, Overview};
+use crate::report::terminal::inert;
+use crate::report::{html, sarif, table, text};
+
+/// More PATHs than this are not repeated in a suggested command.
+const MAX_REPEATED_PATHS: usize = 3;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    /// One line for each secret
+    Table,
+    Json,
+    Sarif,
+    Html,
+}
+
+pub struct Reporting<'a> {
+    pub format: Format,
+    pub output: Option<&'a Path>,
+    /// List every finding in the text report.
+    pub all: bool,
+}
+
+impl Reporting<'_> {
+    pub fn write(
+        &self,
+        engine: &Engine,
+        globals: &Globals,
+        selection: &Selection,
+        report: &mut Report,
+    ) -> Result<()> {
+        let host = &engine.host;
+        let setup = globals.same_setup(host);
+        let layout = &Layout {
+            all: self.all,
+            is_piped: selection.piped.is_some(),
+            scope: engine.masker.name(&inert(&(setup.clone() + &same_files(selection)))),
+            setup: engine.masker.name(&inert(&setup)),
+            project: project_among(selection, host).map(|path| engine.masker.name(&shell_word(path))),
+            searched: engine.masker.name(&where_we_looked(engine, selection)),
+        };
+        let render = |sink: &mut dyn Write| render(sink, self.format, &Overview::new(report, host, layout));
+        match self.output {
+            Some(path) => {
+                draft::write_private_with(path, render)?;
+                // Whole values were asked for in the file, not on the screen.
+                for leak in &mut report.leaks {
+                    leak.value = None;
+                }
+            }
+            None if self.format == Format::Text => {}
+            None if self.format == Format::Table => {
+                return console::print(&table::render(&Overview::new(report, host, layout)));
+            }
+            None => return console::print_with(render),
+        }
+        console::print(&text::render(&Overview::new(report, host, layout)))
+    }
+}
+
+fn render(sink: &mut dyn Write, format: Format, overview: &Overview<'_>) -> io::Result<()> {
+    match format {
+        Format::Text => write!(sink, "{}", anstream::adapter::strip_str(&text::render(overview))),
+        Format::Table => write!(sink, "{}", anstream::adapter::strip_str(&table::render(overview))),
+        Format::Json => console::write_json(sink, overview.report),
+        Format::Sarif => console::write_json(sink, &sarif::render(overview.report, overview.host.checkout())),
+        Format::Html => sink.write_all(html::render(overview).as_bytes()),
+    }
+}
+
+/// The one PATH, if it is a folder that somebody may have taken for the way to audit a project's conversations.
+fn project_among<'s>(selection: &'s Selection, host: &Host) -> Option<&'s Path> {
+    let [path] = &selection.paths[..] else { return None };
+    let real = files::resolve(path);
+    let is_hidden = real.strip_prefix(&host.home).is_ok_and(|rest| rest.to_string_lossy().starts_with('.'));
+    (real.is_dir() && !is_hidden && !host.home.starts_with(&real) && !selection.transcripts_only)
+        .then_some(path)
+}
+
+/// The arguments that make another command look at the same files.
+fn same_files(selection: &Selection) -> String {
+    let mut words = Vec::new();
+    words.extend(selection.agents.iter().map(|id| format!(" --agent {id}")));
+    words.extend(selection.env_files.iter().map(|path| format!(" --env-file {}", shell_word(path))));
+    words.extend((!selection.asked.is_empty()).then(|| " --ask-value".to_owned()));
+    match &selection.paths {
+        paths if paths.len() > MAX_REPEATED_PATHS => words.push(" PATH...".to_owned()),
+        paths => words.extend(paths.iter().map(|path| format!(" {}", shell_word(path)))),
+    }
+    words.concat()
+}
+
+fn where_we_looked(engine: &Engine, selection: &Selection) -> String {
+    if !selection.paths.is_empty() || selection.since.is_some() {
+        return "No logs to scan among the files that were asked for.".to_owned();
+    }
+    let ids = &selection.agents;
+    let agents = engine
+        .catalog
+        .agents
+        .iter()
+        .filter(|agent| ids.is_empty() || ids.iter().any(|id| id.contains(&*agent.id)));
+    let first_roots = agents.filter_map(|agent| agent.roots.first());
+    let at_home = first_roots.filter_map(|root| {
+        root.paths.iter().flat_map(|path| spellings(path)).find(|path| path.starts_with('~'))
+    });
+    format!(
+        "No agent's logs were found.\nLooked under {} in {}, and the other places that `agentlogs stores --all` lists.",
+        inert(&engine.host.home.to_string_lossy()),
+        at_home.take(7).collect::<Vec<_>>().join(", ")
+    )
+}

@@ -1,0 +1,92 @@
+//! `agentlogs verify`
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use serde_json::json;
+
+use super::arguments::{Looking, Targets};
+use super::reporting::{Format, Reporting};
+use super::{Exit, Starter, console};
+use crate::engine::{Filter, ReportOptions, VerifyOptions};
+use crate::model::counted;
+use crate::report::checks;
+
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  agentlogs verify                                      See which key would go to which host
+  agentlogs verify --apply                              Ask the issuers, after asking you
+  agentlogs verify --apply --leak 3fa9c2d1e0b4          Confirm that one key is revoked")]
+pub struct Arguments {
+    #[command(flatten)]
+    targets: Targets,
+    /// Send the keys. No other command opens a connection
+    #[arg(long)]
+    apply: bool,
+    /// Do not ask first
+    #[arg(long, short)]
+    yes: bool,
+    /// Only this key, even if it is known to be dead (repeatable)
+    #[arg(long = "leak", value_name = "ID")]
+    leaks: Vec<String>,
+    /// Only what this rule finds (repeatable)
+    #[arg(long = "rule", value_name = "ID")]
+    rules: Vec<String>,
+    /// Of the report that follows the answers. Without --apply, json gives the plan
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    format: Format,
+    /// List every finding in the text report
+    #[arg(long)]
+    all: bool,
+}
+
+pub(super) fn run(starter: &mut Starter<'_>, arguments: &Arguments) -> Result<Exit> {
+    ensure!(
+        !arguments.apply || arguments.yes || console::is_interactive(),
+        "there is no terminal to ask at: add --yes to go on without asking"
+    );
+    let globals = starter.globals;
+    let Targets { paths, narrowing } = &arguments.targets;
+    let engine = starter.start_reading(narrowing.reach(paths), Looking::ForPiiToo)?;
+    let selection = narrowing.read_with_piped(paths)?;
+    let options = VerifyOptions { leaks: arguments.leaks.clone(), rules: arguments.rules.clone() };
+    let verification = engine.plan_checks(&selection, &options)?;
+    let (plan, count) = (&verification.plan, verification.plan.checks.len());
+
+    if !arguments.apply {
+        console::warn(engine, &verification.unread);
+        return match arguments.format {
+            Format::Json => console::print_json(&json!({
+                "schema": 1, "applied": false, "checks": plan.checks, "not_tried": plan.not_tried,
+                "unread": verification.unread,
+            })),
+            _ if count == 0 => console::print(&checks::plan(plan, &engine.host)),
+            _ => console::print(
+                &(checks::plan(plan, &engine.host) + "Nothing was sent. Add --apply to send them.\n"),
+            ),
+        }
+        .map(|()| Exit::Clean);
+    }
+    // Standard output is a program's, unless the report is for a person.
+    let say = if arguments.format == Format::Text { console::print } else { console::print_aside };
+    say(&checks::plan(plan, &engine.host))?;
+    if count > 0 && !arguments.yes && !console::confirm(&format!("Send {}?", counted(count, "key")))? {
+        return console::print_aside("Nothing was sent.\n").map(|()| Exit::Clean);
+    }
+    let counter = console::counter(count, "keys");
+    let verified = engine.verify(verification, &|| counter.inc(1));
+    counter.finish_and_clear();
+    let verified = verified?;
+    say(&checks::answers(&verified.answers, &engine.host))?;
+
+    let filter = Filter { rules: options.rules, ..Filter::default() };
+    let options = ReportOptions { filter, has_pii: true, ..ReportOptions::default() };
+    let mut report = engine.report(verified.audit, &selection, options)?;
+    Reporting { format: arguments.format, output: None, all: arguments.all }.write(
+        engine,
+        globals,
+        &selection,
+        &mut report,
+    )?;
+    Ok(Exit::of(report.fails(), report.unread.is_empty()))
+}

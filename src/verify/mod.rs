@@ -1,0 +1,25 @@
+//! Asks a key's issuer whether the key still works. This is the only module that can open a connection.
+//!
+//! | Part | Job |
+//! |---|---|
+//! | `checks` | The data in `rules/checks/`: one request for each kind of key, and what each reply means |
+//! | `choose` | Whether a value may be sent at all, and where |
+//! | `request`, `aws` | A check and a key, as the request to send |
+//! | `reply` | What came back, as live, dead or unknown |
+//! | `https` | The client |
+//! | `ask` | Takes the keys in turn, politely, and weighs a refusal |
+//!
+//! A wrong "dead" makes a user leave a working key alone. So whatever is not the issuer's own word is "unknown".
+
+mod ask;
+mod aws;
+mod checks;
+mod choose;
+mod https;
+mod reply;
+mod request;
+
+pub use ask::{Answer, ask_all};
+pub use checks::Checks;
+pub use choose::{Question, is_cut};
+pub use https::Client;

@@ -1,0 +1,48 @@
+//! A check and a key, as the request to send.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use bstr::ByteSlice;
+use jiff::Timestamp;
+
+use super::checks::host_of;
+use super::{Question, aws};
+
+/// It holds a key, and so has no `Debug`.
+pub struct Request {
+    pub method: &'static str,
+    pub url: String,
+    pub headers: Vec<(String, String)>,
+    pub body: Option<String>,
+}
+
+impl Question {
+    pub(super) fn request(&self, base: &str) -> Request {
+        let check = self.check;
+        let key = self.key.expose().to_str_lossy();
+        let basic = STANDARD.encode(check.basic.as_deref().unwrap_or_default().replace("{key}", &key));
+        let fill = |template: &str| {
+            template
+                .replace("{version}", env!("CARGO_PKG_VERSION"))
+                .replace("{basic}", &basic)
+                .replace("{key}", &key)
+        };
+        let mut headers: Vec<_> =
+            check.headers.iter().map(|(name, value)| (name.clone(), fill(value))).collect();
+        for (name, value) in [("User-Agent", "agentlogs/{version}"), ("Accept", "application/json")] {
+            if !headers.iter().any(|(own, _)| own.eq_ignore_ascii_case(name)) {
+                headers.push((name.to_owned(), fill(value)));
+            }
+        }
+        let mut request = Request {
+            method: check.method.as_deref().unwrap_or("GET"),
+            url: format!("{base}{}", fill(&check.path)),
+            headers,
+            body: check.body.as_deref().map(fill),
+        };
+        if let Some(id) = &self.key_id {
+            aws::sign(&mut request, host_of(base), id, &self.key, Timestamp::now());
+        }
+        request
+    }
+}
