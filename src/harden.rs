@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::catalog::{Inventory, Role, Store};
+use crate::catalog::{Agent, Inventory, Role, Store};
 use crate::exposure::backup::{self, CACHE_TAG};
 use crate::exposure::sync::{self, SyncRoot};
 use crate::exposure::{ExposedFiles, StoreFiles, git};
-use crate::host::{Host, draft, files, shell_word};
+use crate::host::{Host, draft, files, settings, shell_word};
 use crate::model::Check;
 use crate::scan::Findings;
 
@@ -102,6 +102,34 @@ pub enum Change {
     TimeMachine {
         path: PathBuf,
     },
+    /// Adds rules to `permissions.deny` in an agent's settings.
+    Deny {
+        file: PathBuf,
+        rules: Vec<String>,
+    },
+}
+
+/// Has each of these agents that can be told so refuse to read `.env` files.
+pub fn deny_env<'a>(host: &Host, agents: impl Iterator<Item = &'a Agent>) -> impl Iterator<Item = Change> {
+    let changes = agents.filter_map(|agent| {
+        let hooks = agent.hooks.as_ref()?;
+        let (folder, deny) = (hooks.folder(host).filter(|folder| folder.is_dir())?, hooks.deny_env.as_ref()?);
+        Some(Change::Deny { file: files::resolve(&folder.join(&deny.file)), rules: deny.rules.clone() })
+    });
+    changes.filter(|change| !change.is_made())
+}
+
+fn with_denials(text: &str, rules: &[String]) -> Result<String> {
+    settings::edit(text, |settings| {
+        let permissions =
+            settings.object_value_or_create("permissions").context("`permissions` is not an object")?;
+        let denied = permissions.array_value_or_create("deny").context("`permissions.deny` is not a list")?;
+        let known: Vec<String> = denied.elements().iter().filter_map(settings::text_of).collect();
+        for rule in rules.iter().filter(|rule| !known.contains(rule)) {
+            denied.append(rule.as_str().into());
+        }
+        Ok(())
+    })
 }
 
 pub fn plan(
@@ -207,8 +235,14 @@ fn with_line(list: &[u8], line: &str, is_first: bool) -> Result<Vec<u8>> {
 
 impl Change {
     fn is_made(&self) -> bool {
-        let Self::AddLine { file, line, .. } = self else { return false };
-        files::read_text(file, 1 << 20).is_ok_and(|text| text.lines().any(|known| known == line))
+        match self {
+            Self::AddLine { file, line, .. } => {
+                files::read_text(file, 1 << 20).is_ok_and(|text| text.lines().any(|known| known == line))
+            }
+            Self::Deny { file, rules } => files::read_text(file, 1 << 20)
+                .is_ok_and(|text| with_denials(&text, rules).is_ok_and(|denying| denying == text)),
+            _ => false,
+        }
     }
 
     /// What it does, and how to undo it.
@@ -221,6 +255,10 @@ impl Change {
             Self::AddLine { file, line, .. } => {
                 (format!("add the line `{line}` to {}", file.display()), "remove that line".to_owned())
             }
+            Self::Deny { file, rules } => (
+                format!("add {} to `permissions.deny` in {}", rules.join(", "), file.display()),
+                "remove them from that list".to_owned(),
+            ),
             Self::Mark { path, attribute } if cfg!(target_os = "linux") => (
                 format!("mark {} as ignored by Dropbox", path.display()),
                 format!("setfattr -x 'user.{attribute}' {}", shell_word(path)),
@@ -250,6 +288,10 @@ impl Change {
                 ensure!(!file.is_symlink(), "it is a link");
                 let old = if file.exists() { std::fs::read(file)? } else { Vec::new() };
                 draft::replace_settings(file, &with_line(&old, line, *first)?)?;
+            }
+            Self::Deny { file, rules } => {
+                let old = if file.exists() { std::fs::read_to_string(file)? } else { String::new() };
+                draft::replace_settings(file, with_denials(&old, rules)?.as_bytes())?;
             }
             Self::Mark { path, attribute } => files::set_attribute(path, attribute, b"1")?,
             Self::TimeMachine { path } => {

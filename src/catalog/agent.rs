@@ -1,11 +1,13 @@
 //! An agent as it is described in TOML. `docs/adding-an-agent.md` explains each field.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::Deserialize;
 
 use super::root::{Role, Root};
+use crate::host::Host;
 use crate::host::PathPattern;
 use crate::model::{Origin, Text};
 
@@ -182,6 +184,22 @@ pub struct Hooks {
     #[serde(default)]
     pub shared: Vec<String>,
     pub after_install: Option<String>,
+    pub deny_env: Option<DenyRules>,
+}
+
+/// What to add to `permissions.deny` in one of an agent's settings files, so that it does not read `.env`.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DenyRules {
+    pub file: String,
+    pub rules: Vec<String>,
+}
+
+impl Hooks {
+    /// The folder of the agent's settings on this host, whether or not it exists.
+    pub fn folder(&self, host: &Host) -> Option<PathBuf> {
+        self.folders.iter().find_map(|template| host.split(template)).map(|(base, rest)| base.join(rest))
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -202,5 +220,10 @@ pub enum HookEvent {
     BeforeTool,
     BeforeRead,
     AfterTool,
+    /// Its output can be seen, and not changed.
+    ToolFailed,
+    /// Tools' results are about to be sent to the model.
+    BeforeModel,
+    TurnEnd,
     End,
 }

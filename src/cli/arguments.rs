@@ -144,6 +144,7 @@ impl Narrowing {
             agents: self.agents.clone(),
             env_files: self.env_files.clone(),
             asked: asked.iter().map(|value| Secret::new(value.trim().as_bytes())).collect(),
+            known: Vec::new(),
             transcripts_only: self.transcripts_only,
             since: self.since,
         })

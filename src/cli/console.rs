@@ -114,7 +114,7 @@ pub fn confirm(question: &str) -> Result<bool> {
 pub fn read_secrets(prompt: &str, most: usize) -> Result<Vec<String>> {
     let lines = match is_interactive() {
         true => vec![rpassword::prompt_password(format!("{prompt}: "))?],
-        false => io::stdin().lock().lines().take(most).collect::<Result<_, _>>().context("standard input")?,
+        false => read_lines(most).context("standard input")?,
     };
     let secrets: Vec<String> = lines
         .iter()
@@ -123,6 +123,14 @@ pub fn read_secrets(prompt: &str, most: usize) -> Result<Vec<String>> {
         .collect();
     ensure!(!secrets.is_empty(), "nothing was given for: {prompt}");
     Ok(secrets)
+}
+
+fn read_lines(most: usize) -> Result<Vec<String>> {
+    const MAX_VALUES: u64 = 4 << 20;
+    let mut input = io::stdin().lock().take(MAX_VALUES);
+    let lines = input.by_ref().lines().take(most).collect::<Result<_, _>>();
+    ensure!(input.limit() > 0, "it is larger than the limit of {} MB", MAX_VALUES >> 20);
+    Ok(lines?)
 }
 
 /// A bar that counts up to `total` things. It is drawn only if standard error is a terminal.

@@ -11,7 +11,7 @@ use serde_json::json;
 use super::arguments::{ListFormat, Looking, intent};
 use super::{Exit, Starter, console};
 use crate::config::Trust;
-use crate::engine::Selection;
+use crate::engine::{HardenOptions, Selection};
 use crate::harden::Exclusion;
 use crate::model::counted;
 use crate::report::terminal::{Page, inert};
@@ -32,6 +32,9 @@ pub struct Arguments {
     /// Also keep the stores out of this, and so out of its backups (repeatable)
     #[arg(long = "exclude", value_enum, value_name = "WHAT", ignore_case = true, value_delimiter = ',')]
     exclusions: Vec<Exclusion>,
+    /// Also have Claude Code and Cursor's CLI refuse to read .env files, by their own rules
+    #[arg(long)]
+    deny_env: bool,
     /// Make the changes
     #[arg(long)]
     apply: bool,
@@ -64,7 +67,8 @@ impl ValueEnum for Exclusion {
 pub(super) fn run(starter: &mut Starter<'_>, arguments: &Arguments) -> Result<Exit> {
     let engine = starter.start(Trust::Narrowing, Looking::ForSecrets)?;
     let selection = Selection { agents: arguments.agents.clone(), ..Selection::of(arguments.paths.clone()) };
-    let hardened = engine.harden(&selection, &arguments.exclusions, intent(arguments.apply))?;
+    let options = HardenOptions { exclusions: arguments.exclusions.clone(), denies_env: arguments.deny_env };
+    let hardened = engine.harden(&selection, &options, intent(arguments.apply))?;
     let exit =
         if hardened.steps.iter().any(|step| step.failed.is_some()) { Exit::Found } else { Exit::Clean };
     if arguments.format == ListFormat::Json {

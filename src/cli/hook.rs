@@ -1,17 +1,14 @@
 //! `agentlogs hook`
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::arguments::{ListFormat, Looking};
-use super::{Exit, Starter, console};
+use super::{Exit, Starter, console, hook_run};
 use crate::config::Trust;
 use crate::engine::Engine;
-use crate::hook::{self, install::HookFile};
+use crate::hook::install::HookFile;
 use crate::model::text_of;
 use crate::report::terminal::{Page, inert};
 
@@ -38,18 +35,18 @@ enum Action {
     },
     /// Take the hooks out again
     Uninstall(ChangeArguments),
-    /// Say where the hooks are installed
+    /// Say where the hooks are installed, and whether they can work
     Status {
         #[command(flatten)]
         agents: Agents,
         #[arg(long, value_enum, default_value_t)]
         format: ListFormat,
+        /// Exit 1 if an agent that you have lacks working hooks
+        #[arg(long)]
+        check: bool,
     },
     /// Answer one event from an agent. This is what the installed hooks call
-    Run {
-        #[arg(long, value_name = "ID")]
-        agent: String,
-    },
+    Run(hook_run::Arguments),
 }
 
 #[derive(Args)]
@@ -82,52 +79,26 @@ pub(super) fn run(starter: &mut Starter<'_>, arguments: &Arguments) -> Result<Ex
             edit(starter.start(trust, looking)?, change, Goal::Installed { redact_on_end: *redact_on_end })
         }
         Action::Uninstall(change) => edit(starter.start(trust, looking)?, change, Goal::Gone),
-        Action::Status { agents, format } => status(starter.start(trust, looking)?, agents, *format),
-        Action::Run { agent } => Ok(answer_agent(starter, agent)),
+        Action::Status { agents, format, check } => {
+            let all_work = status(starter.start(trust, looking)?, agents, *format)?;
+            Ok(Exit::of(*check && !all_work, true))
+        }
+        Action::Run(arguments) => Ok(hook_run::run(starter, arguments)),
     }
-}
-
-pub fn is_called_by_agent() -> bool {
-    std::env::args_os().collect::<Vec<_>>().windows(2).any(|words| words == ["hook", "run"])
-}
-
-/// Whatever goes wrong, the agent goes on.
-fn answer_agent(starter: &mut Starter<'_>, agent: &str) -> Exit {
-    let outcome = catch_unwind(AssertUnwindSafe(|| {
-        let engine = starter.start(Trust::Nothing, Looking::ForSecrets)?;
-        // One value, without waiting for an end of input that some agents never send.
-        let event = Value::deserialize(&mut serde_json::Deserializer::from_reader(std::io::stdin().lock()));
-        hook::respond(engine, agent, &event.map_err(|_| anyhow!("the event is not JSON"))?)
-    }));
-    match outcome {
-        Ok(Ok(answer)) => send(&answer),
-        Ok(Err(error)) => stand_aside(starter.engine.as_ref(), &format!("{error:#}")),
-        Err(_) => stand_aside(None, "it crashed"),
-    }
-}
-
-/// Lets the agent go on, and says that nothing was checked.
-pub fn stand_aside(engine: Option<&Engine>, why: &str) -> Exit {
-    send(&hook::notice(&console::masked(engine, [format!("nothing was checked, because {why}")]).concat()))
-}
-
-fn send(answer: &Value) -> Exit {
-    // If the agent no longer listens, there is nobody left to tell.
-    let _ = console::print_raw(format!("{answer}\n").as_bytes());
-    Exit::Clean
 }
 
 fn hook_files<'a>(engine: &'a Engine, agents: &Agents) -> Result<Vec<HookFile<'a>>> {
+    let program = engine.host.own_program()?;
     if agents.ids.is_empty() {
         return Ok(engine
             .catalog
             .agents
             .iter()
-            .filter_map(|agent| HookFile::of(&engine.host, agent))
+            .filter_map(|agent| HookFile::of(&engine.host, agent, &program))
             .collect());
     }
     let named = |id| {
-        HookFile::of(&engine.host, engine.catalog.agent(id)?)
+        HookFile::of(&engine.host, engine.catalog.agent(id)?, &program)
             .with_context(|| format!("there are no hooks for `{id}`"))
     };
     agents.ids.iter().map(String::as_str).map(named).collect()
@@ -164,10 +135,9 @@ fn edit(engine: &Engine, change: &ChangeArguments, goal: Goal) -> Result<Exit> {
 
 /// Returns whether the file differed from the goal.
 fn edit_file(page: &mut Page<'_>, file: &HookFile<'_>, goal: Goal, change: &ChangeArguments) -> Result<bool> {
-    let program = std::env::current_exe()?;
     let old = file.read()?;
     let new = match goal {
-        Goal::Installed { redact_on_end } => Some(file.with(old.as_deref(), &program, redact_on_end)?),
+        Goal::Installed { redact_on_end } => Some(file.with(old.as_deref(), redact_on_end)?),
         Goal::Gone => file.without(old.as_deref())?,
     };
     match goal {
@@ -175,7 +145,7 @@ fn edit_file(page: &mut Page<'_>, file: &HookFile<'_>, goal: Goal, change: &Chan
         Goal::Gone if new == old => page.line("  Not installed."),
         Goal::Installed { redact_on_end } => {
             for event in file.events(redact_on_end) {
-                page.line(format_args!("  + {event}: {}", inert(&file.command(&program)?)));
+                page.line(format_args!("  + {event}: {}", inert(&file.command()?)));
             }
             if let Some(note) = &file.hooks.after_install {
                 page.line(format_args!("  {note}"));
@@ -190,27 +160,44 @@ fn edit_file(page: &mut Page<'_>, file: &HookFile<'_>, goal: Goal, change: &Chan
     Ok(new != old)
 }
 
-fn status(engine: &Engine, agents: &Agents, format: ListFormat) -> Result<Exit> {
+/// Returns whether every agent that is present has working hooks.
+fn status(engine: &Engine, agents: &Agents, format: ListFormat) -> Result<bool> {
     let mut page = Page::new(&engine.host);
     let mut rows = Vec::new();
+    let mut all_work = true;
     for file in hook_files(engine, agents)? {
-        let installed = file.read().and_then(|text| file.is_installed(text.as_deref()));
-        let installed = installed.map_err(|error| engine.masker.name(&format!("{error:#}")));
-        let state = match &installed {
-            Ok(true) => "installed".to_owned(),
-            Ok(false) => "not installed".to_owned(),
-            Err(why) => format!("unknown ({})", inert(why)),
+        let status = file.status(&engine.host).map_err(|error| engine.masker.name(&format!("{error:#}")));
+        let (known, error) = (status.as_ref().ok(), status.as_ref().err());
+        let problem =
+            known.and_then(|status| status.problem.as_ref()).map(|problem| engine.masker.name(problem));
+        let works = known.is_some_and(|status| status.works());
+        let is_outdated = known.is_some_and(|status| status.is_outdated);
+        all_work &= works || !file.is_present;
+
+        let state = match known {
+            None => "unknown",
+            Some(_) if works => "installed",
+            Some(status) if status.is_installed => "not working",
+            Some(_) => "not installed",
         };
         let path = engine.masker.path(&file.path);
         page.line(format_args!("{:<12}  {state:<13}  {}", file.agent.id, page.path(&path)));
+        match error.or(problem.as_ref()) {
+            Some(why) => page.line(format_args!("{:14}{}", "", inert(why))),
+            None if is_outdated => {
+                page.line(format_args!("{:14}this version covers more: install them again", ""))
+            }
+            None => {}
+        }
         rows.push(json!({
             "agent": file.agent.id, "path": path, "present": file.is_present,
-            "installed": installed.as_ref().ok(), "error": installed.as_ref().err(),
+            "installed": known.map(|status| status.is_installed), "error": error,
+            "working": works, "problem": problem, "outdated": is_outdated,
         }));
     }
     match format {
         ListFormat::Text => console::print(&page.text)?,
         ListFormat::Json => console::print_json(&json!({"schema": 1, "hooks": rows}))?,
     }
-    Ok(Exit::Clean)
+    Ok(all_work)
 }

@@ -10,6 +10,7 @@ mod export;
 mod filter;
 mod harden;
 mod hook;
+mod hook_run;
 mod logging;
 mod redact;
 mod reporting;
@@ -137,13 +138,10 @@ pub fn run() -> ExitCode {
             finish(None, console::print(&help.render().ansi().to_string()).map(|()| Exit::Clean))
         }
         // To an agent, the usage code means "block".
-        Err(_) if hook::is_called_by_agent() => {
-            hook::stand_aside(None, "its hook has arguments that this version does not know")
-        }
-        Err(error) => {
+        Err(error) => hook_run::answer_unknown_arguments().unwrap_or_else(|| {
             console::complain(None, [error.render().to_string()]);
             Exit::Usage
-        }
+        }),
     };
     ExitCode::from(exit as u8)
 }

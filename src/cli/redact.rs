@@ -143,6 +143,7 @@ impl Arguments {
             snapshots,
             force,
             no_record,
+            ..RedactOptions::default()
         }
     }
 

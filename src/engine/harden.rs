@@ -10,6 +10,12 @@ use crate::exposure;
 use crate::harden::{self, Exclusion};
 use crate::model::{Check, Exposure, Masked};
 
+pub struct HardenOptions {
+    pub exclusions: Vec<Exclusion>,
+    /// Also add the agents' own rules against reading `.env`.
+    pub denies_env: bool,
+}
+
 pub struct Hardened {
     pub steps: Vec<Step>,
     /// What no step closes.
@@ -29,14 +35,20 @@ impl Engine {
     pub fn harden(
         &mut self,
         selection: &Selection,
-        exclusions: &[Exclusion],
+        options: &HardenOptions,
         intent: Intent,
     ) -> Result<Hardened> {
         // It takes a scan, because only transcripts say which projects hold more of them.
         let findings = self.scan(selection, Purpose::Usual, None)?;
         let check = || exposure::check_all(&self.host, &findings, &mut BTreeSet::new());
         let mut steps = Vec::new();
-        for change in harden::plan(&self.host, &findings, &check(), exclusions)? {
+        let mut changes = harden::plan(&self.host, &findings, &check(), &options.exclusions)?;
+        if options.denies_env {
+            let ids = self.scope(selection)?.agents;
+            let agents = self.catalog.agents.iter().filter(|agent| ids.is_empty() || ids.contains(&agent.id));
+            changes.extend(harden::deny_env(&self.host, agents.map(|agent| &**agent)));
+        }
+        for change in changes {
             let (action, undo) = change.describe();
             let made = if intent == Intent::Apply { change.apply(&self.host) } else { Ok(()) };
             let failed = made.err().map(|error| self.masker.name(&format!("{error:#}")));

@@ -10,10 +10,13 @@
 //! | `record` | Note what is removed, and list what is still to revoke |
 //! | `verify`, `verdicts` | Ask issuers about keys, and show what they have said |
 //! | `export` | Write clean copies, and prove them clean |
-//! | `allow`, `harden`, `stores`, `live` | The smaller commands, and masking for `filter` and the hooks |
+//! | `live`, `conversation` | Masking for `filter` and the hooks, and what else the hooks need |
+//! | `watch` | Keep looking, at only what is new |
+//! | `allow`, `harden`, `stores` | The smaller commands |
 
 mod allow;
 mod audit;
+mod conversation;
 mod export;
 mod filter;
 mod harden;
@@ -38,8 +41,10 @@ use rustc_hash::FxHashSet;
 
 pub use allow::{AllowOptions, Allowed};
 pub use audit::Found;
+pub use conversation::{Ending, Passed};
 pub use export::ExportOptions;
 pub use filter::Filter;
+pub use harden::HardenOptions;
 pub use redact::{Intent, Planned, RedactOptions};
 pub use report::ReportOptions;
 #[cfg(feature = "verify")]
@@ -52,7 +57,7 @@ use crate::detect::{Detector, Masker, Needle};
 use crate::host::files::Identity;
 use crate::host::{Host, files};
 use crate::model::{Class, Diagnostic, Remark, Secret};
-use crate::scan::{Findings, Progress, ScanOptions, Scanner};
+use crate::scan::{Findings, KnownValue, Progress, ScanOptions, Scanner};
 use crate::triage::AllowList;
 use crate::triage::record::Record;
 
@@ -86,6 +91,8 @@ pub struct Selection {
     pub agents: Vec<String>,
     pub env_files: Vec<PathBuf>,
     pub asked: Vec<Secret>,
+    /// What an earlier scan has found.
+    pub known: Vec<KnownValue>,
     pub transcripts_only: bool,
     pub since: Option<Timestamp>,
 }
@@ -218,6 +225,7 @@ impl Engine {
                 Some(record) if selection.paths.is_empty() => self.recorded_projects(record),
                 _ => BTreeSet::new(),
             },
+            known: selection.known.clone(),
             keeps_context: purpose == Purpose::Showing,
         };
         let mut findings = self.scanner().scan(&self.host, self.walk(&selection.paths, scope)?, &options)?;

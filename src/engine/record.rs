@@ -19,13 +19,22 @@ pub(super) const MAX_SLOW_DIGESTS: usize = 100;
 /// An agent may give a hook only three seconds.
 pub(super) const MAX_SLOW_DIGESTS_IN_HOOK: usize = 10;
 
+/// Why secrets are noted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Occasion {
+    Removal,
+    /// A hook has seen them go by, and could not mask them.
+    Passing,
+}
+
 impl Engine {
     /// Notes `leaks`, which come worst first. Returns how many of them are still to be revoked.
-    pub(super) fn note_removal(
+    pub(super) fn note(
         &self,
         findings: &Findings,
         leaks: &[&Leak],
         max_slow_digests: usize,
+        occasion: Occasion,
     ) -> Result<usize> {
         if leaks.is_empty() {
             return Ok(0);
@@ -44,7 +53,8 @@ impl Engine {
                     true => Some(Digest::quick(value.bytes())),
                     false => slow_digests.next(),
                 };
-                entries.push(self.entry(leak, value, hash, findings.started));
+                let entry = self.entry(leak, value, hash, findings.started);
+                entries.push(Entry { has_only_passed: occasion == Occasion::Passing, ..entry });
             }
             record.add(entries);
         });
@@ -80,6 +90,7 @@ impl Engine {
             reached: leak.reached.clone(),
             spread: leak.spread,
             kept_in: kept_in.collect(),
+            has_only_passed: false,
             settled: leak.rotated.then_some(Settled::Rotated),
         }
     }
@@ -108,10 +119,14 @@ impl Engine {
             let removed = self.removed(entry, &audit.findings, value_id);
             if let Some(&place) = value_id.and_then(|id| places.get(&id)) {
                 let leak = &mut audit.leaks[place];
-                leak.removed = removed.removed.clone();
+                leak.removed = removed.removed.clone().filter(|_| !entry.has_only_passed);
                 leak.rotated |= removed.rotated;
                 leak.is_marked_rotated |= removed.is_marked_rotated;
                 leak.is_allowed |= removed.is_allowed;
+                // Nothing of it was removed, and the leak says all that there is to say.
+                if entry.has_only_passed {
+                    continue;
+                }
             }
             audit.removed.push(removed);
         }
@@ -171,6 +186,7 @@ impl Engine {
                 removed_at: entry.removed_at,
                 leaked_again: value.is_some_and(|value| has_come_back(findings, value, entry.removed_at)),
                 is_in_logs: value.is_some_and(Value::is_leaked),
+                has_only_passed: entry.has_only_passed,
                 replaced_in,
             }),
             occurrences: Vec::new(),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::audit::Audit;
-use super::record::{MAX_SLOW_DIGESTS, MAX_SLOW_DIGESTS_IN_HOOK};
+use super::record::{MAX_SLOW_DIGESTS, Occasion};
 use super::{Engine, Purpose, Selection};
 use crate::catalog::{Scope, StoreFile};
 use crate::exposure::backup::has_local_snapshots;
@@ -34,6 +34,10 @@ pub struct RedactOptions {
     pub force: bool,
     /// Do not note what is removed.
     pub no_record: bool,
+    /// Files that were left out on purpose may hold bare copies.
+    pub is_partial: bool,
+    /// These are still being written, and are left for now.
+    pub unsettled: BTreeSet<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,7 +52,7 @@ pub struct Planned {
     redaction: Redaction,
     plan: Plan,
     no_record: bool,
-    max_slow_digests: usize,
+    pub(super) max_slow_digests: usize,
     /// Two runs on one home take turns.
     turn: Option<Turn>,
 }
@@ -117,7 +121,8 @@ impl Engine {
             .leaks
             .iter()
             .filter(|leak| !no_record && leak.class == Class::Secret && loses_copies(leak));
-        let to_revoke = self.note_removal(findings, &noted.collect::<Vec<_>>(), max_slow_digests)?;
+        let to_revoke =
+            self.note(findings, &noted.collect::<Vec<_>>(), max_slow_digests, Occasion::Removal)?;
 
         let outcome = redaction.apply(&plan, &self.scanner());
         drop(turn);
@@ -133,14 +138,6 @@ impl Engine {
         })
     }
 
-    /// Redacts the secrets in the files of a conversation that has ended.
-    pub fn redact_conversation(&mut self, paths: Vec<PathBuf>) -> Result<OutcomeSummary> {
-        let selection = Selection::of(paths);
-        let audit = self.audit_for(&selection, Purpose::EndingConversation)?;
-        let planned = self.plan_from(&audit, &selection, &RedactOptions::default())?;
-        self.apply(Planned { max_slow_digests: MAX_SLOW_DIGESTS_IN_HOOK, ..planned })
-    }
-
     /// Deletes the drafts that a killed run has left among the selected files.
     fn clear_leftovers(&self, selection: &Selection) -> Result<()> {
         let scope = Scope { is_silent: true, transcripts_only: false, ..self.scope(selection)? };
@@ -151,7 +148,12 @@ impl Engine {
         Ok(())
     }
 
-    fn plan_from(&self, audit: &Audit, selection: &Selection, options: &RedactOptions) -> Result<Planned> {
+    pub(super) fn plan_from(
+        &self,
+        audit: &Audit,
+        selection: &Selection,
+        options: &RedactOptions,
+    ) -> Result<Planned> {
         let findings = &audit.findings;
         let is_chosen = |leak: &&Leak| options.chooses(leak, findings.value_of(leak), selection);
         let leaks: Vec<Leak> = audit.leaks.iter().filter(is_chosen).cloned().collect();
@@ -178,6 +180,8 @@ impl Engine {
             protected: self.protected_files(findings)?,
             snapshots: options.snapshots,
             force: options.force,
+            is_partial: options.is_partial,
+            unsettled: options.unsettled.clone(),
         };
         let plan = redaction.plan();
         let summary = self.summarise(audit, leaks, &redaction, &plan, selection);

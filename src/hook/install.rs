@@ -3,43 +3,50 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
-use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstRootNode};
-use jsonc_parser::{ParseOptions, json};
+use anyhow::{Context, Result, ensure};
+use jsonc_parser::cst::{CstInputValue, CstNode, CstObject};
+use jsonc_parser::json;
 
 use crate::catalog::{Agent, HookEvent, Hooks, Protocol};
-use crate::host::{Host, draft, files, shell_program};
+use crate::host::{Host, draft, files, settings, shell_program};
 
-const SIGNATURE: &str = " hook run --agent ";
+const ARGUMENTS: &str = " hook run --agent ";
 const PLUGIN_HEADER: &str = "// Installed by agentlogs.";
-const BOM: char = '\u{FEFF}';
 
 /// One agent's settings file or plug-in.
 pub struct HookFile<'a> {
     pub agent: &'a Agent,
     pub hooks: &'a Hooks,
+    /// With links resolved.
     pub path: PathBuf,
+    /// Where the agent looks for it.
+    pub(super) given_path: PathBuf,
     /// The agent's folder exists.
     pub is_present: bool,
+    pub(super) program: PathBuf,
+}
+
+/// One of our commands in a settings file.
+pub(super) struct Handler {
+    pub event: String,
+    /// Its entry's place in the event's list, and its own place in that entry.
+    pub place: (usize, usize),
+    pub command: String,
+    pub program: PathBuf,
+    pub timeout: Option<u64>,
+    node: CstNode,
 }
 
 impl<'a> HookFile<'a> {
-    pub fn of(host: &Host, agent: &'a Agent) -> Option<Self> {
+    pub fn of(host: &Host, agent: &'a Agent, program: &Path) -> Option<Self> {
         let hooks = agent.hooks.as_ref()?;
-        let folder = hooks
-            .folders
-            .iter()
-            .find_map(|template| host.split(template))
-            .map(|(base, rest)| base.join(rest))?;
-        Some(Self {
-            agent,
-            hooks,
-            is_present: folder.is_dir(),
-            path: files::resolve(&folder.join(&hooks.file)),
-        })
+        let folder = hooks.folder(host)?;
+        let given_path = folder.join(&hooks.file);
+        let (path, program) = (files::resolve(&given_path), program.to_owned());
+        Some(Self { agent, hooks, is_present: folder.is_dir(), path, given_path, program })
     }
 
-    fn plugin(&self) -> Option<&'static str> {
+    pub(super) fn plugin(&self) -> Option<&'static str> {
         match self.hooks.protocol {
             Protocol::Opencode => Some(include_str!("plugins/opencode.js")),
             Protocol::Pi => Some(include_str!("plugins/pi.js")),
@@ -51,61 +58,58 @@ impl<'a> HookFile<'a> {
         if !self.path.exists() {
             return Ok(None);
         }
-        let mut text = String::new();
-        std::io::Read::read_to_string(&mut crate::container::open(&self.path)?, &mut text)?;
-        Ok(Some(text))
-    }
-
-    pub fn is_installed(&self, text: Option<&str>) -> Result<bool> {
-        Ok(self.without(text)?.as_deref() != text)
+        Ok(Some(std::io::read_to_string(crate::container::open(&self.path)?)?))
     }
 
     pub fn events(&self, redact_on_end: bool) -> impl Iterator<Item = &str> {
-        self.hooks
-            .events
-            .iter()
-            .filter(move |(_, moment)| redact_on_end || **moment != HookEvent::End)
-            .map(|(event, _)| &**event)
+        let wanted =
+            self.hooks.events.iter().filter(move |(_, moment)| redact_on_end || **moment != HookEvent::End);
+        wanted.map(|(event, _)| &**event)
     }
 
-    pub fn command(&self, program: &Path) -> Result<String> {
-        Ok(format!("{}{SIGNATURE}{}", shell_program(program)?, self.agent.id))
+    pub fn command(&self) -> Result<String> {
+        Ok(format!("{}{ARGUMENTS}{}", shell_program(&self.program)?, self.agent.id))
     }
 
     /// The file's text with our hooks in it.
-    pub fn with(&self, text: Option<&str>, program: &Path, redact_on_end: bool) -> Result<String> {
+    pub fn with(&self, text: Option<&str>, redact_on_end: bool) -> Result<String> {
         if let Some(plugin) = self.plugin() {
-            ensure!(self.without(text)?.is_none(), "a file of that name is there, and is not ours");
-            let shared = include_str!("plugins/ask.js")
-                .replace("\"agentlogs\"", &serde_json::to_string(program)?)
-                .replace("\"AGENT\"", &serde_json::to_string(&self.agent.id)?);
-            let plugin = plugin.replace(
-                "import { ask } from \"./ask.js\";\n",
-                &shared.replace("export function", "function"),
+            ensure!(
+                self.without(text)?.is_none_or(|rest| rest.is_empty()),
+                "a file of that name is there, and is not ours"
             );
-            return Ok(format!(
-                "{PLUGIN_HEADER} `agentlogs hook uninstall` removes it.\n{}",
-                plugin.replace("REDACT_ON_END = false", &format!("REDACT_ON_END = {redact_on_end}"))
-            ));
+            return self.plugin_text(plugin, &self.program, redact_on_end);
         }
-        let (wanted, command): (Vec<&str>, _) =
-            (self.events(redact_on_end).collect(), self.command(program)?);
-        edit(text.unwrap_or_default(), |settings| {
+        let wanted: Vec<&str> = self.events(redact_on_end).collect();
+        let command = self.command()?;
+        settings::edit(text.unwrap_or_default(), |settings| {
             if self.hooks.protocol == Protocol::Cursor && settings.get("version").is_none() {
                 settings.append("version", json!(1));
             }
             let hooks = settings.object_value_or_create("hooks").context("`hooks` is not an object")?;
-            remove_ours(&hooks, |event, found| wanted.contains(&event) && found == command);
-            for event in &wanted {
-                let entries = hooks
-                    .array_value_or_create(event)
-                    .with_context(|| format!("`hooks.{event}` is not a list"))?;
-                if !entries.elements().iter().any(|entry| entry.to_string().contains(SIGNATURE)) {
-                    entries.append(self.entry(event, command.clone()));
-                }
+            let is_wanted =
+                |handler: &Handler| wanted.contains(&&*handler.event) && handler.command == command;
+            let (kept, outdated): (Vec<_>, Vec<_>) = self.handlers(&hooks).into_iter().partition(is_wanted);
+            remove(&hooks, outdated);
+            for event in wanted.iter().filter(|event| kept.iter().all(|handler| handler.event != **event)) {
+                let entries = hooks.array_value_or_create(event);
+                entries
+                    .with_context(|| format!("`hooks.{event}` is not a list"))?
+                    .append(self.entry(event, command.clone()));
             }
             Ok(())
         })
+    }
+
+    pub(super) fn plugin_text(&self, plugin: &str, program: &Path, redact_on_end: bool) -> Result<String> {
+        let shared = include_str!("plugins/ask.js")
+            .replace("\"agentlogs\"", &serde_json::to_string(program)?)
+            .replace("\"AGENT\"", &serde_json::to_string(&self.agent.id)?)
+            .replace("export function", "function");
+        let plugin = plugin
+            .replace("import { ask } from \"./ask.js\";\n", &shared)
+            .replace("REDACT_ON_END = false", &format!("REDACT_ON_END = {redact_on_end}"));
+        Ok(format!("{PLUGIN_HEADER} `agentlogs hook uninstall` removes it.\n{plugin}"))
     }
 
     fn entry(&self, event: &str, command: String) -> CstInputValue {
@@ -120,27 +124,31 @@ impl<'a> HookFile<'a> {
         }
     }
 
-    /// The file's text without our hooks. `None`: nothing else is in it.
+    /// The file's text without our hooks. `None`: nothing else is in it, and it can go.
     pub fn without(&self, text: Option<&str>) -> Result<Option<String>> {
         let Some(text) = text else { return Ok(None) };
-        if self.plugin().is_some() {
-            return Ok((!text.starts_with(PLUGIN_HEADER)).then(|| text.to_owned()));
+        let mut had_ours = text.starts_with(PLUGIN_HEADER);
+        let rest = match self.plugin() {
+            Some(_) => String::new(),
+            None => settings::edit(text, |settings| {
+                let Some(hooks) = settings.object_value("hooks") else { return Ok(()) };
+                let ours = self.handlers(&hooks);
+                had_ours = !ours.is_empty();
+                remove(&hooks, ours);
+                if let (true, Some(property)) = (hooks.properties().is_empty(), settings.get("hooks")) {
+                    property.remove();
+                }
+                Ok(())
+            })?,
+        };
+        if !had_ours {
+            return Ok(Some(text.to_owned()));
         }
-        let edited = edit(text, |settings| {
-            let had_ours = settings
-                .object_value("hooks")
-                .is_some_and(|hooks| remove_ours(&hooks, |_, _| false) && hooks.properties().is_empty());
-            if let (true, Some(hooks)) = (had_ours, settings.get("hooks")) {
-                hooks.remove();
-            }
-            Ok(())
-        })?;
-        let compact: String = edited.split_whitespace().collect();
-        Ok(if text.contains(SIGNATURE) {
-            (compact != "{}" && compact != r#"{"version":1}"#).then_some(edited)
-        } else {
-            Some(text.to_owned())
-        })
+        let is_empty =
+            ["", "{}", r#"{"version":1}"#].contains(&&*rest.split_whitespace().collect::<String>());
+        let has_other_names =
+            self.given_path.is_symlink() || files::hard_links(&self.path, &self.path.metadata()?) > 1;
+        Ok((!is_empty || has_other_names).then_some(rest))
     }
 
     /// Replaces the file in one step, keeping its owner and mode.
@@ -150,58 +158,56 @@ impl<'a> HookFile<'a> {
             None => Ok(fs::remove_file(&self.path)?),
         }
     }
-}
 
-fn edit(text: &str, change: impl FnOnce(&CstObject) -> Result<()>) -> Result<String> {
-    let body = text.trim_start_matches(BOM);
-    let options = ParseOptions {
-        allow_comments: true,
-        allow_trailing_commas: true,
-        allow_loose_object_property_names: false,
-        allow_missing_commas: false,
-        ..ParseOptions::default()
-    };
-    let root = CstRootNode::parse(body, &options)
-        .map_err(|error| anyhow!("line {}: it is not valid JSON", error.line_display()))?;
-    change(&root.object_value_or_create().context("it is not a JSON object")?)?;
-    Ok(format!("{}{root}", &text[..text.len() - body.len()]))
-}
-
-/// Removes our commands, except those to `keep`, and what that leaves empty. Returns whether there were any.
-fn remove_ours(hooks: &CstObject, keep: impl Fn(&str, &str) -> bool) -> bool {
-    let mut any = false;
-    for property in hooks.properties() {
-        let (Some(entries), Some(Ok(event))) =
-            (property.array_value(), property.name().map(|name| name.decoded_value()))
-        else {
-            continue;
-        };
-        let is_unwanted = |handler: &CstNode| {
-            let command = handler
-                .as_object()
-                .and_then(|handler| handler.get("command")?.value()?.as_string_lit()?.decoded_value().ok());
-            command.is_some_and(|command| command.contains(SIGNATURE) && !keep(&event, &command))
-        };
-        let before = entries.to_string();
-        for entry in entries.elements() {
-            let handlers = entry
-                .as_object()
-                .and_then(|group| group.array_value("hooks"))
-                .map(|list| list.elements())
-                .unwrap_or_default();
-            if is_unwanted(&entry) || !handlers.is_empty() && handlers.iter().all(is_unwanted) {
-                entry.remove();
-            } else {
-                for handler in handlers.into_iter().filter(is_unwanted) {
-                    handler.remove();
+    /// Our commands under `hooks`.
+    pub(super) fn handlers(&self, hooks: &CstObject) -> Vec<Handler> {
+        let mut ours = Vec::new();
+        for property in hooks.properties() {
+            let Some(Ok(event)) = property.name().map(|name| name.decoded_value()) else { continue };
+            let entries = property.array_value().map(|list| list.elements()).unwrap_or_default();
+            for (entry_number, entry) in entries.into_iter().enumerate() {
+                let group = entry.as_object().and_then(|group| group.array_value("hooks"));
+                for (number, node) in
+                    group.map_or(vec![entry], |list| list.elements()).into_iter().enumerate()
+                {
+                    ours.extend(self.as_ours(&event, (entry_number, number), node));
                 }
             }
         }
-        let changed = entries.to_string() != before;
-        if changed && entries.elements().is_empty() {
+        ours
+    }
+
+    /// A command is ours only if it does nothing but run this program. One that also runs another is the user's.
+    fn as_ours(&self, event: &str, place: (usize, usize), node: CstNode) -> Option<Handler> {
+        let field = |name: &str| node.as_object()?.get(name)?.value();
+        let command = settings::text_of(&field("command")?)?;
+        let (start, agent) = command.rsplit_once(ARGUMENTS)?;
+        let [program] = &shlex::split(start)?[..] else { return None };
+        let program = PathBuf::from(program);
+        let is_named_like_us =
+            program.file_stem()?.eq_ignore_ascii_case("agentlogs") || program == self.program;
+        let is_ours = is_named_like_us && agent == &*self.agent.id && !start.contains([';', '|']);
+        let timeout = field("timeout").and_then(|seconds| seconds.to_string().parse().ok());
+        is_ours.then(|| Handler { event: event.to_owned(), place, command, program, timeout, node })
+    }
+}
+
+/// Removes these commands, and what that leaves empty.
+fn remove(hooks: &CstObject, handlers: Vec<Handler>) {
+    // From the last, so that the places of the others still hold.
+    for Handler { event, place: (entry_number, _), node, .. } in handlers.into_iter().rev() {
+        let (Some(property), Some(entries)) = (hooks.get(&event), hooks.array_value(&event)) else {
+            continue;
+        };
+        let Some(entry) = entries.elements().into_iter().nth(entry_number) else { continue };
+        let group = entry.as_object().and_then(|group| group.array_value("hooks"));
+        if group.is_some_and(|list| list.elements().len() > 1) {
+            node.remove()
+        } else {
+            entry.remove()
+        }
+        if entries.elements().is_empty() {
             property.remove();
         }
-        any |= changed;
     }
-    any
 }

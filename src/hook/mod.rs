@@ -1,33 +1,45 @@
 //! Steps in while an agent runs: stops a prompt that holds a secret, and masks tool output.
 //!
-//! [`respond`] has the engine decide, whichever agent asks. `protocol` says that decision in the agent's own terms,
-//! and `install` puts the hooks into its settings.
+//! | Part | Job |
+//! |---|---|
+//! | `event` | Reads what the agent sends |
+//! | [`respond`] | Has the engine decide, whichever agent asks, with the help of `mentions`, `guard` and `transcript` |
+//! | `protocol` | Says that decision in the agent's own terms |
+//! | `install`, `status` | Put the hooks into its settings, and say whether they can work |
 
+pub mod event;
+mod guard;
 pub mod install;
+mod mentions;
 mod protocol;
+pub mod status;
+mod transcript;
 
-use std::path::{Path, PathBuf};
+use std::io::Read;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
-use serde_json::{Value, json};
 
-pub use protocol::notice;
+pub use protocol::Asker;
 
-use crate::catalog::{HookEvent, Hooks, Protocol};
+use crate::catalog::{Agent, Catalog, HookEvent, Protocol};
+use crate::container;
 use crate::decode::Syntax;
-use crate::detect::{Detector, Marker};
-use crate::engine::Engine;
-use crate::host::{files, windows};
+use crate::engine::{Ending, Engine, Passed};
+use crate::host::windows;
 use crate::model::{Text, counted};
+use event::{Fields, text_of};
+use transcript::Tail;
 
 /// In a prompt, lets it through as it is.
 const OVERRIDE: &str = "#allow-secrets";
 const MARKER_DENIED: &str = "This call holds a REDACTED_ marker. agentlogs put that in place of a secret, \
     and writing or using it would replace the real value. Leave those lines as they are, or refer to the \
     variable by name.";
-/// Tools that only look, and so may be given a marker.
-const READERS: [&str; 8] = ["read", "grep", "glob", "search", "list", "fetch", "todo", "task"];
+const WAY_OUT: &str = "To go on without it, type /clear, or quit, run `agentlogs redact --apply`, and resume";
+/// No agent attaches more of a file than this.
+const MAX_MENTIONED: u64 = 4 << 20;
 
 enum Decision {
     Pass,
@@ -39,113 +51,239 @@ enum Decision {
     DenyTool {
         reason: String,
     },
+    /// `masked` is JSON.
     Replace {
-        masked: Value,
+        masked: String,
+    },
+    /// The agent does not call the model again until the user types something.
+    StopTurn {
+        reason: String,
     },
     /// The agent goes on, and the user is told this.
     Notice(String),
 }
 
-/// The answer to one event from the agent with this id.
-pub fn respond(engine: &mut Engine, agent: &str, event: &Value) -> Result<Value> {
-    let agent = engine.catalog.agent(agent)?.clone();
-    let hooks = agent.hooks.as_ref().context("that agent has no hooks")?;
+/// Who sent this event to the hook of the agent with this id.
+pub fn asker(catalog: &Catalog, agent: &str, event: &Fields<'_>) -> Asker {
     // Cursor also runs Claude Code's hooks, with events of its own.
-    if hooks.protocol != Protocol::Cursor && event.get("cursor_version").is_some() {
-        return Ok(json!({}));
+    let agent = catalog.agent(if event.raw("cursor_version").is_some() { "cursor" } else { agent });
+    let hooks = agent.ok().and_then(|agent| agent.hooks.as_ref());
+    Asker {
+        protocol: hooks.map_or(Protocol::Claude, |hooks| hooks.protocol),
+        event: event.text("hook_event_name").and_then(|name| hooks?.events.get(&name).copied()),
     }
-    let name = event["hook_event_name"].as_str();
-    let kind = *name.and_then(|name| hooks.events.get(name)).context("the event is of an unknown kind")?;
-    let project = event["cwd"].as_str().or(event["workspace_roots"][0].as_str());
+}
+
+/// The answer to one event from the agent with this id.
+pub fn respond(engine: &mut Engine, agent: &str, event: &Fields<'_>) -> Result<String> {
+    let asker = asker(&engine.catalog, agent, event);
+    let agent = engine.catalog.agent(agent)?.clone();
+    if agent.hooks.as_ref().context("that agent has no hooks")?.protocol != asker.protocol {
+        return Ok(asker.answer(Decision::Pass));
+    }
+    let project = event.text("cwd").or_else(|| text_of(event.list("workspace_roots").first()?));
     let project =
-        project.map_or(engine.host.working_folder.clone(), |path| windows::from_editor(path).into());
-    if matches!(kind, HookEvent::Prompt | HookEvent::BeforeRead | HookEvent::AfterTool) {
-        engine.learn_project(&project);
-    }
-    let decision = match kind {
-        HookEvent::Prompt => judge_prompt(engine, event["prompt"].as_str().unwrap_or_default()),
-        HookEvent::BeforeRead => judge_file(engine, event["content"].as_str().unwrap_or_default()),
-        HookEvent::BeforeTool if writes_marker(&engine.detector, &project, event) => {
-            Decision::DenyTool { reason: MARKER_DENIED.to_owned() }
+        project.map_or(engine.host.working_folder.clone(), |path| windows::from_editor(&path).into());
+    let mut judge = Judge { engine, agent: &agent, protocol: asker.protocol, project, event };
+    Ok(asker.answer(judge.decide(asker.event.context("the event is of an unknown kind")?)?))
+}
+
+struct Judge<'a> {
+    engine: &'a mut Engine,
+    agent: &'a Agent,
+    protocol: Protocol,
+    project: PathBuf,
+    event: &'a Fields<'a>,
+}
+
+impl Judge<'_> {
+    fn decide(&mut self, kind: HookEvent) -> Result<Decision> {
+        if !matches!(kind, HookEvent::BeforeTool | HookEvent::End) {
+            self.engine.learn_project(&self.project);
         }
-        HookEvent::BeforeTool => Decision::Pass,
-        HookEvent::AfterTool => {
-            judge_output(engine, event.get("tool_response").or(event.get("tool_output")))?
+        match kind {
+            HookEvent::Prompt => Ok(self.prompt()),
+            HookEvent::BeforeRead => Ok(self.file()),
+            HookEvent::BeforeTool
+                if guard::writes_marker(&self.engine.detector, &self.project, self.event) =>
+            {
+                Ok(Decision::DenyTool { reason: MARKER_DENIED.to_owned() })
+            }
+            HookEvent::BeforeTool => Ok(Decision::Pass),
+            HookEvent::AfterTool => self.output(),
+            HookEvent::ToolFailed => self.unmasked(self.event.text("error"), Passed::IntoConversation),
+            HookEvent::BeforeModel => Ok(self.results()),
+            HookEvent::TurnEnd => {
+                self.unmasked(self.tail().and_then(|tail| tail.shell_output()), Passed::ToModel)
+            }
+            HookEvent::End => self.end(),
         }
-        HookEvent::End => redact_conversation(engine, hooks, event["transcript_path"].as_str())?,
-    };
-    Ok(protocol::answer(hooks.protocol, kind, decision))
-}
-
-/// The text with markers, and what its first secret is. `None` if it has none.
-fn with_markers(engine: &mut Engine, text: &[u8], syntax: Syntax) -> Option<(Vec<u8>, Text)> {
-    let replaced = engine.replace(text, syntax, 0..text.len());
-    Some((replaced.bytes, engine.detector.rules()[replaced.first_rule?].title.clone()))
-}
-
-fn judge_prompt(engine: &mut Engine, prompt: &str) -> Decision {
-    match with_markers(engine, prompt.as_bytes(), Syntax::Text) {
-        Some((masked, kind)) if !prompt.contains(OVERRIDE) => Decision::StopPrompt {
-            reason: format!(
-                "agentlogs stopped this prompt because it holds a secret ({kind}). Remove it, or add {OVERRIDE} to send it anyway."
-            ),
-            masked: masked.to_str_lossy().into_owned(),
-        },
-        _ => Decision::Pass,
     }
-}
 
-fn judge_file(engine: &mut Engine, contents: &str) -> Decision {
-    let Some((_, kind)) = with_markers(engine, contents.as_bytes(), Syntax::Text) else {
-        return Decision::Pass;
-    };
-    Decision::DenyTool {
-        reason: format!("agentlogs kept this file from the model: it holds a secret ({kind})."),
+    /// The text with markers, and what its first secret is. `None` if it has none.
+    fn with_markers(&mut self, text: &[u8], syntax: Syntax) -> Option<(String, Text)> {
+        let replaced = self.engine.replace(text, syntax, 0..text.len());
+        let kind = self.engine.detector.rules()[replaced.first_rule?].title.clone();
+        Some((replaced.bytes.to_str_lossy().into_owned(), kind))
     }
-}
 
-fn judge_output(engine: &mut Engine, output: Option<&Value>) -> Result<Decision> {
-    let Some((masked, _)) = with_markers(engine, &serde_json::to_vec(&output)?, Syntax::Json) else {
-        return Ok(Decision::Pass);
-    };
-    // The parser's own words could quote the output.
-    Ok(Decision::Replace {
-        masked: serde_json::from_slice(&masked).ok().context("the masked output does not parse")?,
-    })
-}
-
-fn redact_conversation(engine: &mut Engine, hooks: &Hooks, transcript: Option<&str>) -> Result<Decision> {
-    let transcript = transcript
-        .map(|path| path.strip_prefix("~/").map_or(path.into(), |rest| engine.host.home.join(rest)));
-    // Subagents and spilled output are in a folder of the transcript's name.
-    let own = transcript.into_iter().flat_map(|path: PathBuf| [path.with_extension(""), path]);
-    let shared = hooks.shared.iter().flat_map(|template| engine.host.find(template));
-    let paths: Vec<PathBuf> = own.filter(|path| path.exists()).chain(shared).collect();
-    Ok(match if paths.is_empty() { 0 } else { engine.redact_conversation(paths)?.copies_left() } {
-        0 => Decision::Pass,
-        left => Decision::Notice(format!(
-            "{} of secrets stayed in this conversation: see `agentlogs redact`",
-            counted(left, "copy")
-        )),
-    })
-}
-
-/// A marker that the file already holds is the file's own text.
-fn writes_marker(detector: &Detector, project: &Path, event: &Value) -> bool {
-    let (tool, input) =
-        (event["tool_name"].as_str().unwrap_or_default().to_lowercase(), &event["tool_input"]);
-    let text = input.to_string();
-    let only_looks = READERS.iter().any(|word| tool.contains(word)) && !tool.contains("replace");
-    if only_looks || !text.contains("REDACTED_") {
-        return false;
+    /// What the first secret in any of these JSON texts is.
+    fn first_secret(&mut self, texts: &[&str]) -> Option<Text> {
+        texts.iter().find_map(|json| Some(self.with_markers(json.as_bytes(), Syntax::Json)?.1))
     }
-    let path = ["file_path", "filePath", "path"].iter().find_map(|key| input[key].as_str());
-    let existing =
-        path.and_then(|path| files::read_text(&project.join(path), 16 << 20).ok()).unwrap_or_default();
-    let mut markers = text.match_indices("REDACTED_").map(|(at, _)| {
-        let rest = &text[at..];
-        &rest[..rest.find(|next: char| !next.is_ascii_alphanumeric() && next != '_').unwrap_or(rest.len())]
-    });
-    let is_ours = |word: &str| detector.rules().iter().any(|rule| Marker::new(&rule.id, None).may_be(word));
-    markers.any(|word| is_ours(word) && !existing.contains(word))
+
+    fn place(&self, path: &str) -> PathBuf {
+        let path = windows::from_editor(path);
+        path.strip_prefix("~/")
+            .map_or_else(|| self.project.join(&path), |rest| self.engine.host.home.join(rest))
+    }
+
+    fn tail(&self) -> Option<Tail> {
+        Tail::of(
+            &self.place(&self.event.text("transcript_path").filter(|_| self.protocol == Protocol::Claude)?),
+        )
+    }
+
+    fn prompt(&mut self) -> Decision {
+        let prompt = self.event.text("prompt").unwrap_or_default();
+        if prompt.contains(OVERRIDE) {
+            return Decision::Pass;
+        }
+        let (why, masked) = if let Some((masked, kind)) = self.with_markers(prompt.as_bytes(), Syntax::Text) {
+            (format!("it holds a secret ({kind}). Remove it"), masked)
+        } else if let Some((path, kind)) = self.mentioned_secret(&prompt) {
+            (
+                format!(
+                    "it mentions {}, which holds a secret ({kind}). Ask the agent to read that file",
+                    self.engine.masker.name(&path)
+                ),
+                prompt,
+            )
+        } else if let Some(kind) = self.tail().and_then(|tail| self.first_secret(&tail.unsent())) {
+            (
+                format!(
+                    "it would also send the last command's output, which holds a secret ({kind}). {WAY_OUT}"
+                ),
+                prompt,
+            )
+        } else {
+            return Decision::Pass;
+        };
+        let reason =
+            format!("agentlogs stopped this prompt because {why}, or add {OVERRIDE} to send it anyway.");
+        Decision::StopPrompt { reason, masked }
+    }
+
+    /// The first file that is mentioned or attached and holds a secret, and what that is.
+    fn mentioned_secret(&mut self, prompt: &str) -> Option<(String, Text)> {
+        // opencode has put the file's text into the prompt already, where it is masked.
+        let mut paths =
+            if self.protocol == Protocol::Opencode { Vec::new() } else { mentions::paths_in(prompt) };
+        paths.extend(
+            self.event.list("attachments").into_iter().filter_map(|it| Fields::of(it).text("file_path")),
+        );
+        paths.into_iter().find_map(|path| {
+            let (file, mut bytes) = (self.place(&path), Vec::new());
+            container::open(&file).ok()?.take(MAX_MENTIONED).read_to_end(&mut bytes).ok()?;
+            self.engine.learn_project(file.parent()?);
+            let text = encoding_rs::UTF_8.decode(&bytes).0;
+            Some((path, self.with_markers(text.as_bytes(), Syntax::Text)?.1))
+        })
+    }
+
+    fn file(&mut self) -> Decision {
+        match self.with_markers(self.event.text("content").unwrap_or_default().as_bytes(), Syntax::Text) {
+            Some((_, kind)) => Decision::DenyTool {
+                reason: format!("agentlogs kept this file from the model: it holds a secret ({kind})."),
+            },
+            None => Decision::Pass,
+        }
+    }
+
+    fn output(&mut self) -> Result<Decision> {
+        let output = self.event.raw("tool_response").or(self.event.raw("tool_output")).unwrap_or("null");
+        let is_mcp = self.event.text("tool_name").is_none_or(|tool| tool.to_lowercase().starts_with("mcp"));
+        if self.protocol == Protocol::Cursor && !is_mcp {
+            let decision =
+                self.unmasked(Some(text_of(output).unwrap_or(output.to_owned())), Passed::ToModel)?;
+            // Cursor shows the user nothing of this hook's answer.
+            if let Decision::Notice(message) = &decision {
+                self.engine.host.notify(message);
+            }
+            return Ok(decision);
+        }
+        let Some((masked, _)) = self.with_markers(output.as_bytes(), Syntax::Json) else {
+            return Ok(Decision::Pass);
+        };
+        // The parser's own words could quote the output.
+        serde_json::from_str::<serde::de::IgnoredAny>(&masked)
+            .ok()
+            .context("the masked output does not parse")?;
+        Ok(Decision::Replace { masked })
+    }
+
+    /// Tells the user of the secrets in output that cannot be masked, and notes them in the record.
+    fn unmasked(&mut self, output: Option<String>, passed: Passed) -> Result<Decision> {
+        let Some(output) = output.filter(|text| self.with_markers(text.as_bytes(), Syntax::Text).is_some())
+        else {
+            return Ok(Decision::Pass);
+        };
+        let (keys, noted) =
+            self.engine.note_passed(output.into_bytes(), &self.agent.id, &self.project, passed)?;
+        let keys: Vec<String> = keys
+            .iter()
+            .map(|leak| format!("{} {}", leak.name.as_deref().unwrap_or(&leak.title), leak.id))
+            .collect();
+        let fate = match passed {
+            Passed::ToModel => "it has gone to the model. Revoke",
+            Passed::IntoConversation => {
+                "it goes to the model if this conversation goes on. If it does, revoke"
+            }
+        };
+        let later = if noted.is_ok() {
+            "`agentlogs audit` lists them."
+        } else {
+            "They could not be noted in the record."
+        };
+        Ok(match keys.is_empty() {
+            true => Decision::Pass,
+            false => Decision::Notice(format!(
+                "A command's output cannot be masked, and {fate}: {}. {later}",
+                keys.join(", ")
+            )),
+        })
+    }
+
+    /// The results of a batch of tools, as they are about to be sent. Those that could be masked have been.
+    fn results(&mut self) -> Decision {
+        let calls = self.event.list("tool_calls").into_iter();
+        let results: Vec<&str> = calls.filter_map(|call| Fields::of(call).raw("tool_response")).collect();
+        match self.first_secret(&results) {
+            Some(kind) => Decision::StopTurn {
+                reason: format!(
+                    "agentlogs stopped before the model saw a command's output, which holds a secret ({kind}) and cannot be masked. {WAY_OUT}."
+                ),
+            },
+            None => Decision::Pass,
+        }
+    }
+
+    fn end(&mut self) -> Result<Decision> {
+        let transcript = self.event.text("transcript_path").map(|path| self.place(&path));
+        // Subagents and spilled output are in a folder of the transcript's name.
+        let own = transcript.into_iter().flat_map(|path| [path.with_extension(""), path]);
+        let shared = self.agent.hooks.iter().flat_map(|hooks| &hooks.shared);
+        let ending = Ending {
+            agent: self.agent.id.to_string(),
+            own: own.filter(|path| path.exists()).collect(),
+            shared: shared.flat_map(|template| self.engine.host.find(template)).collect(),
+        };
+        Ok(match self.engine.redact_conversation(ending)? {
+            0 => Decision::Pass,
+            left => Decision::Notice(format!(
+                "{} of secrets stayed in this conversation: see `agentlogs redact`",
+                counted(left, "copy")
+            )),
+        })
+    }
 }

@@ -64,8 +64,13 @@ impl Draft {
     }
 }
 
-/// Gives one of the user's own files new contents. It keeps its owner, mode and attributes.
+/// Gives one of the user's own files new contents. It keeps its owner, mode, attributes and hard links.
 pub fn replace_settings(path: &Path, contents: &[u8]) -> Result<()> {
+    if path.metadata().is_ok_and(|metadata| files::hard_links(path, &metadata) > 1) {
+        // A new file would have only this one of its names. It is cut last, so that a full disk leaves it its length.
+        let mut file = files::open(path, File::options().write(true))?;
+        return Ok(file.write_all(contents).and_then(|()| file.set_len(contents.len() as u64))?);
+    }
     let draft = Draft::in_new_folder(path)?;
     draft.file().write_all(contents)?;
     if path.exists() {

@@ -6,12 +6,14 @@
 
 #[cfg(unix)]
 pub mod accounts;
+mod desktop;
 pub mod draft;
 pub mod files;
 pub mod holders;
 pub mod macos;
 mod paths;
 mod probe;
+pub mod settings;
 pub mod turn;
 pub mod windows;
 
@@ -22,8 +24,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+use files::Identity;
 pub use paths::{PathPattern, matches_under, shell_program, shell_word, spellings};
 
+#[derive(Clone)]
 pub struct Host {
     pub home: PathBuf,
     /// The home was named with `--home`, so nothing about this process or machine applies to it.
@@ -150,6 +154,17 @@ impl Host {
         } else {
             format!("agentlogs {name}")
         }
+    }
+
+    /// This program, by the path that it was called by. That is often a link which outlives an upgrade.
+    pub fn own_program(&self) -> Result<PathBuf> {
+        let real = std::env::current_exe()?;
+        let called = PathBuf::from(std::env::args_os().next().unwrap_or_default());
+        let found = match called.components().count() {
+            1 => self.program(&called.with_extension("").to_string_lossy()),
+            _ => std::path::absolute(called).ok(),
+        };
+        Ok(found.filter(|path| Identity::at(path) == Identity::at(&real)).unwrap_or(real))
     }
 
     pub fn user(&self) -> String {

@@ -31,6 +31,9 @@ pub struct Removed {
     /// It has come back, or some copies were never reached. So it is among the leaks too.
     #[serde(skip)]
     pub is_in_logs: bool,
+    /// It was never removed: a hook saw it go by at that time, and could not mask it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_only_passed: bool,
     /// The files in which it was the value, and is no longer.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub replaced_in: Vec<Masked>,

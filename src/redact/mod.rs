@@ -20,6 +20,7 @@ mod skeleton;
 mod thinking;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::Mutex;
 
 use rustc_hash::FxHashSet;
@@ -46,6 +47,10 @@ pub struct Redaction {
     pub snapshots: bool,
     /// Remove a witness even if other copies stay.
     pub force: bool,
+    /// Files that the scan left out may hold bare copies.
+    pub is_partial: bool,
+    /// Files that are not to be written yet.
+    pub unsettled: BTreeSet<PathBuf>,
 }
 
 pub struct Plan {
@@ -134,7 +139,9 @@ impl Redaction {
         for &id in &self.eraser.chosen {
             let value = &self.eraser.findings.values[id];
             if value.can_be_forgotten() {
-                order.watch(id, something_is_unread && value.is_guess());
+                // Only a value with a prefix of its own can be found again from a bare copy.
+                let needs_its_name = value.claim.prefix == 0 && value.claim.armoured.is_none();
+                order.watch(id, something_is_unread && value.is_guess() || self.is_partial && needs_its_name);
             }
         }
         if self.force {

@@ -23,6 +23,7 @@ pub enum Cause {
     Sealed(Refusal),
     FixedIndex,
     AgentIsRunning,
+    Unsettled,
     Failed(String),
     Returned,
 }
@@ -149,6 +150,8 @@ impl Redaction {
             Some(Cause::Protected)
         } else if self.running.may_replace(inventory, file) {
             Some(Cause::AgentIsRunning)
+        } else if self.unsettled.contains(&*file.path) {
+            Some(Cause::Unsettled)
         } else {
             None
         }
@@ -240,6 +243,7 @@ impl fmt::Display for Cause {
             Self::Sealed(refusal) => return refusal.fmt(formatter),
             Self::FixedIndex => "in a search index that has no text to be rebuilt from",
             Self::AgentIsRunning => "its agent is running and rewrites it: close the agent, then run this again",
+            Self::Unsettled => "it is still being written",
             Self::Failed(reason) => reason,
             Self::Returned => "still there after writing: an agent may have written it back",
         })

@@ -257,7 +257,11 @@ fn copies(leak: &Leak) -> Vec<(&'static str, String)> {
             (false, true) => ", but some copies stayed",
             (false, false) => "",
         };
-        lines.push(("removed", format!("on {}{since}", day(removed.removed_at))));
+        let date = day(removed.removed_at);
+        lines.push(match removed.has_only_passed {
+            true => ("passed", format!("on {date}, in output that a hook could not mask")),
+            false => ("removed", format!("on {date}{since}")),
+        });
     }
     lines
 }

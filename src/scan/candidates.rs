@@ -7,7 +7,7 @@ use std::path::Path;
 use typed_index_collections::TiVec;
 
 use super::tally::{Location, Tally};
-use super::value::Source;
+use super::value::{KnownValue, Source};
 use crate::detect::{Claim, Detector, Hunter, Needle};
 use crate::model::{Class, Diagnostic, Secret, ValueId};
 use crate::policy::WritePolicy;
@@ -73,6 +73,15 @@ impl Candidates {
         }
     }
 
+    pub fn add_known(&mut self, detector: &Detector, known: &KnownValue) {
+        self.add(detector, known.claim.clone(), None, None);
+        let class = detector.rule_of(&known.claim).class;
+        if let Some(candidate) = self.by_class[class as usize].get_mut(&known.claim.needle.value) {
+            candidate.sources.extend(known.sources.iter().cloned());
+            candidate.aliases.clone_from(&known.aliases);
+        }
+    }
+
     pub fn has_overflowed(&self, class: Class) -> bool {
         self.overflowed[class as usize]
     }
@@ -104,6 +113,7 @@ impl Candidates {
             let whole = std::iter::successors(whole, |&whole| wholes[whole]).take(MAX_CHAIN).last();
             if let Some(whole) = whole
                 && !values[index].is_only_residue()
+                && values[whole].aliases.iter().all(|alias| alias.value.expose() != values[index].bytes())
             {
                 let alias = values[index].claim.needle.clone();
                 values[whole].aliases.push(alias);

@@ -33,7 +33,7 @@ pub use known::{Hit, KnownValues, Whose};
 pub use locate::Locator;
 pub use scanner::{Progress, Scanner, Unreadable};
 pub use tally::{FileCount, Location};
-pub use value::Value;
+pub use value::{KnownValue, Value};
 pub use workers::locked;
 
 use crate::catalog::{Inventory, Walker};
@@ -53,6 +53,7 @@ use value::Hunted;
 pub struct ScanOptions {
     pub env_files: Vec<PathBuf>,
     pub asked: Vec<Needle>,
+    pub known: Vec<KnownValue>,
     /// Look into the projects that transcripts name, and into the home's credential files.
     pub follows_projects: bool,
     /// More projects to look into.
@@ -160,6 +161,9 @@ impl Scanner<'_> {
             let env_file = sources::read_env_file(self.detector, &files::resolve(path))
                 .with_context(|| format!("--env-file {}", path.display()))?;
             env_file.add_to(self.detector, &mut found.candidates, diagnostics);
+        }
+        for value in &options.known {
+            found.candidates.add_known(self.detector, value);
         }
         for needle in &options.asked {
             let claim = self.detector.supplied(Supplied::ByTheUser, needle.value.expose());

@@ -51,6 +51,20 @@ pub struct Value {
     pub is_hunted: bool,
 }
 
+/// What one scan can tell a later one about a value, so that it is hunted even where nothing reveals it.
+#[derive(Clone)]
+pub struct KnownValue {
+    pub claim: Claim,
+    pub sources: BTreeSet<Source>,
+    pub aliases: Vec<Needle>,
+}
+
+impl KnownValue {
+    pub fn of(value: &Value) -> Self {
+        Self { claim: value.claim.clone(), sources: value.sources.clone(), aliases: value.aliases.clone() }
+    }
+}
+
 /// What the second pass saw of one value.
 #[derive(Default)]
 pub struct Hunted {

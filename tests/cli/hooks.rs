@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::support::Home;
 use crate::support::fake::{password, token};
-use crate::support::logs::CLAUDE;
+use crate::support::logs::{CLAUDE, CODEX, Turn, lines};
+use crate::support::{Home, Output};
 
 fn answer(home: &Home, agent: &str, name: &str, mut event: Value) -> Value {
     event["hook_event_name"] = name.into();
@@ -122,4 +122,190 @@ fn a_hook_that_fails_lets_the_agent_go_on_and_says_so() {
     home.feed(&["hook", "run", "--unheard"], "{}").exits(0).says("nothing was checked");
     home.write(".config/agentlogs/config.toml", "broken");
     home.feed(&run, "{}").exits(0).says("config.toml");
+}
+
+#[test]
+fn a_prompt_that_mentions_a_file_with_a_secret_is_stopped() {
+    let home = Home::new();
+    home.write("shop/.env", format!("DB_PASSWORD={}", password(1)));
+    home.write("shop/my notes.md", format!("log in with {}", password(1)));
+    home.write("shop/main.py", "print(1)");
+    let reason = |prompt: &str| {
+        answer(&home, "claude-code", "UserPromptSubmit", json!({"prompt": prompt}))["reason"].take()
+    };
+    for prompt in ["what is wrong in @.env?", "see @\"my notes.md\"", "@~/shop/.env#L1"] {
+        assert!(reason(prompt).as_str().unwrap().contains("which holds a secret"), "{prompt}");
+    }
+    for prompt in ["explain @main.py", "@.env #allow-secrets", "ask @missing about .env"] {
+        assert!(reason(prompt).is_null(), "{prompt}");
+    }
+}
+
+#[test]
+fn a_failed_command_stops_the_turn_and_its_key_is_noted() {
+    let (home, output) = (Home::new(), format!("Exit code 1\nSTRIPE_KEY={}", token(1)));
+    let said = answer(&home, "claude-code", "PostToolUseFailure", json!({"error": output}))["systemMessage"]
+        .to_string();
+    let noted = home.audit(&[]).list("removed")[0].clone();
+    assert!(
+        said.contains(noted["id"].as_str().unwrap())
+            && !said.contains(&token(1))
+            && noted["has_only_passed"] == true
+    );
+    let batch = |output: &str| json!({"tool_calls": [{"tool_response": "fine"}, {"tool_response": output}]});
+    assert_eq!(answer(&home, "claude-code", "PostToolBatch", batch(&output))["continue"], false);
+    assert_eq!(answer(&home, "claude-code", "PostToolBatch", batch("REDACTED_STRIPE_LIVE_KEY_1")), json!({}));
+
+    home.write(CLAUDE, Turn::reading(&output).claude());
+    let report = home.audit(&[]);
+    assert!(report.list("removed").is_empty() && report.leak(&token(1)).get("removed_at").is_none());
+}
+
+#[test]
+fn shell_output_stops_the_next_prompt_until_it_is_sent_and_then_the_user_is_told() {
+    let home = Home::new();
+    let record = |kind: &str, content: String| json!({"type": kind, "message": {"content": content}});
+    let mut records = vec![record("user", format!("<bash-stdout>{}</bash-stdout>", token(1)))];
+    let ask = |records: &[Value], name: &str| {
+        home.write(CLAUDE, lines(records.to_vec()));
+        answer(&home, "claude-code", name, json!({"prompt": "go on", "transcript_path": home.text(CLAUDE)}))
+    };
+    assert_eq!(ask(&records, "UserPromptSubmit")["decision"], "block");
+    records.push(record("assistant", "I see.".to_owned()));
+    assert_eq!(ask(&records, "UserPromptSubmit"), json!({}));
+    assert!(ask(&records, "Stop")["systemMessage"].as_str().unwrap().contains("has gone to the model"));
+    records.push(record("user", "thanks".to_owned()));
+    assert_eq!(ask(&records, "Stop"), json!({}));
+}
+
+#[test]
+fn an_answer_changes_nothing_but_the_secret() {
+    let output = |text: &str| {
+        format!(r#"{{"id":12345678901234567890123,"x":1.50,"big":1e999,"out":"{text} \ud83d"}}"#)
+    };
+    let event =
+        format!("\u{FEFF}{{\"hook_event_name\":\"PostToolUse\",\"tool_response\":{}}}", output(&token(1)));
+    Home::new()
+        .feed(&["hook", "run", "--agent", "claude-code"], event)
+        .says(&output("REDACTED_STRIPE_LIVE_KEY_1"));
+}
+
+#[test]
+fn cursor_is_always_answered_in_its_own_terms() {
+    let home = Home::new();
+    home.write("shop/.env", format!("DB_PASSWORD={}", password(1)));
+    let ask = |agent: &str, name: &str| {
+        let event = json!({"hook_event_name": name, "cursor_version": "3", "cwd": "", "workspace_roots": [home.text("shop")],
+                           "content": password(1), "tool_name": "Shell", "tool_output": json!({"output": token(1)}).to_string()});
+        home.feed(&["hook", "run", "--agent", agent], event.to_string()).exits(0).json()
+    };
+    assert_eq!(
+        ["cursor", "claude-code"].map(|agent| ask(agent, "preToolUse")),
+        [(); 2].map(|()| json!({"permission": "allow"}))
+    );
+    assert_eq!(ask("cursor", "beforeReadFile")["permission"], "deny");
+    assert!(ask("cursor", "postToolUse")["additional_context"].as_str().unwrap().contains("Revoke"));
+    assert_eq!(home.audit(&[]).list("removed")[0]["sent"], true);
+    home.write(".config/agentlogs/config.toml", "broken");
+    let answer = ask("cursor", "beforeReadFile");
+    assert!(
+        answer["permission"] == "allow"
+            && answer["user_message"].is_string()
+            && answer.get("systemMessage").is_none()
+    );
+}
+
+#[test]
+fn input_past_the_limit_is_refused() {
+    let (home, long) = (Home::new(), "a".repeat(33 << 20));
+    home.feed(&["hook", "run", "--agent", "codex"], format!("{{\"prompt\":\"{long}"))
+        .exits(0)
+        .says("limit of 32 MB");
+    home.feed(&["audit", "--ask-value"], long).exits(2).says("limit of 4 MB");
+}
+
+#[test]
+fn another_tool_s_hooks_and_a_linked_file_stay() {
+    let home = Home::new();
+    let commands =
+        ["other hook run --agent claude-code", "./guard && agentlogs hook run --agent claude-code"];
+    let theirs =
+        json!({"hooks": {"PreToolUse": [{"hooks": commands.map(|command| json!({"command": command}))}]}});
+    home.write(".claude/settings.json", theirs.to_string());
+    std::fs::hard_link(home.write("dotfiles/hooks.json", "{}"), home.prepare(".codex/hooks.json")).unwrap();
+    home.run(&["hook", "install", "--apply"]).exits(0);
+    assert!(home.read("dotfiles/hooks.json").contains("hook run"));
+    home.run(&["hook", "uninstall", "--apply"]).exits(0);
+    assert_eq!(serde_json::from_str::<Value>(&home.read(".claude/settings.json")).unwrap(), theirs);
+    assert_eq!([".codex/hooks.json", "dotfiles/hooks.json"].map(|path| home.read(path)), ["{}"; 2]);
+}
+
+#[test]
+fn status_says_why_hooks_cannot_work() {
+    let home = Home::new();
+    let check = |agent: &str| home.run(&["hook", "status", "--check", "--agent", agent]);
+    check("pi").exits(0);
+    for (agent, file) in
+        [("pi", ".pi/agent/extensions/agentlogs.js"), ("claude-code", ".claude/settings.json")]
+    {
+        home.prepare(file);
+        check(agent).exits(1).says("not installed");
+        home.run(&["hook", "install", "--agent", agent, "--apply"]).exits(0);
+        check(agent).exits(0);
+        let folder =
+            std::path::Path::new(env!("CARGO_BIN_EXE_agentlogs")).parent().unwrap().file_name().unwrap();
+        home.write(file, home.read(file).replace(folder.to_str().unwrap(), "moved"));
+        check(agent).exits(1).says("is gone");
+    }
+    home.run(&["hook", "install", "--agent", "codex", "--apply"]).exits(0);
+    check("codex").exits(1).says("has not trusted");
+    home.run(&["hook", "status"]).exits(0);
+}
+
+#[test]
+fn hooks_that_an_earlier_version_installed_work_and_can_be_renewed() {
+    let home = Home::new();
+    let command = format!("'{}' hook run --agent claude-code", env!("CARGO_BIN_EXE_agentlogs"));
+    let entry = json!([{"hooks": [{"type": "command", "command": command, "timeout": 30}]}]);
+    let hooks = json!({"hooks": {"UserPromptSubmit": entry, "PreToolUse": entry, "PostToolUse": entry}});
+    home.write(".claude/settings.json", hooks.to_string());
+    home.run(&["hook", "status", "--check"]).exits(0).says("install them again");
+    home.run(&["hook", "install", "--apply"]).exits(0);
+    assert_eq!(home.read(".claude/settings.json").matches("hook run").count(), 6);
+}
+
+#[test]
+fn with_a_large_shared_file_the_transcript_goes_first_and_its_revealing_copy_last() {
+    let home = Home::new();
+    let other = home
+        .write("shop/.aider.chat.history.md", format!("# aider chat started at 2026\n#### {}\n", token(2)));
+    let output = format!("{} DB_PASSWORD={}", token(1), password(1));
+    home.write(CODEX, Turn { project: &home.text("shop"), ..Turn::reading(&output) }.codex());
+    let padding = lines([json!({"text": " ".repeat(1 << 20)})]).repeat(33);
+    home.write(
+        ".codex/history.jsonl",
+        padding + &lines([json!({"text": format!("log in with {}", password(1))})]),
+    );
+
+    let event = json!({"hook_event_name": "SessionEnd", "transcript_path": home.text(CODEX)}).to_string();
+    Output::of(&mut home.command(&["hook", "run", "--agent", "codex", "--detached"]), event.as_bytes())
+        .exits(0);
+    assert!(home.holders(&token(1)).is_empty() && home.holders(&password(1)).is_empty());
+    assert!(std::fs::read_to_string(other).unwrap().contains(&token(2)));
+}
+
+#[test]
+fn harden_adds_the_agent_s_own_rules_against_env_only_when_asked() {
+    let home = Home::new();
+    let settings = "{\n  // Mine.\n  \"permissions\": {\"deny\": [\"Bash(rm *)\"]}\n}\n";
+    home.write(".claude/settings.json", settings);
+    home.run(&["harden", "--apply"]).exits(0);
+    assert_eq!(home.read(".claude/settings.json"), settings);
+    home.run(&["harden", "--deny-env", "--apply"]).exits(0).says("permissions.deny");
+    assert!(
+        ["// Mine.", "Bash(rm *)", "Read(//**/.env)"]
+            .iter()
+            .all(|part| home.read(".claude/settings.json").contains(part))
+    );
+    home.run(&["harden", "--deny-env"]).says("Nothing to change");
 }

@@ -16,6 +16,26 @@ const warning = (context) => (message) => (context.hasUI ? context.ui.notify(mes
 /** @type {(context: Context, name: string, event: object) => ReturnType<typeof ask>} */
 const tell = (context, name, event) => ask({ hook_event_name: name, cwd: context.cwd, ...event }, warning(context));
 
+/** @typedef {{exec: (command: string, cwd: string, options: {onData: (data: Buffer) => void}) => Promise<unknown>}} Shell */
+
+/**
+ * pi's own shell, with its output held until the command ends and then masked. A secret may span two pieces of it.
+ *
+ * @type {(shell: Shell, context: Context) => Shell}
+ */
+const masking = (shell, context) => ({
+  async exec(command, cwd, options) {
+    /** @type {Buffer[]} */
+    const pieces = [];
+    try {
+      return await shell.exec(command, cwd, { ...options, onData: (piece) => pieces.push(piece) });
+    } finally {
+      const output = Buffer.concat(pieces).toString();
+      options.onData(Buffer.from(tell(context, "after-tool", { tool_response: output }).masked ?? output));
+    }
+  },
+});
+
 /** @param {{on: (name: string, handler: (event: Record<string, unknown>, context: Context) => unknown) => void}} pi */
 export default function (pi) {
   pi.on("input", ({ text }, context) => {
@@ -29,6 +49,13 @@ export default function (pi) {
   });
   pi.on("tool_result", ({ content, details, structuredContent }, context) => {
     return tell(context, "after-tool", { tool_response: { content, details, structuredContent } }).masked;
+  });
+  // The output of `! command` goes to the model, and that of `!! command` does not.
+  pi.on("user_bash", async ({ excludeFromContext }, context) => {
+    if (excludeFromContext) return undefined;
+    // @ts-expect-error pi provides this module to its extensions.
+    const { createLocalBashOperations } = await import("@earendil-works/pi-coding-agent");
+    return { operations: masking(createLocalBashOperations(), context) };
   });
   pi.on("session_shutdown", (_event, context) => {
     if (REDACT_ON_END) tell(context, "end", { transcript_path: context.sessionManager.getSessionFile() });

@@ -35,6 +35,9 @@ pub struct Entry {
     pub reached: Vec<Text>,
     pub spread: Spread,
     pub kept_in: Vec<KeptIn>,
+    /// It was not removed: a hook saw it go by at that time.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_only_passed: bool,
     pub settled: Option<Settled>,
 }
 
@@ -83,6 +86,9 @@ impl Entry {
     fn absorb(&mut self, later: Self) {
         let earlier = std::mem::replace(self, later);
         self.id = earlier.id;
+        if self.has_only_passed && !earlier.has_only_passed {
+            (self.has_only_passed, self.removed_at) = (false, earlier.removed_at);
+        }
         self.name = self.name.take().or(earlier.name);
         self.identity = self.identity.take().or(earlier.identity);
         self.expiry = earlier.expiry.or(self.expiry.take());

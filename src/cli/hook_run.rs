@@ -1,0 +1,98 @@
+//! `agentlogs hook run`. Whatever goes wrong, the agent gets an answer in its own terms, and goes on.
+
+use std::io::Write;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::Args;
+use wait_timeout::ChildExt;
+
+use super::arguments::Looking;
+use super::{Exit, Starter, console};
+use crate::catalog::{Catalog, HookEvent, Protocol};
+use crate::config::Trust;
+use crate::engine::Engine;
+use crate::hook::event::{self, Fields};
+use crate::hook::{self, Asker};
+
+#[derive(Args)]
+pub struct Arguments {
+    #[arg(long, value_name = "ID")]
+    agent: String,
+    /// This process may outlive the agent
+    #[arg(long, hide = true)]
+    detached: bool,
+}
+
+pub(super) fn run(starter: &mut Starter<'_>, arguments: &Arguments) -> Exit {
+    let text = match event::read(std::io::stdin().lock()) {
+        Ok(text) => text,
+        Err(error) => return stand_aside(None, &arguments.agent, "", &format!("{error:#}")),
+    };
+    let outcome = catch_unwind(AssertUnwindSafe(|| {
+        let engine = starter.start(Trust::Nothing, Looking::ForSecrets)?;
+        let event = Fields::of(&text);
+        let asker = hook::asker(&engine.catalog, &arguments.agent, &event);
+        match asker.event {
+            Some(HookEvent::End) if !arguments.detached => hand_over(asker, &text),
+            _ => hook::respond(engine, &arguments.agent, &event),
+        }
+    }));
+    match outcome {
+        Ok(Ok(answer)) => send(&answer),
+        Ok(Err(error)) => {
+            stand_aside(starter.engine.as_ref(), &arguments.agent, &text, &format!("{error:#}"))
+        }
+        Err(_) => stand_aside(None, &arguments.agent, &text, "it crashed"),
+    }
+}
+
+/// Has another process redact the conversation, and waits for as long as the agent will. That one goes on if it needs
+/// longer: it may have to wait for its turn, or to read a database of gigabytes.
+fn hand_over(asker: Asker, event: &str) -> Result<String> {
+    let mut command = Command::new(std::env::current_exe()?);
+    command.args(std::env::args_os().skip(1)).arg("--detached");
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    let mut child = command.spawn()?;
+    if let Some(mut input) = child.stdin.take() {
+        input.write_all(event.as_bytes())?;
+    }
+    let patience = Duration::from_secs(if asker.protocol == Protocol::Codex { 2 } else { 20 });
+    Ok(match (child.wait_timeout(patience)?, child.stdout.take()) {
+        (Some(status), Some(output)) if status.success() => {
+            std::io::read_to_string(output)?.trim_end().to_owned()
+        }
+        (Some(_), _) => asker.notice("redacting this conversation failed: see `agentlogs redact`"),
+        (None, _) => asker.notice("redacting this conversation goes on in the background"),
+    })
+}
+
+/// Answers an agent whose hook has arguments that do not parse. `None` if this process is no hook.
+pub fn answer_unknown_arguments() -> Option<Exit> {
+    let words: Vec<String> = std::env::args_os().map(|word| word.to_string_lossy().into()).collect();
+    words.windows(2).find(|pair| *pair == ["hook", "run"])?;
+    let agent = words.windows(2).find(|pair| pair[0] == "--agent").map_or("", |pair| &pair[1]);
+    let event = if console::is_interactive() { None } else { event::read(std::io::stdin().lock()).ok() };
+    Some(stand_aside(
+        None,
+        agent,
+        &event.unwrap_or_default(),
+        "its hook has arguments that this version does not know",
+    ))
+}
+
+/// Lets the agent go on, and says that nothing was checked.
+fn stand_aside(engine: Option<&Engine>, agent: &str, event: &str, why: &str) -> Exit {
+    let asker = hook::asker(&Catalog::new(Vec::new()), agent, &Fields::of(event));
+    send(&asker.notice(&console::masked(engine, [format!("nothing was checked, because {why}")]).concat()))
+}
+
+fn send(answer: &str) -> Exit {
+    // If the agent no longer listens, there is nobody left to tell.
+    let _ = console::print_raw(format!("{answer}\n").as_bytes());
+    Exit::Clean
+}
