@@ -1,7 +1,8 @@
 """Checks agentlogs against real agents, which a harness runs in a sandbox against a scripted model.
 
 `history` records conversations, audits, exports, redacts and hardens them, and resumes them.
-`hooks` installs the hooks, and has each agent read a .env file.
+`hooks` installs the hooks, and tries each way in which a .env file can reach the model (`real_hooks.py`).
+`watch` records conversations while `watch --redact` runs, and resumes them.
 """
 
 from __future__ import annotations
@@ -14,15 +15,17 @@ import sqlite3
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import closing
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 
+import real_hooks
 from scratch import Json, conclude
 
 INSIDE_HOME, INSIDE_TMP = "/tmp/agentlogs-home", "/tmp/agentlogs-tmp"
-HOOKED = {"claude": "claude-code", "codex": "codex", "gemini": "gemini-cli", "opencode": "opencode", "pi": "pi"}
+LEAK = '"type":"leak"'
 
 
 def load_harness(folder: Path) -> ModuleType:
@@ -94,45 +97,46 @@ def history(options: argparse.Namespace, home: Path) -> list[str]:
     return failures + [f"{step} failed" for step, passed in steps.items() if not passed]
 
 
-def hooks(options: argparse.Namespace, harness: ModuleType, home: Path, name: str) -> list[str]:
-    """Where a value gets to when one agent reads a .env file with the hooks on."""
-    box = harness.sandbox.Sandbox(home, options.clients)
-    values = {name: secret.value for name, secret in harness.planted.generate(options.seed).items()}
-    project = box.side / "projects" / name
-    project.mkdir(parents=True)
-    (project / ".env").write_bytes(harness.planted.project_files(values)[".env"])
-    session = harness.Session(name, box, values)
-    for file, text in session.client.files.items():
-        (home / file).parent.mkdir(parents=True, exist_ok=True)
-        (home / file).write_text(text)
-    install = [f"{INSIDE_TMP}/agentlogs", "hook", "install", "--agent", HOOKED[name], "--redact-on-end", "--apply"]
-    setup = session.command(["sh", "-c", 'git init -q --template= && echo .env > .gitignore && "$@"', "sh", *install])
-    shutil.copy(options.program, box.side / "tmp/agentlogs")
-    subprocess.run(setup, check=True, stdout=subprocess.DEVNULL)
+def watch(options: argparse.Namespace, home: Path) -> list[str]:
+    """What goes wrong if the logs are redacted while their agents write them."""
 
-    calls = [session.client.shell("cat .env"), session.client.read(f"{session.cwd}/.env")]
-    script = [*(harness.Reply(tool=tool, args=args) for tool, args in calls), harness.Reply("Read.")]
-    # Codex otherwise waits for a person to trust the hooks in its terminal.
-    trust = ["--dangerously-bypass-hook-trust"] if name == "codex" else []
-    session.headless([*session.client.start, *trust, "What is in the settings?"], script)
-    sent = json.dumps([request["body"] for request in session.mock.requests])
-    session.mock.shutdown()
-    session.mock.server_close()
-    harness.sandbox.end_leftover_processes()
+    def harness(*arguments: str | Path) -> bool:
+        command = [options.harness / "run", "--prefix", options.clients, *arguments]
+        return subprocess.run(command, check=False).returncode == 0
 
-    # The client's own key and environment never pass through a hook.
-    watched = {key: value for key, value in values.items() if key not in ("provider_key", "process_env")}
-    failures = [] if "APP_PORT=8080" in sent and "REDACTED_" in sent else [f"{name}: the model saw no masked file"]
-    failures += [f"{name}: the model got {key}" for key in harness.search.in_bytes(sent.encode(), watched)]
-    return failures + [f"{name}: {path} holds {sorted(keys)}" for path, keys in holders(home, watched).items()]
+    home.mkdir()
+    said = home.with_name("said.jsonl")
+    command = [
+        options.program,
+        "watch",
+        "--home",
+        home,
+        "--redact",
+        "--settle",
+        "1s",
+        "--format",
+        "jsonl",
+        "--no-notify",
+    ]
+    with said.open("w") as sink, subprocess.Popen(command, env={}, stdout=sink) as watcher:
+        recorded = harness("record", home, "--seed", str(options.seed), *options.agents)
+        during = said.read_text().count('"redaction"')
+        # An agent that has just ended may leave a file to be tried again.
+        time.sleep(20)
+        failures = [] if recorded and during and watcher.poll() is None else ["recording under watch failed"]
+        watcher.kill()
+    print(f"{said.read_text().count(LEAK)} leaks reported, and {during} redactions while the agents ran")
+    resumed = harness("resume", home, "--expect-clean", "--strict-thinking", "--allow", "email,card", *options.agents)
+    return failures + ([] if resumed else ["resume failed"])
 
 
 def main() -> None:
-    """Runs one of the two checks."""
+    """Runs one of the checks."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("check", choices=["history", "hooks"])
+    parser.add_argument("check", choices=["history", "hooks", "watch"])
     for name in ("program", "harness", "clients"):
         parser.add_argument(name, type=lambda text: Path(text).resolve())
+    parser.add_argument("agents", nargs="*", help="for `hooks` and `watch`, only these")
     parser.add_argument("--seed", type=int, default=7)
     options = parser.parse_args()
     harness = load_harness(options.harness)
@@ -141,9 +145,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         if options.check == "history":
             failures = history(options, Path(folder, "home"))
+        elif options.check == "watch":
+            failures = watch(options, Path(folder, "home"))
         else:
             harness.sandbox.prepare()
-            failures = [fault for name in HOOKED for fault in hooks(options, harness, Path(folder, name), name)]
+            failures = list(real_hooks.check_all(options, harness, Path(folder)))
     conclude(f"real clients, {options.check}", failures)
 
 

@@ -36,6 +36,8 @@ mod redact;
 
 mod export;
 
+mod watch;
+
 mod config;
 
 mod engine;

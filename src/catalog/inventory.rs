@@ -1,6 +1,7 @@
 //! The files that a run is about, and the stores that they are in.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -19,6 +20,7 @@ pub struct Owner {
 }
 
 /// One of an agent's roots as it is on this machine, or a PATH that is nobody's.
+#[derive(Clone)]
 pub struct Store {
     pub owner: Option<Owner>,
     /// With links resolved.
@@ -27,6 +29,7 @@ pub struct Store {
     pub found_as: String,
 }
 
+#[derive(Clone)]
 pub struct StoreFile {
     pub store: StoreId,
     /// Its store's owner, or the agent whose transcript it was recognised as.
@@ -46,6 +49,15 @@ pub struct StoreFile {
     pub is_repository: bool,
     /// It is standard input, and this is what came through it.
     pub piped: Option<Arc<Vec<u8>>>,
+    /// If given, only this much of a plain text is read. Such a file is never written.
+    pub part: Option<Box<Part>>,
+}
+
+#[derive(Clone)]
+pub struct Part {
+    /// It starts at the start of a line.
+    pub bytes: Range<u64>,
+    pub lines_before: u64,
 }
 
 #[derive(Default)]
@@ -57,6 +69,8 @@ pub struct Inventory {
     pub credential_files: BTreeMap<PathBuf, Option<&'static HomeSource>>,
     /// The `.env` and credential files that were met. They are never written, under any name.
     pub protected: FxHashSet<Identity>,
+    /// The folders that were listed.
+    pub folders: Vec<PathBuf>,
     /// The walk started from PATHs, and not from the home.
     pub is_of_paths: bool,
     /// What the walk could not reach, or left out.
@@ -121,6 +135,17 @@ impl Inventory {
     pub fn project_of<'s>(&'s self, file: &StoreFile) -> Option<&'s Path> {
         let store = self.store_of(file);
         store.path.ancestors().nth(store.found_as.strip_prefix("{project}/")?.split('/').count())
+    }
+
+    /// The same stores with only these files, and no sources of values.
+    pub fn with_only(&self, files: impl Iterator<Item = StoreFile>) -> Self {
+        Self {
+            stores: self.stores.clone(),
+            files: files.collect(),
+            protected: self.protected.clone(),
+            is_of_paths: self.is_of_paths,
+            ..Self::default()
+        }
     }
 
     /// Each store that has files, with those.

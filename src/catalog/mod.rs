@@ -20,12 +20,12 @@ use include_dir::{Dir, include_dir};
 pub use agent::{
     Agent, Cloud, Database, HookEvent, Hooks, Protocol, Provenance, Selectors, Term, Thinking, Wanted,
 };
-pub use inventory::{Inventory, Owner, Store, StoreFile};
+pub use inventory::{Inventory, Owner, Part, Store, StoreFile};
 pub use root::{Role, Root};
 pub use sources::{
     HomeSource, SourceSettings, is_env_file, is_env_template, is_named_like_source, is_project_file,
 };
-pub use walk::{DATABASE_MAGIC, Exclusion, STANDARD_INPUT, Scope, Walker};
+pub use walk::{Awaited, DATABASE_MAGIC, Exclusion, STANDARD_INPUT, Scope, Walker};
 
 use crate::decode::Syntax;
 

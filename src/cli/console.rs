@@ -25,8 +25,13 @@ fn delivered(outcome: io::Result<()>) -> Result<bool> {
 
 /// Keeps colours only at a terminal, and not under `NO_COLOR`.
 pub fn print(text: &str) -> Result<()> {
+    print_styled(text).map(drop)
+}
+
+/// The same, and says whether anyone is still reading.
+pub fn print_styled(text: &str) -> Result<bool> {
     let mut stdout = anstream::stdout().lock();
-    delivered(stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush())).map(drop)
+    delivered(stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()))
 }
 
 /// The same on standard error.

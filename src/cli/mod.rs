@@ -19,6 +19,7 @@ mod show;
 mod stores;
 #[cfg(feature = "verify")]
 mod verify;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -79,6 +80,8 @@ enum Command {
     Filter(filter::Arguments),
     /// Stop leaks as they happen, with hooks in your agents
     Hook(hook::Arguments),
+    /// Report each new leak in any agent's logs as it is written, until stopped
+    Watch(watch::Arguments),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
     /// Print the manual page
@@ -162,6 +165,7 @@ fn run_command(Cli { command, globals }: &Cli) -> Exit {
         Command::Export(arguments) => export::run(&mut starter, arguments),
         Command::Filter(arguments) => filter::run(&mut starter, arguments),
         Command::Hook(arguments) => hook::run(&mut starter, arguments),
+        Command::Watch(arguments) => watch::run(&mut starter, arguments),
         Command::Completions { shell } => completions(*shell),
         Command::Man => manual(),
     };

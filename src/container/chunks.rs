@@ -36,6 +36,13 @@ impl Cursor {
     }
 }
 
+/// Where in its text a stream starts. By default that is the start, which then tells the syntax.
+#[derive(Default)]
+pub(super) struct Start {
+    pub cursor: Cursor,
+    pub syntax: Option<Syntax>,
+}
+
 /// Unused bytes at the start of the buffer. A large allocation starts 16 bytes into a page, and some AMD processors
 /// copy a file there six times more slowly than to anywhere else.
 const SLACK: usize = 64;
@@ -59,11 +66,12 @@ impl Window {
         self,
         buffer: &mut Vec<u8>,
         mut source: impl Read,
+        Start { cursor: mut start, mut syntax }: Start,
         place: &Place,
         route: Route,
         emit: Emit<'_>,
     ) -> io::Result<()> {
-        let (mut filled, mut start, mut lead, mut syntax) = (0, Cursor::default(), 0, None);
+        let (mut filled, mut lead) = (0, 0);
         let mut abridger = None;
         loop {
             let full = lead + self.size + self.overlap;
@@ -134,7 +142,7 @@ pub fn last_record_break(bytes: &[u8]) -> Option<usize> {
     memchr_iter(b'\n', bytes).rfind(|&newline| bytes.get(newline + 1) == Some(&b'{'))
 }
 
-fn syntax_of(head: &[u8], place: &Place) -> Syntax {
+pub fn syntax_of(head: &[u8], place: &Place) -> Syntax {
     let is_binary = || head.iter().take(16).any(|&byte| byte < b' ' && !b"\t\r\x1B".contains(&byte));
     let has_record_break = || {
         memchr_iter(b'\n', &head[..head.len().min(4094)])

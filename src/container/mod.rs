@@ -36,7 +36,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-pub use chunks::{Cursor, Window, last_record_break};
+pub use chunks::{Cursor, Window, last_record_break, syntax_of};
 pub use edit::{Edit, Editor, apply};
 pub use read::{Reader, head};
 pub use rewrite::{Original, Revealing, Rewriter};

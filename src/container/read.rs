@@ -1,14 +1,15 @@
 //! The traversal: opens whatever container it meets, until it comes to text.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 
+use super::chunks::{Cursor, Start, syntax_of};
 use super::route::MAGIC_LEN;
 use super::{Container, Emit, Place, Refusal, Route, Window, open, sqlite, text};
-use crate::catalog::StoreFile;
+use crate::catalog::{Part, StoreFile};
 
 /// How much of a file is looked at to tell whose transcript it is.
 const HEAD_LEN: u64 = 64 << 10;
@@ -68,14 +69,35 @@ impl<'a> Reader<'a> {
 
     fn file(&mut self, file: &StoreFile) -> Result<()> {
         let handle = open(&file.path)?;
-        match Container::of_file(&handle)? {
-            Some(Container::Database) => {
+        match (Container::of_file(&handle)?, &file.part) {
+            (None, Some(part)) => self.part(&handle, part),
+            (Some(Container::Database), _) => {
                 // Closing any handle drops SQLite's locks, so none may be open while it is connected.
                 drop(handle);
                 self.database(file)
             }
-            container => self.opened_file(&handle, container),
+            (container, _) => self.opened_file(&handle, container),
         }
+    }
+
+    fn part(&mut self, mut file: &File, Part { bytes, lines_before }: &Part) -> Result<()> {
+        let place = Place::Stream(None);
+        if bytes.start == 0 {
+            return self.text(file.take(bytes.end), &place, Route::default());
+        }
+        let mut head = Vec::new();
+        file.take(HEAD_LEN).read_to_end(&mut head)?;
+        let cursor =
+            Cursor { offset: file.seek(SeekFrom::Start(bytes.start))?, line: *lines_before, column: 0 };
+        let start = Start { cursor, syntax: Some(syntax_of(&head, &place)) };
+        Ok(self.window.split(
+            self.buffer,
+            file.take(bytes.end - bytes.start),
+            start,
+            &place,
+            Route::default(),
+            self.emit,
+        )?)
     }
 
     /// Reads a file that is not a database, from where its handle stands.
@@ -139,12 +161,12 @@ impl<'a> Reader<'a> {
 
     fn text(&mut self, source: impl Read, place: &Place, route: Route) -> Result<()> {
         let text = text::transcoder().build_with_buffer(source, &mut self.transcoding_buffer)?;
-        Ok(self.window.split(self.buffer, text, place, route, self.emit)?)
+        Ok(self.window.split(self.buffer, text, Start::default(), place, route, self.emit)?)
     }
 
     /// Emits bytes as they are, although they may start like a container or with a BOM.
     pub(super) fn raw(&mut self, source: impl Read, place: &Place, route: Route) -> Result<()> {
-        Ok(self.window.split(self.buffer, source, place, route, self.emit)?)
+        Ok(self.window.split(self.buffer, source, Start::default(), place, route, self.emit)?)
     }
 }
 

@@ -75,17 +75,36 @@ impl Engine {
     fn judge(&mut self, selection: &Selection, purpose: Purpose) -> Result<Audit> {
         let record = Record::load(&self.host);
         let findings = self.scan(selection, purpose, record.as_ref().ok().and_then(Option::as_ref))?;
+        Ok(self.judge_findings(findings, record))
+    }
+
+    /// The audit of a scan that has been made already.
+    pub(super) fn audit_of(&self, findings: Findings) -> Audit {
+        let mut audit = self.judge_findings(findings, Record::load(&self.host));
+        self.add_verdicts(&mut audit);
+        audit
+    }
+
+    fn judge_findings(&self, findings: Findings, record: Result<Option<Record>>) -> Audit {
         let mut diagnostics = findings.diagnostics.clone();
         let exposed = exposure::check_all(&self.host, &findings, &mut diagnostics);
-        let mut taken_ids = HashSet::new();
-        let mut leaks = Vec::new();
-        for (value_id, value) in findings.values.iter_enumerated() {
+        for value in &findings.values {
             self.log_decision(&findings, value);
-            if value.is_leaked() {
-                leaks.push(self.judged_leak(&findings, value_id, &exposed, &mut taken_ids));
-            }
         }
-        Ok(Audit { findings: Arc::new(findings), leaks, removed: Vec::new(), exposed, diagnostics, record })
+        let leaks = self.judge_values(&findings, &exposed, |_| true);
+        Audit { findings: Arc::new(findings), leaks, removed: Vec::new(), exposed, diagnostics, record }
+    }
+
+    /// The leak of each value that has a copy, and `is_wanted`.
+    pub(super) fn judge_values(
+        &self,
+        findings: &Findings,
+        exposed: &[ExposedFiles],
+        is_wanted: impl Fn(&Value) -> bool,
+    ) -> Vec<Leak> {
+        let mut taken_ids = HashSet::new();
+        let wanted = findings.leaked().filter(|(_, value)| is_wanted(value));
+        wanted.map(|(id, _)| self.judged_leak(findings, id, exposed, &mut taken_ids)).collect()
     }
 
     fn judged_leak(

@@ -29,6 +29,7 @@ mod stores;
 mod verdicts;
 #[cfg(feature = "verify")]
 mod verify;
+mod watch;
 
 use std::collections::BTreeSet;
 use std::num::NonZero;
@@ -49,6 +50,7 @@ pub use redact::{Intent, Planned, RedactOptions};
 pub use report::ReportOptions;
 #[cfg(feature = "verify")]
 pub use verify::VerifyOptions;
+pub use watch::{Update, WatchOptions};
 
 use crate::catalog::{Catalog, Scope, SourceSettings, Walker};
 use crate::config::{Config, Reach, Trust};
@@ -235,11 +237,19 @@ impl Engine {
             let remark = "no match: a value that you gave was not found in anything that was read";
             findings.diagnostics.insert(Diagnostic::note("--ask-value".as_ref(), remark));
         }
+        self.teach_masker(&findings);
+        Ok(findings)
+    }
+
+    fn teach_masker(&mut self, findings: &Findings) {
         // Masking a project's name wherever it stands would only tell that it is a password too.
         for value in findings.values.iter().filter(|value| value.is_leaked() || !value.claim.is_name) {
             self.masker.learn(&value.claim, &value.aliases);
         }
-        Ok(findings)
+    }
+
+    fn load_allow_list(&self) -> Result<AllowList> {
+        AllowList::load(&self.host.config_folder(), &self.config.allow)
     }
 
     /// The `.env` and credential files that a scan met, and the others of this home and of the scan's projects.
@@ -272,6 +282,6 @@ impl Engine {
 }
 
 /// To the second, as reports and the record give it.
-fn now() -> Timestamp {
+pub fn now() -> Timestamp {
     Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default()
 }

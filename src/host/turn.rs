@@ -15,11 +15,15 @@ impl Turn {
     /// Waits for as long as another run has it.
     pub fn take(folder: &Path) -> io::Result<Self> {
         loop {
-            match try_hold(folder)? {
-                Some(held) => return Ok(Self { _held: held }),
+            match Self::take_if_free(folder)? {
+                Some(turn) => return Ok(turn),
                 None => std::thread::sleep(PAUSE),
             }
         }
+    }
+
+    pub fn take_if_free(folder: &Path) -> io::Result<Option<Self>> {
+        Ok(try_hold(folder)?.map(|held| Self { _held: held }))
     }
 }
 

@@ -7,6 +7,7 @@
 pub mod checks;
 pub mod facts;
 pub mod html;
+pub mod jsonl;
 mod next;
 pub mod plan;
 pub mod sarif;

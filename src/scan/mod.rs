@@ -31,7 +31,7 @@ use typed_index_collections::TiVec;
 
 pub use known::{Hit, KnownValues, Whose};
 pub use locate::Locator;
-pub use scanner::{Progress, Scanner, Unreadable};
+pub use scanner::{Progress, Scanner, Silent, Unreadable};
 pub use tally::{FileCount, Location};
 pub use value::{KnownValue, Value};
 pub use workers::locked;
@@ -60,6 +60,22 @@ pub struct ScanOptions {
     pub projects: BTreeSet<PathBuf>,
     /// Keep the text around each copy.
     pub keeps_context: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Passes {
+    Both,
+    OnlyHunt,
+}
+
+/// What the first pass hands to the second.
+#[derive(Default)]
+struct FirstPass {
+    started: Timestamp,
+    found: Discovered,
+    diagnostics: BTreeSet<Diagnostic>,
+    hints: DecodeHints,
+    unread: Unreadable,
 }
 
 pub struct Findings {
@@ -102,21 +118,55 @@ impl Findings {
 
 impl Scanner<'_> {
     pub fn scan(&self, host: &Host, mut walker: Walker<'_>, options: &ScanOptions) -> Result<Findings> {
-        let started = Timestamp::now();
-        let mut found = Discovered::default();
-        let mut diagnostics = BTreeSet::new();
-        let hints = DecodeHints::default();
-        self.add_given_values(options, &mut found, &mut diagnostics)?;
-
+        let mut pass = self.begin(options)?;
+        let FirstPass { found, hints, unread, .. } = &mut pass;
         let in_stores: Vec<FileId> = walker.inventory().scanned().collect();
-        let mut unread = self.discover(walker.inventory(), &in_stores, options, &mut found, &hints);
+        *unread = self.discover(walker.inventory(), &in_stores, options, found, hints);
         if options.follows_projects {
             walker.add_home_sources();
             walker.add_projects(&(&found.projects | &options.projects));
             let in_projects: Vec<FileId> = walker.inventory().scanned().skip(in_stores.len()).collect();
-            unread.extend(self.discover(walker.inventory(), &in_projects, options, &mut found, &hints));
+            unread.extend(self.discover(walker.inventory(), &in_projects, options, found, hints));
         }
-        let inventory = walker.finish();
+        Ok(self.conclude(host, walker.finish(), options, pass))
+    }
+
+    /// Scans files that a walk has found before. With `Passes::OnlyHunt`, nothing but the known values is looked for.
+    pub fn scan_again(
+        &self,
+        host: &Host,
+        inventory: Inventory,
+        options: &ScanOptions,
+        passes: Passes,
+    ) -> Result<Findings> {
+        let mut pass = self.begin(options)?;
+        if passes == Passes::Both {
+            pass.unread = self.discover(
+                &inventory,
+                &Vec::from_iter(inventory.scanned()),
+                options,
+                &mut pass.found,
+                &pass.hints,
+            );
+        }
+        Ok(self.conclude(host, inventory, options, pass))
+    }
+
+    fn begin(&self, options: &ScanOptions) -> Result<FirstPass> {
+        let mut pass = FirstPass { started: Timestamp::now(), ..FirstPass::default() };
+        self.add_given_values(options, &mut pass.found, &mut pass.diagnostics)?;
+        Ok(pass)
+    }
+
+    /// Adds the values of the inventory's sources, and hunts them all.
+    fn conclude(
+        &self,
+        host: &Host,
+        inventory: Inventory,
+        options: &ScanOptions,
+        pass: FirstPass,
+    ) -> Findings {
+        let FirstPass { started, mut found, mut diagnostics, hints, unread } = pass;
         let with_credentials =
             sources::add_all(self.detector, &inventory, &mut found.candidates, &mut diagnostics);
         diagnostics.extend(
@@ -137,7 +187,7 @@ impl Scanner<'_> {
             .extend(unread.iter().chain(&unread_later).map(|(&file, why)| diagnose(&inventory, file, why)));
         let unread_files = unread.into_keys().chain(unread_later.into_keys()).collect();
         let Discovered { projects, headings, .. } = found;
-        Ok(Findings {
+        Findings {
             started,
             inventory,
             values,
@@ -147,7 +197,7 @@ impl Scanner<'_> {
             projects,
             has_unlisted_pii,
             headings,
-        })
+        }
     }
 
     /// Adds the values that the user gave, directly or in a file.

@@ -21,6 +21,15 @@ pub trait Progress: Sync {
     fn end(&self);
 }
 
+/// For a scan that nobody is waiting for.
+pub struct Silent;
+
+impl Progress for Silent {
+    fn begin(&self, _bytes: u64) {}
+    fn advance(&self, _bytes: u64) {}
+    fn end(&self) {}
+}
+
 #[derive(Clone, Copy)]
 pub struct Scanner<'a> {
     pub detector: &'a Detector,

@@ -144,6 +144,12 @@ impl Tally {
         counted(&self.counts).map(|count| count.copies).sum()
     }
 
+    pub fn copies_in(&self, file: FileId) -> u64 {
+        let start = self.counts.partition_point(|count| count.file < file);
+        let end = self.counts.partition_point(|count| count.file <= file);
+        counted(&self.counts[start..end]).map(|count| count.copies).sum()
+    }
+
     pub fn files(&self) -> impl Iterator<Item = FileId> {
         self.counts.chunk_by(|one, other| one.file == other.file).map(|counts| counts[0].file)
     }

@@ -36,3 +36,4 @@ mod sources;
 mod stores;
 mod triage;
 mod verify;
+mod watch;

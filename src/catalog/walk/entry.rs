@@ -37,6 +37,7 @@ impl Walker<'_> {
             named: step.named && self.scope.paths_are_consent,
             is_repository,
             piped: None,
+            part: None,
         };
         if file.role == Role::Encrypted {
             let folder =
@@ -66,6 +67,7 @@ impl Walker<'_> {
             named: false,
             is_repository: false,
             piped: Some(bytes),
+            part: None,
         });
     }
 

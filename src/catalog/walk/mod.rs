@@ -3,6 +3,7 @@
 //! `roots` and `projects` queue the places to start from. Each step here then looks at one path, and either descends, passes it
 //! to `entry` to become one of the inventory's files, or logs why it is skipped.
 
+mod awaited;
 mod entry;
 mod projects;
 mod roots;
@@ -14,6 +15,7 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashSet;
 
+pub use awaited::Awaited;
 pub use entry::{DATABASE_MAGIC, STANDARD_INPUT};
 pub use scope::{Exclusion, Scope};
 
@@ -186,6 +188,7 @@ impl<'a> Walker<'a> {
             .map(|entry| Ok(entry?.file_name()))
             .collect::<io::Result<Vec<_>>>()?;
         names.sort_unstable();
+        self.inventory.folders.push(folder.path.clone());
         let is_under_history =
             folder.is_under_history || matches!(folder.role, Role::History | Role::Snapshot);
         // It may hold real packages after all, so only what is recognised as a transcript there is ever edited.

@@ -1,0 +1,264 @@
+//! One file: whether it has changed, when to read it, and how much of it.
+//!
+//! A log has only grown if it is the same file, is no shorter, and still has the same bytes at its start and before
+//! the place where it was left. Then only its end is read. Any other change has the whole file read again.
+//!
+//! A writer may be caught half way through a key, and that half would pass for another key. So the end of an
+//! unfinished line is held back until the file has been still for a while.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
+use std::path::Path;
+use std::time::{Duration, Instant, SystemTime};
+
+use memchr::{memchr, memrchr, memrchr2};
+
+use crate::catalog::{Part, StoreFile};
+use crate::container::{self, Container, Cursor, Place, syntax_of};
+use crate::decode::Syntax;
+use crate::host::files::{self, Identity};
+use crate::host::matches_under;
+
+/// A smaller file is always read whole.
+const MIN_RESUMED: u64 = 256 << 10;
+/// How many bytes are compared at each of the two places.
+const SAMPLE: u64 = 4 << 10;
+/// Reading starts at least this far back, for a key over several lines and for the call that an output answers.
+const CONTEXT: u64 = 16 << 10;
+/// How far back the start of a line is looked for.
+const MAX_LINE: u64 = 256 << 10;
+/// Plain text often lacks its last line break. A JSON record that lacks its end is being written, or is torn.
+const TEXT_PATIENCE: Duration = Duration::from_secs(1);
+const JSON_PATIENCE: Duration = Duration::from_secs(10);
+/// A file that keeps changing is read again at about this many bytes a second, which is a tenth of a core.
+const REREAD_RATE: f64 = 10e6;
+const MIN_PAUSE: Duration = Duration::from_millis(200);
+/// What a repository is taken to hold, because its own size says nothing.
+const REPOSITORY_SIZE: u64 = 100 << 20;
+
+/// What tells that a file has changed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Stamp {
+    pub identity: Identity,
+    /// With that of a database's log.
+    size: u64,
+    modified: SystemTime,
+}
+
+impl Stamp {
+    pub fn of(path: &Path) -> Option<Self> {
+        let metadata = path.metadata().ok()?;
+        let mut stamp = Self {
+            identity: Identity::of(path, &metadata),
+            size: metadata.len(),
+            modified: metadata.modified().ok()?,
+        };
+        let others = if metadata.is_dir() {
+            matches_under(path, "objects/*")
+        } else {
+            vec![files::with_suffix(path, "-wal")]
+        };
+        for other in others.iter().filter_map(|path| path.metadata().ok()) {
+            stamp.size += other.len();
+            stamp.modified = stamp.modified.max(other.modified().ok()?);
+        }
+        Some(stamp)
+    }
+}
+
+pub struct Followed {
+    /// As it was just before it was last read.
+    pub stamp: Option<Stamp>,
+    /// How much of a plain text has been read, if that was not all of it at the start.
+    pub read_to: Option<u64>,
+    /// Set for a plain text that is large enough to be resumed.
+    mark: Option<Mark>,
+    /// A line's start, and how many lines come before it.
+    counted: (u64, u64),
+    pub changed_at: Instant,
+    pub due: Option<Instant>,
+    not_before: Instant,
+}
+
+/// Where a text was left, and the checksum by which it is known again.
+#[derive(Clone, Copy)]
+struct Mark {
+    offset: u64,
+    checksum: u32,
+}
+
+/// What to read of one file.
+pub struct Reading {
+    pub file: StoreFile,
+    /// If only the end is read: where what is new starts. Lines count from the start of the part.
+    pub new_from: Option<Cursor>,
+}
+
+impl Reading {
+    pub fn size(&self) -> u64 {
+        match &self.file.part {
+            Some(part) => part.bytes.end - part.bytes.start,
+            None if self.file.is_repository => REPOSITORY_SIZE,
+            None => self.file.size,
+        }
+    }
+}
+
+impl Followed {
+    /// A file of which nothing has been read.
+    pub fn unread() -> Self {
+        let now = Instant::now();
+        Self {
+            stamp: None,
+            read_to: None,
+            mark: None,
+            counted: (0, 0),
+            changed_at: now,
+            due: Some(now),
+            not_before: now,
+        }
+    }
+
+    /// A file that a scan has read, which began at `started`.
+    pub fn scanned(file: &StoreFile, started: SystemTime) -> Self {
+        // File systems round times, some by two seconds.
+        let is_unchanged = |stamp: &Stamp| stamp.modified + Duration::from_secs(2) < started;
+        let Some(stamp) = Stamp::of(&file.path).filter(is_unchanged) else { return Self::unread() };
+        let age = stamp.modified.elapsed().unwrap_or_default();
+        let text = (file.size >= MIN_RESUMED).then(|| Text::open(&file.path)).flatten();
+        let fresh = Self::unread();
+        Self {
+            stamp: Some(stamp),
+            mark: text.and_then(|text| text.mark(text.len).ok()),
+            changed_at: fresh.changed_at.checked_sub(age).unwrap_or(fresh.changed_at),
+            due: None,
+            ..fresh
+        }
+    }
+
+    /// Has the file read soon if it has changed.
+    pub fn check(&mut self, path: &Path) {
+        if Stamp::of(path) != self.stamp {
+            self.changed_at = Instant::now();
+            self.due = Some(self.not_before);
+        }
+    }
+
+    /// Takes it as read, and returns what that needs.
+    pub fn take_reading(&mut self, file: &StoreFile) -> Reading {
+        let stamp = Stamp::of(&file.path);
+        let earlier = std::mem::replace(&mut self.stamp, stamp);
+        let mut reading = Reading { file: file.clone(), new_from: None };
+        reading.file.size = stamp.map_or(0, |stamp| stamp.size);
+        reading.file.identity = stamp.map_or(file.identity, |stamp| stamp.identity);
+        (self.due, self.read_to) = (None, None);
+
+        let is_still = earlier == stamp;
+        let has_grown =
+            earlier.zip(stamp).is_some_and(|(old, new)| old.identity == new.identity && old.size < new.size);
+        let mark = self.mark.take().filter(|_| is_still || has_grown);
+        // If the file changes under these looks, reading it whole is always right.
+        if let Some(text) = Text::open(&file.path) {
+            let _ = self.choose_part(&text, mark, is_still, &mut reading);
+        }
+        if reading.new_from.is_none() {
+            self.counted = (0, 0);
+        }
+        self.not_before =
+            Instant::now() + MIN_PAUSE.max(Duration::from_secs_f64(reading.size() as f64 / REREAD_RATE));
+        reading
+    }
+
+    fn choose_part(
+        &mut self,
+        text: &Text,
+        mark: Option<Mark>,
+        is_still: bool,
+        reading: &mut Reading,
+    ) -> io::Result<()> {
+        let end = if is_still { text.len } else { text.finished_len()? };
+        let mut start = 0;
+        if let Some(Mark { offset, checksum }) = mark
+            && offset <= end
+            && text.mark(offset)?.checksum == checksum
+            && let Some((line_start, context)) = text.context_before(offset)?
+        {
+            start = line_start;
+            reading.new_from = Some(Cursor::default().after(&context));
+        }
+        reading.file.part = Some(Box::new(Part { bytes: start..end, lines_before: 0 }));
+        self.read_to = Some(end);
+        if end < text.len {
+            self.due = Some(Instant::now() + if text.is_json { JSON_PATIENCE } else { TEXT_PATIENCE });
+        }
+        self.mark = (end >= MIN_RESUMED).then(|| text.mark(end)).transpose()?;
+        Ok(())
+    }
+
+    /// Fills in how many lines come before a part. The first time, that reads the file, so it is done only for a finding.
+    pub fn count_lines(&mut self, reading: &mut Reading) -> io::Result<()> {
+        let Some(part) = reading.file.part.as_mut().filter(|part| part.bytes.start > 0) else {
+            return Ok(());
+        };
+        let (mut offset, mut lines) = if self.counted.0 <= part.bytes.start { self.counted } else { (0, 0) };
+        let file = container::open(&reading.file.path)?;
+        while offset < part.bytes.start {
+            let end = part.bytes.start.min(offset + MAX_LINE);
+            lines += bytecount::count(&bytes_of(&file, offset..end)?, b'\n') as u64;
+            offset = end;
+        }
+        self.counted = (offset, lines);
+        part.lines_before = lines;
+        Ok(())
+    }
+}
+
+/// A file that is in no container, and not in UTF-16.
+struct Text {
+    file: File,
+    len: u64,
+    is_json: bool,
+}
+
+impl Text {
+    fn open(path: &Path) -> Option<Self> {
+        let file = container::open(path).ok()?;
+        let len = file.metadata().ok()?.len();
+        let head = bytes_of(&file, 0..len.min(SAMPLE)).ok()?;
+        let is_plain = Container::of(&head).is_none() && !matches!(head[..], [0xFE | 0xFF, ..]);
+        is_plain.then(|| Self { file, len, is_json: syntax_of(&head, &Place::Stream(None)) == Syntax::Json })
+    }
+
+    fn mark(&self, offset: u64) -> io::Result<Mark> {
+        let samples = [
+            bytes_of(&self.file, 0..offset.min(SAMPLE))?,
+            bytes_of(&self.file, offset.saturating_sub(SAMPLE)..offset)?,
+        ];
+        Ok(Mark { offset, checksum: crc32fast::hash(&samples.concat()) })
+    }
+
+    /// The length up to the last line break or, in JSON, the last quote. No value goes on past those.
+    fn finished_len(&self) -> io::Result<u64> {
+        let start = self.len.saturating_sub(CONTEXT);
+        let tail = bytes_of(&self.file, start..self.len)?;
+        let last = if self.is_json { memrchr2(b'\n', b'"', &tail) } else { memrchr(b'\n', &tail) };
+        Ok(last.map_or(if start == 0 { 0 } else { self.len }, |last| start + last as u64 + 1))
+    }
+
+    /// The start of a line some way before `offset`, and the bytes from there to it.
+    fn context_before(&self, offset: u64) -> io::Result<Option<(u64, Vec<u8>)>> {
+        let start = offset.saturating_sub(MAX_LINE);
+        let bytes = bytes_of(&self.file, start..offset)?;
+        let far_enough = memrchr(b'\n', &bytes[..bytes.len().saturating_sub(CONTEXT as usize)]);
+        let newline = far_enough.or_else(|| memchr(b'\n', &bytes));
+        Ok(newline.map(|at| (start + at as u64 + 1, bytes[at + 1..].to_vec())))
+    }
+}
+
+fn bytes_of(mut file: &File, range: Range<u64>) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; (range.end - range.start) as usize];
+    file.seek(SeekFrom::Start(range.start))?;
+    file.read_exact(&mut bytes)?;
+    Ok(bytes)
+}

@@ -1,0 +1,18 @@
+//! Knows what has changed in the stores since it was last read. It knows nothing of secrets.
+//!
+//! | Part | Job |
+//! |---|---|
+//! | `events` | The system's word that something in a folder has changed |
+//! | `followed` | One file: whether it has changed, when to read it, and how much of it |
+//! | `tracker` | All files and sources of an inventory, and when to walk again |
+//!
+//! An event is only a hint of where to look. What counts is a file's size, time and identity, which every walk
+//! compares too. So a lost event delays a finding, and never loses it.
+
+mod events;
+mod followed;
+mod tracker;
+
+pub use events::{Change, Events};
+pub use followed::Reading;
+pub use tracker::Tracker;
