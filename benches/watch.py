@@ -40,13 +40,13 @@ def fill(home: Path, lines: list[bytes], options: argparse.Namespace) -> None:
         database.execute("CREATE TABLE logs (body TEXT)")
         database.executemany("INSERT INTO logs VALUES (?)", (["an ordinary line " * 60] for _ in range(100_000)))
     (home / "shop").mkdir()
-    append(home / ".claude/projects/p0/0.jsonl", "log in with Vq8-marrow-Lx2Rt7", cwd=home / "shop", first=True)
+    append(home, ".claude/projects/p0/first.jsonl", "log in with Vq8-marrow-Lx2Rt7")
 
 
-def append(path: Path, text: str, cwd: Path | None = None, first: bool = False) -> None:
-    """Adds a record to a log."""
-    line = json.dumps({"cwd": str(cwd or "/"), "type": "user", "message": {"role": "user", "content": text}}) + "\n"
-    with path.open("w" if first else "a") as log:
+def append(home: Path, name: str, text: str) -> None:
+    """Adds a record to a log. All are of one project, because a new project costs a walk over every file."""
+    line = json.dumps({"cwd": str(home / "shop"), "type": "user", "message": {"role": "user", "content": text}}) + "\n"
+    with (home / name).open("a") as log:
         log.write(line)
 
 
@@ -109,8 +109,7 @@ def watching(program: Path, home: Path, *options: str) -> Iterator[Watcher]:
 def measure(program: Path, home: Path) -> Iterator[list[str]]:
     """Each figure, with its name."""
 
-    def key() -> str:
-        return run([program, "rules", "expand", "sk_live_{base62:32}"], home).output.decode()
+    key = [run([program, "rules", "expand", "sk_live_{base62:32}"], home).output.decode() for _ in range(4)].pop
 
     def insert() -> None:
         with contextlib.closing(sqlite3.connect(home / ".codex/logs_2.sqlite")) as database, database:
@@ -123,12 +122,12 @@ def measure(program: Path, home: Path) -> Iterator[list[str]]:
         time.sleep(30)
         yield ["Idle", f"{(watcher.cpu() - before) / 30:.4%} of a core, {watcher.megabytes():.0f} MB"]
         before = watcher.cpu()
-        append(home / LARGE, "an ordinary line " * 600)
+        append(home, LARGE, "an ordinary line " * 600)
         watcher.rest()
         yield ["10 kB more in the 1 GB log", f"{(watcher.cpu() - before) / full:.2%} of that log's full scan"]
         yield ["A key in a database of 100 MB", watcher.delay(insert)]
-        yield ["A key at the end of the 1 GB log", watcher.delay(lambda: append(home / LARGE, key()))]
-        yield ["A key in a new file", watcher.delay(lambda: append(home / LARGE.replace("log.", "new."), key()))]
+        yield ["A key at the end of the 1 GB log", watcher.delay(lambda: append(home, LARGE, key()))]
+        yield ["A key in a new file", watcher.delay(lambda: append(home, LARGE.replace("log.", "new."), key()))]
         watcher.rest()
         env = home / "shop/.env"
         yield [
@@ -137,7 +136,7 @@ def measure(program: Path, home: Path) -> Iterator[list[str]]:
         ]
     with watching(program, home, "--no-events") as watcher:
         time.sleep(5)
-        yield ["With polling, a key at the end of the log", watcher.delay(lambda: append(home / LARGE, key()))]
+        yield ["With polling, a key at the end of the log", watcher.delay(lambda: append(home, LARGE, key()))]
 
 
 def main() -> None:

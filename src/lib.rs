@@ -19,6 +19,8 @@ mod container;
 
 mod label;
 
+mod conversation;
+
 mod policy;
 
 mod scan;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
+use super::dialogue::Dialogue;
 use super::root::{Role, Root};
 use crate::host::Host;
 use crate::host::PathPattern;
@@ -44,6 +45,7 @@ pub struct Agent {
     pub database: Database,
     #[serde(default)]
     pub thinking: Thinking,
+    pub conversation: Option<Dialogue>,
     pub retention: Option<Retention>,
     #[serde(default)]
     pub cloud: Vec<Cloud>,

@@ -4,6 +4,7 @@
 //! gives a finished [`Inventory`]: every file, with its store, its agent and its role. Nothing changes it afterwards.
 
 mod agent;
+mod dialogue;
 mod inventory;
 mod root;
 mod root_suffixes;
@@ -20,6 +21,7 @@ use include_dir::{Dir, include_dir};
 pub use agent::{
     Agent, Cloud, Database, HookEvent, Hooks, Protocol, Provenance, Selectors, Term, Thinking, Wanted,
 };
+pub use dialogue::{Dialogue, Fields, TurnShape};
 pub use inventory::{Inventory, Owner, Part, Store, StoreFile};
 pub use root::{Role, Root};
 pub use sources::{

@@ -1,33 +1,52 @@
 //! `agentlogs export`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
-use clap::Args;
+use anyhow::{Context, Result};
+use clap::{Args, ValueEnum};
 
 use super::arguments::{Looking, Narrowing};
 use super::{Exit, Starter, console};
 use crate::config::Trust;
-use crate::engine::ExportOptions;
-use crate::export::Opaque;
+use crate::engine::{ExportOptions, Exported, Wanted};
+use crate::export::{Layout, Opaque};
+use crate::host::{Host, files};
 use crate::model::counted;
-use crate::report::terminal::Page;
+use crate::report::terminal::{Page, inert};
 use crate::report::text::paths;
+
+const MAX_WORD_LIST: u64 = 4 << 20;
 
 #[derive(Args)]
 #[command(after_help = "\
-Example:
-  agentlogs export ~/.claude/projects/-home-ann-app -o bug-report --pii")]
+Examples:
+  agentlogs export --conversation 7d0c5b1e -o bug-report --pii
+  agentlogs export --project . --format markdown -o pages --pii --also clients.txt
+  agentlogs export ~/.codex/sessions --format jsonl -o data-set --pii")]
 pub struct Arguments {
     /// The files and folders to copy
-    #[arg(value_name = "PATH", required = true)]
+    #[arg(value_name = "PATH", required_unless_present_any = ["conversations", "projects"])]
     paths: Vec<PathBuf>,
     /// A new or empty folder for the copies
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
-    /// Also replace personal data, user names in paths, and this machine's name
+    /// Only this conversation, as `stores --conversations` lists it. The start of its id will do (repeatable)
+    #[arg(long = "conversation", value_name = "ID")]
+    conversations: Vec<String>,
+    /// Only the conversations that were held in this folder (repeatable)
+    #[arg(long = "project", value_name = "DIR")]
+    projects: Vec<PathBuf>,
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    format: Format,
+    /// Also replace personal data, people's names and handles, hosts, network addresses and account ids
     #[arg(long)]
     pii: bool,
+    /// Also replace the words in this file, which has one a line (repeatable)
+    #[arg(long, value_name = "FILE")]
+    also: Vec<PathBuf>,
+    /// Leave the values that you have allowed in the copy
+    #[arg(long)]
+    keep_allowed: bool,
     /// Keep images, signatures and encrypted reasoning, which cannot be scanned
     #[arg(long)]
     keep_opaque: bool,
@@ -35,25 +54,64 @@ pub struct Arguments {
     narrowing: Narrowing,
 }
 
+#[derive(Clone, Copy, Default, ValueEnum)]
+enum Format {
+    /// Each file as its agent wrote it
+    #[default]
+    Native,
+    /// A page for each conversation
+    Markdown,
+    /// A line for each turn, with the same fields for every agent
+    Jsonl,
+}
+
 pub(super) fn run(starter: &mut Starter<'_>, arguments: &Arguments) -> Result<Exit> {
     let engine = starter.start(Trust::Nothing, Looking::for_pii_if(arguments.pii))?;
     let options = ExportOptions {
         folder: arguments.output.clone(),
-        hides_names: arguments.pii,
+        layout: match arguments.format {
+            Format::Native => None,
+            Format::Markdown => Some(Layout::Markdown),
+            Format::Jsonl => Some(Layout::Lines),
+        },
+        wanted: Wanted { ids: arguments.conversations.clone(), projects: arguments.projects.clone() },
+        hides_people: arguments.pii,
+        words: arguments.also.iter().map(|path| words_in(path)).collect::<Result<Vec<_>>>()?.concat(),
+        keeps_allowed: arguments.keep_allowed,
         opaque: if arguments.keep_opaque { Opaque::Kept } else { Opaque::Emptied },
     };
-    let exported = engine.export(&arguments.narrowing.read(arguments.paths.clone())?, &options)?;
-    let exit = Exit::of(!exported.withdrawn.is_empty(), exported.unread.is_empty());
+    let exported = engine.export(arguments.narrowing.read(arguments.paths.clone())?, &options)?;
+    console::print(&review(&engine.host, &exported, arguments.pii))?;
+    Ok(match exported.unwritten.is_empty() {
+        true => Exit::of(!exported.withdrawn.is_empty(), exported.unread.is_empty()),
+        false => Exit::Usage,
+    })
+}
 
-    let mut page = Page::new(&engine.host);
-    let (files, values) = (counted(exported.files, "file"), counted(exported.values, "value"));
+fn words_in(path: &Path) -> Result<Vec<String>> {
+    let text = files::read_text(path, MAX_WORD_LIST).with_context(|| format!("--also {}", path.display()))?;
+    Ok(text.split(['\r', '\n']).map(str::trim).filter(|word| !word.is_empty()).map(str::to_owned).collect())
+}
+
+fn review(host: &Host, exported: &Exported, has_pii: bool) -> String {
+    let mut page = Page::new(host);
+    let values: u64 = exported.counts.iter().map(|(_, count)| count).sum();
+    let (files, values) = (counted(exported.files, "file"), counted(values, "value"));
     page.heading(format_args!("Wrote {files} to {}, with {values} replaced", page.path(&exported.folder)));
-    page.line("  The copies were scanned again. Read them before you share them: no scan knows what is private to you.");
-    paths(
-        &mut page,
-        "Left out",
-        &[exported.omitted, exported.unread, exported.withdrawn].concat(),
-        usize::MAX,
+    for (title, count) in &exported.counts {
+        page.line(format_args!("  {count:>6}  {}", inert(title)));
+    }
+    let left_out = [&exported.omitted[..], &exported.unread, &exported.withdrawn].concat();
+    paths(&mut page, "Left out", &left_out, usize::MAX);
+    paths(&mut page, "Could not be written", &exported.unwritten, usize::MAX);
+    paths(&mut page, "Not read, so a password that only they reveal is not known", &exported.unlearnt, 5);
+    page.heading("Before you share it");
+    page.line(match has_pii {
+        true => "  A name that appears only in prose cannot be found. Nor can a client or a product: list those for --also.",
+        false => "  Names, addresses and other personal data are still in it. --pii replaces them.",
+    });
+    page.line(
+        "  The copies were scanned again. Read them all the same: no scan knows what is private to you.",
     );
-    console::print(&page.text).map(|()| exit)
+    page.text
 }

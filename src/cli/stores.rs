@@ -10,8 +10,8 @@ use crate::catalog::{Agent, Provenance, Role};
 use crate::config::Reach;
 use crate::engine::Selection;
 use crate::host::Host;
-use crate::model::{Remark, StoreListing, counted, text_of};
-use crate::report::terminal::{Page, day, inert, size};
+use crate::model::{ConversationListing, Remark, StoreListing, counted, text_of};
+use crate::report::terminal::{Page, clipped, day, inert, size};
 use crate::report::text::paths;
 
 #[derive(Args)]
@@ -24,20 +24,34 @@ pub struct Arguments {
     /// List every agent that is known and where it is looked for, as a Markdown table
     #[arg(long, conflicts_with = "format")]
     all: bool,
+    /// List each conversation, with its id, project, dates and masked title
+    #[arg(long, conflicts_with = "all")]
+    conversations: bool,
     /// Exit 3 if there is no transcript
     #[arg(long)]
     require_stores: bool,
 }
 
 pub(super) fn run(starter: &mut Starter<'_>, arguments: &Arguments) -> Result<Exit> {
-    let engine =
-        starter.start_reading(Reach { paths: Vec::new(), has_asked_values: false }, Looking::ForSecrets)?;
+    let reach = Reach { paths: Vec::new(), has_asked_values: false };
+    let engine = starter.start_reading(reach, Looking::for_pii_if(arguments.conversations))?;
+    let selection = Selection { agents: arguments.agents.clone(), ..Selection::default() };
+    if arguments.conversations {
+        let (listings, unread) = engine.conversations(&selection)?;
+        match arguments.format {
+            ListFormat::Json => console::print_json(
+                &serde_json::json!({"schema": 1, "conversations": listings, "unread": unread}),
+            )?,
+            ListFormat::Text => console::print(&conversations(&engine.host, &listings, &unread))?,
+        }
+        return Ok(Exit::of(false, unread.is_empty() && !(arguments.require_stores && listings.is_empty())));
+    }
     if arguments.all {
         let rows: String = engine.catalog.agents.iter().map(|agent| table_row(agent)).collect();
         return console::print(&format!("| Agent | Id | Evidence | Where |\n|---|---|---|---|\n{rows}"))
             .map(|()| Exit::Clean);
     }
-    let stores = engine.stores(&Selection { agents: arguments.agents.clone(), ..Selection::default() })?;
+    let stores = engine.stores(&selection)?;
     match arguments.format {
         ListFormat::Json => console::print_json(
             &serde_json::json!({"schema": 1, "stores": stores.listings, "unread": stores.unread}),
@@ -71,6 +85,30 @@ fn text(host: &Host, rows: &[StoreListing], unread: &[Remark]) -> String {
                 .flatten()
                 .collect();
         page.line(format_args!("{:18}{}", "", facts.join(", ")));
+    }
+    paths(&mut page, "Not read", unread, usize::MAX);
+    page.text
+}
+
+fn conversations(host: &Host, rows: &[ConversationListing], unread: &[Remark]) -> String {
+    let mut page = Page::new(host);
+    if rows.is_empty() {
+        page.line(
+            "No conversation was found. `agentlogs stores` lists the logs, and `export` takes their paths.",
+        );
+    }
+    for row in rows {
+        let mut days: Vec<String> = row.first.into_iter().chain(row.last).map(day).collect();
+        days.dedup();
+        let facts = [
+            inert(&row.agent),
+            days.join(" to "),
+            row.project.as_ref().map(|path| page.path(path)).unwrap_or_default(),
+        ];
+        page.line(format_args!("{}  {}", inert(&row.id).bold(), facts.join("  ").trim_end()));
+        if let Some(title) = &row.title {
+            page.line(format_args!("    {}", inert(&clipped(title, 100))));
+        }
     }
     paths(&mut page, "Not read", unread, usize::MAX);
     page.text

@@ -14,6 +14,7 @@ use crate::catalog::StoreFile;
 use crate::host::draft::Draft;
 use crate::host::files::{self, Identity};
 use crate::host::holders::is_open_elsewhere;
+use crate::model::Text;
 
 /// With the same size and time, `rsync -a` would skip the file and the backup would keep the secret.
 const NUDGE: Duration = Duration::from_secs(2);
@@ -135,13 +136,14 @@ impl<'a> Rewriter<'a> {
     }
 
     /// Writes an edited copy to `destination`, where there is no file yet.
-    pub fn export(mut self, destination: &Path) -> Result<()> {
+    /// Given `conversations`, a database keeps only their rows.
+    pub fn export(mut self, conversations: Option<&[Text]>, destination: &Path) -> Result<()> {
         ensure!(!self.file.is_repository, Refusal::Repository);
         let handle = open(&self.file.path)?;
         let container = Container::of_file(&handle)?;
         if container == Some(Container::Database) {
             drop(handle);
-            return self.export_database(destination);
+            return self.export_database(conversations, destination);
         }
         let patch = self.patch_of_file(&handle, container)?;
         if let Some(refusal) = patch.refusal {

@@ -40,4 +40,4 @@ pub use facts::aws_account;
 pub use hunt::{Hunter, Needle};
 pub use masker::{Marker, Masker};
 pub use rules::Rule;
-pub use spot::Spot;
+pub use spot::{Spot, is_in_one_string};

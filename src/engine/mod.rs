@@ -43,7 +43,7 @@ use rustc_hash::FxHashSet;
 pub use allow::{AllowOptions, Allowed};
 pub use audit::Found;
 pub use conversation::{Ending, Passed};
-pub use export::ExportOptions;
+pub use export::{ExportOptions, Exported, Wanted};
 pub use filter::Filter;
 pub use harden::HardenOptions;
 pub use redact::{Intent, Planned, RedactOptions};

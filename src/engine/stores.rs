@@ -1,12 +1,15 @@
-//! What is where, without reading any of it.
+//! What is where: each agent's stores, and the conversations in them.
 
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::{Engine, Selection};
+use super::{Engine, Purpose, Selection};
 use crate::catalog::{Role, Store, StoreFile};
+use crate::conversation::Index;
 use crate::exposure::kept_days;
-use crate::model::{Remark, StoreListing, counted};
+use crate::model::{ConversationListing, Remark, StoreListing, counted};
+
+const SHOWN_TITLE: usize = 120;
 
 pub struct Stores {
     pub listings: Vec<StoreListing>,
@@ -15,6 +18,29 @@ pub struct Stores {
 }
 
 impl Engine {
+    /// The latest comes first. The whole home is scanned, because a title may hold a password that another log reveals.
+    pub fn conversations(
+        &mut self,
+        selection: &Selection,
+    ) -> Result<(Vec<ConversationListing>, Vec<Remark>)> {
+        let agents = self.scope(selection)?.agents;
+        let findings = self.scan(&Selection::default(), Purpose::Usual, None)?;
+        let index = Index::of(&findings.inventory);
+        let wanted = index.conversations.iter().filter(|it| agents.is_empty() || agents.contains(&it.agent));
+        let listings = wanted.map(|conversation| ConversationListing {
+            id: self.masker.name(&conversation.id),
+            agent: conversation.agent.clone(),
+            project: conversation.project.as_ref().map(|path| self.masker.name(path)),
+            first: conversation.span.map(|(first, _)| first),
+            last: conversation.span.map(|(_, last)| last),
+            title: conversation.title.as_ref().map(|title| {
+                self.masker.excerpt(title.as_bytes(), 0..title.floor_char_boundary(SHOWN_TITLE))
+            }),
+            path: self.masker.path(&findings.inventory.files[conversation.files[0]].path),
+        });
+        Ok((listings.collect(), self.remarks(findings.diagnostics.iter().chain(&index.unread)).0))
+    }
+
     pub fn stores(&self, selection: &Selection) -> Result<Stores> {
         let inventory = self.walk(&selection.paths, self.scope(selection)?)?.finish();
         let mut listings = Vec::new();

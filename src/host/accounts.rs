@@ -67,6 +67,11 @@ pub fn own_home() -> Option<PathBuf> {
     Some(uzers::get_user_by_uid(uzers::get_effective_uid())?.home_dir().to_owned())
 }
 
+pub fn own_full_name() -> Option<String> {
+    let account = uzers::get_user_by_uid(uzers::get_effective_uid())?;
+    account.gecos().to_string_lossy().split(',').next().map(str::to_owned)
+}
+
 pub fn account(user: u32) -> Principal {
     let groups = uzers::get_user_by_uid(user).and_then(|account| account.groups()).unwrap_or_default();
     // The library adds group 0 to every list.

@@ -173,6 +173,15 @@ impl Host {
         login.map(OsString::as_os_str).or(self.home.file_name()).unwrap_or_default().to_string_lossy().into()
     }
 
+    /// What the user database calls the owner of this home.
+    pub fn full_name(&self) -> Option<String> {
+        #[cfg(unix)]
+        if accounts::own_home().is_some_and(|home| files::resolve(&home) == self.home) {
+            return accounts::own_full_name();
+        }
+        None
+    }
+
     pub fn name(&self) -> String {
         gethostname::gethostname().to_string_lossy().into()
     }

@@ -13,9 +13,7 @@ mod vocabulary;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use heading::as_project;
-pub use heading::as_time;
-pub use heading::heading;
+pub use heading::{as_project, as_time, heading};
 pub use opaque::is_opaque;
 pub use outline::{Kind, Node, Outline};
 pub use tools::shown_part;

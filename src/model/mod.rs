@@ -23,7 +23,9 @@ pub use ids::{FileId, RuleId, StoreId, ValueId, short_id};
 pub use leak::{Leak, Occurrence, Removal, Removed};
 pub use place::{Label, Position};
 pub use plan::{Doubted, FileChange, LeftCopies, LeftInFile, OutcomeSummary, PlanSummary, PlannedFile};
-pub use report::{Exposure, Filters, Report, Run, RunOptions, StoreListing, StoreSummary};
+pub use report::{
+    ConversationListing, Exposure, Filters, Report, Run, RunOptions, StoreListing, StoreSummary,
+};
 pub use secret::{FindsSecrets, Masked, Secret, TextKind};
 pub use standing::{Expiry, Spread, Standing, Status};
 pub use verification::{CheckPlan, KeyName, NotTried, PlannedCheck};

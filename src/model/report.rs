@@ -110,6 +110,19 @@ pub struct StoreListing {
     pub encrypted: bool,
 }
 
+/// One conversation as `agentlogs stores --conversations` lists it.
+#[derive(Serialize)]
+pub struct ConversationListing {
+    pub id: Masked,
+    pub agent: Text,
+    pub project: Option<Masked>,
+    pub first: Option<Timestamp>,
+    pub last: Option<Timestamp>,
+    pub title: Option<Masked>,
+    /// Its main log, or its database.
+    pub path: Masked,
+}
+
 impl Report {
     /// Whether something in it reaches the level at which the run fails.
     pub fn fails(&self) -> bool {

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::decode::Layers;
-use crate::detect::{Claim, Detector, Marker};
-use crate::model::{Class, FileId, Secret, ValueId};
+use crate::detect::{Claim, Detector, Marker, Rule};
+use crate::model::{Class, FileId, RuleId, Secret, ValueId};
 use crate::scan::{Findings, Hit, KnownValues, Whose};
 use crate::triage::AllowList;
 
@@ -57,6 +57,10 @@ impl Eraser {
 
     pub fn reaches_unlisted(&self) -> bool {
         self.unlisted.is_some()
+    }
+
+    pub fn rule(&self, rule: RuleId) -> &Rule {
+        &self.detector.rules()[rule]
     }
 
     pub fn marker(&self, whose: Whose, number: Option<u64>) -> Marker {

@@ -82,6 +82,11 @@ impl AllowList {
         })
     }
 
+    /// A list that allows nothing.
+    pub fn emptied(&self) -> Self {
+        Self { entries: Vec::new(), configured: Vec::new(), key: None, ..self.clone() }
+    }
+
     pub fn has_expired(&self, entry: &Allowance) -> bool {
         entry.expires.is_some_and(|last| last < self.today)
     }

@@ -9,6 +9,7 @@
 //! | `table`, `row`, `cells` | The walk over the cells, which reading and rewriting share |
 //! | `pages`, `side_files`, `residue` | The bytes that are in no cell |
 //! | `rewrite`, `derived`, `blobs` | Updates cells, and then whatever was made from them |
+//! | `subset` | Leaves only some conversations in a copy |
 
 mod blobs;
 mod cells;
@@ -19,6 +20,7 @@ mod residue;
 mod rewrite;
 mod row;
 mod side_files;
+mod subset;
 mod table;
 
 use std::path::Path;

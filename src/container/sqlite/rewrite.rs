@@ -12,10 +12,11 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior, ffi, param
 use super::cells::{self, Cell, CurrentRow};
 use super::connect::{connect, uri};
 use super::table::{self, Table, TableKind, quoted};
-use super::{blobs, derived};
+use super::{blobs, derived, subset};
 use crate::container::rewrite::Patch;
 use crate::container::{Container, Place, Revealing, Rewriter, Route};
 use crate::host::draft::Draft;
+use crate::model::Text;
 
 const PATIENCE: Duration = Duration::from_secs(3);
 /// A larger database is compacted through a nameless temporary file.
@@ -43,10 +44,17 @@ impl Rewriter<'_> {
     }
 
     /// Edits a copy in a nameless temporary file, so that what is at `destination` never holds a value.
-    pub(in crate::container) fn export_database(&mut self, destination: &Path) -> Result<()> {
+    pub(in crate::container) fn export_database(
+        &mut self,
+        conversations: Option<&[Text]>,
+        destination: &Path,
+    ) -> Result<()> {
         let mut copy = Connection::open("")?;
         let step = rusqlite::backup::Backup::new(&connect(&self.file.path)?, &mut copy)?.step(-1)?;
         ensure!(step == rusqlite::backup::StepResult::Done, "the database is busy");
+        if let Some(conversations) = conversations {
+            subset::keep_only(&copy, conversations)?;
+        }
         self.edit_cells(&mut copy)?;
         let draft = Draft::in_new_folder(destination)?;
         copy.execute("VACUUM INTO ?", [uri(draft.path(), "nolock=1")])?;

@@ -84,8 +84,15 @@ static DOMAIN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(source).expect("the pattern is valid")
 });
 
-/// The address whose at sign is at `sign`.
+/// The address whose at sign is at `sign`, unless it is published there as a credit.
 pub fn find(text: &[u8], sign: usize) -> Option<Range<usize>> {
+    static CREDIT: LazyLock<AhoCorasick> = LazyLock::new(|| any_of(CREDITS));
+    find_even_published(text, sign).filter(|address| {
+        !CREDIT.is_match(lead_in(text, address.start)) && !in_package_metadata(text, address.start)
+    })
+}
+
+pub fn find_even_published(text: &[u8], sign: usize) -> Option<Range<usize>> {
     let is_local = |character: char| match character.len_utf8() {
         1 => character.is_ascii_alphanumeric() || "._%+-".contains(character),
         // Scripts with longer characters put no space between a sentence and an address in it.
@@ -118,16 +125,14 @@ pub fn find(text: &[u8], sign: usize) -> Option<Range<usize>> {
         return None;
     }
 
-    static LISTS: LazyLock<[AhoCorasick; 2]> = LazyLock::new(|| [any_of(NOT_PEOPLE), any_of(CREDITS)]);
-    let [not_people, credits] = &*LISTS;
+    static NOT_A_PERSON: LazyLock<AhoCorasick> = LazyLock::new(|| any_of(NOT_PEOPLE));
     let word = widen(text, start..start, 100, |byte| byte.is_ascii_graphic()).start;
     let in_url = text[word..start].contains_str("://") && !text[word..start].contains(&b'=')
         || text[..start].ends_with(b"/");
     let is_remote = matches!(text[end..], [b':', next, ..] if next.is_ascii_graphic())
         || matches!(text[end..], [b'/' | b'(' | b'_', ..]);
-    let is_published = || credits.is_match(lead_in(text, start)) || in_package_metadata(text, start);
-    let is_other = in_url || is_remote || not_people.is_match(&text[start..end]);
-    (!is_other && !is_id(lead_in(text, start), local, &domain) && !is_published()).then_some(start..end)
+    let is_other = in_url || is_remote || NOT_A_PERSON.is_match(&text[start..end]);
+    (!is_other && !is_id(lead_in(text, start), local, &domain)).then_some(start..end)
 }
 
 /// The id of a message, or a handle on a service that carries no mail. `lead` is the line before it.

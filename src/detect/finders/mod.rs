@@ -23,6 +23,7 @@ pub mod dotenv;
 pub mod email;
 pub mod insert;
 pub mod kubernetes;
+pub mod labelled;
 pub mod lines;
 pub mod pairs;
 pub mod private_key;

@@ -14,10 +14,10 @@ use super::wrapped::LineEnd;
 use crate::decode::EDGE;
 use crate::decode::runs::widen;
 use crate::detect::finders::command::Command;
-use crate::detect::finders::{email, kubernetes, private_key, seed_phrase, url};
+use crate::detect::finders::{email, kubernetes, labelled, private_key, seed_phrase, url};
 use crate::detect::heuristics::appearance;
 use crate::detect::rules::{Finder, MAX_MATCH, Rules, Trigger};
-use crate::detect::spot::Pieces;
+use crate::detect::spot::{Pieces, is_in_one_string};
 use crate::model::RuleId;
 
 /// No built-in rule matches less than this after a prefix, so its pattern need not even be compiled for less.
@@ -125,6 +125,13 @@ impl<'a> Search<'a> {
             }
             Some(Finder::SeedPhrase) => self.push_each(rule, seed_phrase::in_list(text, anchor.start)),
             Some(Finder::Email) => self.push_each(rule, email::find(text, anchor.start)),
+            Some(Finder::Labelled) => {
+                let compiled = self.rules[rule].compiled();
+                let Some(labels) = &compiled.labels else { return };
+                for given in labelled::find(text, anchor, labels, &compiled.pattern) {
+                    self.accept(rule, given.value.clone(), given.value, 0, false);
+                }
+            }
             // This anchor is within a key that was already found.
             Some(Finder::PrivateKey) => {}
             // These start from a name, a program or a prefix, and the last never searches.
@@ -285,17 +292,4 @@ impl<'a> Search<'a> {
             self.push(rule, smallvec![value], None);
         }
     }
-}
-
-/// A reader may take the quote that ends one string for the start of another. Overwriting what lies between the two
-/// would break the record, so whatever is wrong with a reader, such a match goes no further.
-fn is_in_one_string(text: &[u8], piece: &Range<usize>) -> bool {
-    let is_structure = |byte: u8| b"{}[],: \t\r\n0123456789+-.truefalsn".contains(&byte);
-    let (bytes, around) =
-        (&text[piece.clone()], widen(text, piece.clone(), MAX_ANCHOR_DISTANCE, is_structure));
-    let is_between_strings = text[..around.start].ends_with(&[EDGE])
-        && matches!(text[around].trim_ascii_start(), [b',' | b':' | b'}' | b']', ..])
-        && bytes.iter().all(|&byte| is_structure(byte));
-    // A number there may well be a card's, and its marker is a number too.
-    !bytes.contains(&EDGE) && (!is_between_strings || bytes.iter().all(u8::is_ascii_digit))
 }

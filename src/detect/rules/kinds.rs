@@ -41,6 +41,8 @@ pub enum Finder {
     KubernetesSecret,
     SeedPhrase,
     Email,
+    /// Takes what `pattern` matches of a value that has one of the rule's `labels`.
+    Labelled,
     /// Starts from the programs in `rules/commands.toml`.
     Command,
     /// Starts from a URL's scheme, or from `://`, as a prefix.

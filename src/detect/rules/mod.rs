@@ -57,6 +57,8 @@ pub struct Rule {
     pub anchors: Vec<String>,
     /// `pattern` must be the whole value of a variable whose name ends in one of these.
     pub names: Vec<String>,
+    /// For the finder `labelled`: what the field or column is called. Each holds one of the `anchors`.
+    pub labels: Vec<String>,
     /// `pattern` is tried on runs of this kind.
     pub trigger: Option<Trigger>,
     pub finder: Option<Finder>,
@@ -106,6 +108,7 @@ pub struct Compiled {
     pub pattern: Regex,
     /// For a rule that goes by `names`: matches only a whole value.
     pub whole_value: Option<Regex>,
+    pub labels: Option<Regex>,
     pub ignore: Option<Regex>,
     pub ignore_match: Option<Regex>,
     pub ignore_line: Option<Regex>,
@@ -162,6 +165,7 @@ impl Rule {
             whole_value: (!self.names.is_empty())
                 .then(|| regex_of(&[whole_value], Use::Match))
                 .transpose()?,
+            labels: (!self.labels.is_empty()).then(|| labels_regex(&self.labels)).transpose()?,
             ignore: any_of(&self.ignore)?,
             ignore_match: any_of(&self.ignore_match)?,
             ignore_line: any_of(&self.ignore_line)?,
@@ -175,7 +179,7 @@ impl Rule {
 
     fn check_fields(&self) -> Result<()> {
         ensure!(self.finder.is_some() || !self.pattern.is_empty(), "it needs a `pattern`");
-        let words = [&self.prefixes, &self.anchors, &self.names, &self.near, &self.public_near];
+        let words = [&self.prefixes, &self.anchors, &self.names, &self.labels, &self.near, &self.public_near];
         ensure!(words.iter().all(|list| list.iter().all(|word| !word.is_empty())), "it lists an empty word");
         match (self.class, self.severity()) {
             (Class::Secret, Severity::Low | Severity::Medium) => bail!("a secret is `high` or `critical`"),
@@ -187,6 +191,16 @@ impl Rule {
 
 fn any_of(patterns: &[String]) -> Result<Option<Regex>> {
     if patterns.is_empty() { Ok(None) } else { regex_of(patterns, Use::Search).map(Some) }
+}
+
+/// Matches any of `labels`, in any case and however their words are joined, and `passport no.` or `phone2` too.
+pub fn labels_regex(labels: &[String]) -> Result<Regex> {
+    const JOINT: &str = "[ _.-]?";
+    let mut labels: Vec<String> =
+        labels.iter().map(|label| regex::escape(label).replace(' ', JOINT)).collect();
+    labels.sort_by_key(|label| std::cmp::Reverse(label.len()));
+    let ending = r"number|num\b|no\b\.?|nr\b\.?|#|\d\b";
+    regex_of(&[format!("(?i)(?:{})(?:{JOINT}(?:{ending}))?", labels.join("|"))], Use::Match)
 }
 
 fn byte_syntax() -> syntax::Config {

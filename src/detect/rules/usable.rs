@@ -23,6 +23,16 @@ fn why_finder_never_runs(rule: &Rule, finder: Finder, built_in: &[Rule]) -> Opti
     if finder == Finder::UrlPassword {
         return rule.prefixes.is_empty().then(|| "its `finder` starts only from `prefixes`".to_owned());
     }
+    if finder == Finder::Labelled {
+        let is_anchored = |label: &String| {
+            rule.anchors.iter().any(|anchor| label.to_lowercase().contains(&anchor.to_lowercase()))
+        };
+        let is_whole =
+            !rule.pattern.is_empty() && !rule.labels.is_empty() && rule.labels.iter().all(is_anchored);
+        return (!is_whole).then(|| {
+            "its `finder` needs a `pattern`, and `labels` that each hold one of its `anchors`".to_owned()
+        });
+    }
     let known = &users.next()?.anchors;
     let has_known_anchor =
         rule.anchors.iter().any(|anchor| known.iter().any(|it| it.eq_ignore_ascii_case(anchor)));
@@ -77,6 +87,7 @@ mod tests {
             ("trigger = 'digits'\npattern = '[0-9]{6}'", "nine digits"),
             ("trigger = 'words'\npattern = 'one two'", "seed-phrase"),
             ("finder = 'email'", "anchors"),
+            ("finder = 'labelled'\npattern = 'x'\nlabels = ['badge']\nanchors = ['card']", "labels"),
             ("finder = 'named-password'", "generic-password"),
         ] {
             let rule: Rule = toml::from_str(&format!("id = 'mine'\n{fields}")).unwrap();

@@ -1,0 +1,166 @@
+//! Reads logs as conversations: which there are, and what was said in each.
+//!
+//! A scan needs none of this, because it looks at every string. This is for choosing a conversation and for showing it.
+//! `records` gives a file's JSON records, and `turns` takes from those what the agent's description points to.
+
+mod records;
+mod turns;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde_json::Value;
+
+pub use records::keep_lines;
+pub use turns::Turn;
+
+use crate::catalog::{Dialogue, Fields, Inventory, Role, StoreFile};
+use crate::host::files;
+use crate::label::{as_project, as_time, keys};
+use crate::model::{Diagnostic, FileId, Origin, Text};
+use turns::Turns;
+
+/// A title is masked before it is cut short, so it keeps more than is shown.
+const MAX_TITLE: usize = 1000;
+
+/// For an agent whose records are not described. It tells a log's conversation, and none of its turns.
+static UNDESCRIBED: LazyLock<Dialogue> = LazyLock::new(|| Dialogue {
+    id: Fields(keys().conversation.0.join(" ")),
+    id_in_each_record: true,
+    project: Fields(keys().project.0.join(" ")),
+    time: Fields(keys().time.0.join(" ")),
+    ..Dialogue::default()
+});
+
+#[derive(Default)]
+pub struct Conversation {
+    pub agent: Text,
+    pub id: Text,
+    pub project: Option<Text>,
+    /// The agent's own, or else the first prompt.
+    pub title: Option<String>,
+    /// The times of its first record and of its last.
+    pub span: Option<(Timestamp, Timestamp)>,
+    pub turns: usize,
+    /// Those that hold its records, with the main log first.
+    pub files: Vec<FileId>,
+}
+
+#[derive(Default)]
+pub struct Index {
+    /// The latest comes first.
+    pub conversations: Vec<Conversation>,
+    /// The files that hold more than one.
+    pub shared: BTreeSet<FileId>,
+    pub unread: Vec<Diagnostic>,
+}
+
+impl Index {
+    pub fn of(inventory: &Inventory) -> Self {
+        let mut index = Self::default();
+        let mut by_id = BTreeMap::<(Text, Text), Conversation>::new();
+        let mut logs: Vec<FileId> =
+            inventory.scanned().filter(|&id| inventory.files[id].role == Role::History).collect();
+        logs.sort_by_key(|&id| (inventory.files[id].path.components().count(), &inventory.files[id].path));
+        for id in logs {
+            let file = &inventory.files[id];
+            let Some(agent) = file.agent() else { continue };
+            let mut in_file = BTreeMap::new();
+            if let Err(error) = summarise(file, &mut in_file) {
+                index.unread.push(Diagnostic::unread(&file.path, format!("{error:#}")));
+            }
+            let is_shared = in_file.len() > 1;
+            index.shared.extend(is_shared.then_some(id));
+            let is_log = |found: &Conversation| {
+                if agent.conversation.is_some() { found.turns > 0 } else { !is_shared }
+            };
+            for (name, found) in in_file.into_iter().filter(|(_, found)| is_log(found)) {
+                let new =
+                    || Conversation { agent: agent.id.clone(), id: name.clone(), ..Conversation::default() };
+                by_id.entry((agent.id.clone(), name.clone())).or_insert_with(new).absorb(found, id);
+            }
+        }
+        index.conversations = by_id.into_values().collect();
+        index.conversations.sort_by_key(|it| std::cmp::Reverse(it.span.map(|(_, last)| last)));
+        index
+    }
+}
+
+impl Conversation {
+    fn absorb(&mut self, part: Self, file: FileId) {
+        self.project = self.project.take().or(part.project);
+        self.title = self.title.take().or(part.title);
+        for time in part.span.into_iter().flat_map(<[_; 2]>::from) {
+            self.include(time);
+        }
+        self.turns += part.turns;
+        self.files.push(file);
+    }
+
+    fn include(&mut self, time: Timestamp) {
+        self.span = Some(self.span.map_or((time, time), |(first, last)| (first.min(time), last.max(time))));
+    }
+
+    /// Shows each turn to `visit`, with its file. Returns how many records were left out because they do not parse.
+    pub fn read(
+        &self,
+        inventory: &Inventory,
+        mut visit: impl FnMut(FileId, Turn) -> Result<()>,
+    ) -> Result<usize> {
+        let (mut turns, mut torn) = (Turns::default(), 0);
+        for &id in &self.files {
+            let (file, dialogue) = (&inventory.files[id], dialogue_of(&inventory.files[id]));
+            torn += records::each(file, dialogue, Some(&self.id), |_, record| {
+                turns.of(dialogue, record).into_iter().try_for_each(|turn| visit(id, turn))
+            })?;
+        }
+        Ok(torn)
+    }
+}
+
+pub fn dialogue_of(file: &StoreFile) -> &Dialogue {
+    file.agent().and_then(|agent| agent.conversation.as_ref()).unwrap_or(&UNDESCRIBED)
+}
+
+fn summarise(file: &StoreFile, found: &mut BTreeMap<Text, Conversation>) -> Result<()> {
+    let (dialogue, mut turns) = (dialogue_of(file), Turns::default());
+    let beside = dialogue.project_file.as_ref().and_then(|name| {
+        file.path
+            .ancestors()
+            .skip(1)
+            .take(3)
+            .find_map(|folder| files::read_text(&folder.join(name), 4096).ok())
+    });
+    let start = |text: &str| text[..text.floor_char_boundary(MAX_TITLE)].to_owned();
+    let outcome = records::each(file, dialogue, None, |id, record| {
+        let conversation = found.entry(id.into()).or_default();
+        if conversation.project.is_none() {
+            conversation.project =
+                dialogue.project.text(record).or(beside.as_deref().map(str::trim)).and_then(as_project);
+        }
+        if let Some(time) = time_of(dialogue, record) {
+            conversation.include(time);
+        }
+        for turn in turns.of(dialogue, record) {
+            conversation.turns += 1;
+            // What an agent puts before the first prompt starts with a tag or a heading.
+            if conversation.title.is_none()
+                && turn.speaker == Origin::User
+                && !turn.text.starts_with(['<', '#'])
+            {
+                conversation.title = Some(start(&turn.text));
+            }
+        }
+        if let Some(title) = dialogue.title.text(record) {
+            conversation.title = Some(start(title));
+        }
+        Ok(())
+    });
+    outcome.map(drop)
+}
+
+fn time_of(dialogue: &Dialogue, record: &Value) -> Option<Timestamp> {
+    as_time(dialogue.time.value(record)?.to_string().trim_matches('"'))
+}

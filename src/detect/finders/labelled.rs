@@ -1,0 +1,111 @@
+//! Reads personal data that only its label gives away, such as the date in `"date_of_birth": "1984-03-12"`.
+//!
+//! The value is beside the label, below it in a table, or at its place in an SQL `INSERT`.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use bstr::ByteSlice;
+use regex_automata::meta::Regex;
+use regex_automata::{Anchored, Input};
+
+use super::bounds::is_name_byte;
+use super::{insert, tables};
+use crate::decode::{EDGE, is_quote};
+
+/// How far a label may reach beyond its anchor.
+const MAX_LABEL: usize = 32;
+const MAX_VALUE: usize = 200;
+
+/// What stands between a label and its value.
+static LINK: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
+    let source = r#"(?-u)^["'`\xFF\]*]{0,3}[ \t]*(?:=>|:=|[:=>]|\xEF\xBC\x9A|is |was )\**[ \t]*"#;
+    regex::bytes::Regex::new(source).expect("the pattern is valid")
+});
+
+pub struct Given {
+    pub value: Range<usize>,
+    /// It has no quotes, and stands as a variable or a word of prose could: `user = current`, or `the user is away`.
+    pub is_loose: bool,
+}
+
+/// What `pattern` finds at the start of each value of the label that holds `anchor`. If it has groups, each is a value.
+pub fn find(text: &[u8], anchor: Range<usize>, labels: &Regex, pattern: &Regex) -> Vec<Given> {
+    let Some(label) = label_around(text, anchor, labels) else { return Vec::new() };
+    let apart = tables::read(text, label.clone()).into_iter().chain(insert::read(text, label.clone()));
+    let apart = apart.map(|found| Given { value: found.value, is_loose: false });
+
+    let mut found = Vec::new();
+    let mut groups = pattern.create_captures();
+    for Given { value, is_loose } in beside(text, &label).into_iter().chain(apart) {
+        pattern.search_captures(&Input::new(&text[value.clone()]).anchored(Anchored::Yes), &mut groups);
+        for span in groups.iter().skip(usize::from(pattern.captures_len() > 1)).flatten() {
+            found.push(Given { value: value.start + span.start..value.start + span.end, is_loose });
+        }
+    }
+    found
+}
+
+/// The label must end a name, as in `userBirthDate`, and not be a part of a word, as `lat` is of `flat`.
+fn label_around(text: &[u8], anchor: Range<usize>, labels: &Regex) -> Option<Range<usize>> {
+    let window = anchor.start.saturating_sub(MAX_LABEL)..text.len().min(anchor.end + MAX_LABEL);
+    let label =
+        labels.find_iter(Input::new(text).range(window)).find(|label| label.end() >= anchor.end)?.range();
+    let starts_word = text[..label.start].last().is_none_or(|before| {
+        !before.is_ascii_alphanumeric()
+            || before.is_ascii_lowercase() && text[label.start].is_ascii_uppercase()
+    });
+    let ends_name = text.get(label.end).is_none_or(|&after| !is_name_byte(after));
+    (label.start <= anchor.start && starts_word && ends_name).then_some(label)
+}
+
+fn beside(text: &[u8], label: &Range<usize>) -> Option<Given> {
+    let (name, after) = (&text[label.clone()], &text[label.end..]);
+    let needs_no_link =
+        [" number", " no", " no.", "#"].iter().any(|end| name.to_ascii_lowercase().ends_with_str(end));
+    let link = match LINK.find(after) {
+        Some(link) => link.as_bytes(),
+        None if needs_no_link && after.starts_with(b" ") => b" ",
+        None => return None,
+    };
+    let quote = after.get(link.len()).copied().filter(|&byte| is_quote(byte));
+    let start = label.end + link.len() + usize::from(quote.is_some());
+    let rest = &text[start..text.len().min(start + MAX_VALUE)];
+    let ends_value = |at: &usize| match (quote, &rest[*at..]) {
+        (_, [b'\n' | b'\r' | EDGE, ..]) => true,
+        (Some(quote), [byte, ..]) => *byte == quote,
+        (None, [b'"' | b'|' | b'\t' | b';' | b'<' | b'}' | b'&' | b'\\', ..] | [b' ', b' ', ..]) => true,
+        _ => false,
+    };
+    let end = start + (0..rest.len()).find(ends_value).unwrap_or(rest.len());
+    let is_field = link.contains(&b':') || link.contains(&b'>') || !name.iter().any(u8::is_ascii_lowercase);
+    Some(Given { value: start..end, is_loose: quote.is_none() && !is_field })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn dates_in(text: &str) -> Vec<&str> {
+        let labels = crate::detect::rules::labels_regex(&["birth date".to_owned()]).unwrap();
+        let at = text.to_lowercase().find("birth").unwrap();
+        let found = find(text.as_bytes(), at..at + 5, &labels, &Regex::new(r"[\d-]{10}").unwrap());
+        found.into_iter().map(|given| &text[given.value]).collect()
+    }
+
+    #[test]
+    fn a_value_is_beside_its_label_or_in_its_column() {
+        for text in [
+            "{'userBirthDate': '1984-03-12'}",
+            "**Birth date:** 1984-03-12",
+            "<birthdate>1984-03-12</birthdate>",
+            "id,birth_date\n7,1984-03-12",
+            "INSERT INTO t (id, birth_date) VALUES (7, '1984-03-12')",
+        ] {
+            assert_eq!(dates_in(text), ["1984-03-12"], "{text}");
+        }
+        for text in ["rebirth_date: 1984-03-12", "birth_date_changed: 1984-03-12", "birth date\n1984-03-12"] {
+            assert_eq!(dates_in(text), [""; 0], "{text}");
+        }
+    }
+}

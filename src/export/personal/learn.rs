@@ -1,0 +1,209 @@
+//! Gathers what texts have called a name, a host or an account, and works out who is who.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use bstr::ByteSlice;
+
+use super::directory::{Directory, Reach};
+use super::signs::{Kind, SIGNS};
+use super::tokens::{Tokens, key_of};
+use super::words::{WORDS, is_common};
+use super::{Identity, PERSON};
+
+const MAX_NAME_WORDS: usize = 5;
+/// A shorter word turns up in ids and identifiers by chance.
+const MIN_DISTINCT: usize = 4;
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Note {
+    kind: Kind,
+    text: String,
+    /// Notes that name an owner come first, and so decide whose a handle is.
+    owner: Reverse<Option<String>>,
+    is_sure: bool,
+}
+
+/// The same texts give the same directory, in whatever order they are read.
+#[derive(Default)]
+pub struct Notes {
+    notes: BTreeSet<Note>,
+    identifiers: BTreeSet<String>,
+}
+
+impl Notes {
+    pub fn read(&mut self, text: &[u8]) {
+        for sighting in SIGNS.find(text) {
+            let found = text[sighting.span].to_str_lossy().into_owned();
+            match sighting.kind {
+                Kind::Known => {}
+                Kind::Identifier => drop(self.identifiers.insert(key_of(found))),
+                kind => {
+                    let owner = Reverse(sighting.owner.map(|name| key_of(&text[name])));
+                    self.notes.insert(Note { kind, text: found, owner, is_sure: sighting.is_sure });
+                }
+            }
+        }
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.notes.extend(other.notes);
+        self.identifiers.extend(other.identifiers);
+    }
+
+    /// Notes this machine and its user, who is whoever these notes have named so far.
+    pub fn add_own(&mut self, logins: &[String], machine: String) {
+        let name = self.notes.iter().find(|note| note.kind == Kind::Name).map(|note| key_of(&note.text));
+        for login in logins {
+            self.notes.insert(Note {
+                kind: Kind::Handle,
+                text: login.clone(),
+                owner: Reverse(name.clone()),
+                is_sure: true,
+            });
+        }
+        self.notes.insert(Note { kind: Kind::Host, text: machine, owner: Reverse(None), is_sure: true });
+    }
+
+    pub fn enter_into(&self, directory: &mut Directory) {
+        let of_kind = |kind| self.notes.iter().filter(move |note| note.kind == kind);
+        // Longer names come first, so that "Maria" and "Maria Okonkwo" are known as forms of "Maria Adaeze Okonkwo".
+        let mut names: Vec<&Note> = of_kind(Kind::Name).collect();
+        names.sort_by_key(|note| Reverse(note.text.split_whitespace().count()));
+        for note in names {
+            self.enter_name(note, directory);
+        }
+        for note in of_kind(Kind::Email) {
+            let Some((local, domain)) = note.text.split_once('@') else { continue };
+            let is_nobodys = WORDS.not_people.has(&key_of(local)) || domain.contains("example");
+            if !is_nobodys {
+                directory.add(&note.text, Identity::new("email", key_of(&note.text)), Reach::Whole);
+                self.enter_handle(local, note.owner.0.as_deref(), false, directory);
+            }
+        }
+        for note in of_kind(Kind::Handle) {
+            self.enter_handle(&note.text, note.owner.0.as_deref(), note.is_sure, directory);
+        }
+        for note in of_kind(Kind::Host) {
+            self.enter_host(note, directory);
+        }
+        for (kind, name) in [(Kind::Account, "cloud-account"), (Kind::Installation, "installation-id")] {
+            let is_made_up =
+                |key: &str| key.contains("1234567") || key.contains("00000000") || key.contains("11112222");
+            for note in
+                of_kind(kind).filter(|note| !is_made_up(&key_of(&note.text)) && !self.is_plain(&note.text))
+            {
+                directory.add(&note.text, Identity::new(name, key_of(&note.text)), Reach::Anywhere);
+            }
+        }
+    }
+
+    fn is_common(&self, key: &str) -> bool {
+        is_common(key) || self.identifiers.contains(key)
+    }
+
+    /// Whether it is made of common words, and perhaps a short number.
+    fn is_plain(&self, text: &str) -> bool {
+        let tokens = Tokens::of(text.as_bytes());
+        let is_slight = |word: &str| word.len() <= 2 && tokens.list.len() < MAX_NAME_WORDS;
+        self.is_common(&tokens.folded) || tokens.words().all(|word| is_slight(word) || self.is_common(word))
+    }
+
+    fn reach_of(&self, text: &str) -> Reach {
+        match key_of(text).len() {
+            _ if self.is_plain(text) => Reach::AsName,
+            ..MIN_DISTINCT => Reach::Alone,
+            _ => Reach::Anywhere,
+        }
+    }
+
+    fn enter_name(&self, note: &Note, directory: &mut Directory) {
+        let name = note.text.trim_matches(|edge: char| !edge.is_alphanumeric());
+        let words: Vec<&str> = name.split([' ', ',', '\u{3000}']).filter(|word| !word.is_empty()).collect();
+        if let [only] = words[..] {
+            return self.enter_handle(only, None, note.is_sure, directory);
+        }
+        let is_somebody = (2..=MAX_NAME_WORDS).contains(&words.len())
+            && !name.contains(|character: char| character.is_ascii_digit())
+            && !is_nobody(name);
+        if !is_somebody || !note.is_sure && self.is_plain(name) {
+            return;
+        }
+        let (first, last) = (words[0], words[words.len() - 1]);
+        let short = format!("{first} {last}");
+        let known = directory.identity_of(&key_of(name)).or(directory.identity_of(&key_of(&short)));
+        let person = known.cloned().unwrap_or_else(|| Identity::new(PERSON, key_of(name)));
+
+        let mut forms = vec![name.to_owned(), short, format!("{last} {first}"), words[1..].join(" ")];
+        forms.truncate(if words.len() > 2 { 4 } else { 3 });
+        if self.reach_of(last) == Reach::Anywhere {
+            forms.extend(first.chars().next().map(|initial| format!("{initial} {last}")));
+        }
+        for form in forms.iter().flat_map(|form| spellings(form)) {
+            directory.add(&form, person.clone(), self.reach_of(&form));
+        }
+        let parts = words.iter().flat_map(|word| [*word].into_iter().chain(word.split('-')));
+        for part in parts
+            .flat_map(spellings)
+            .filter(|part| key_of(part).len() > 1 && !WORDS.particles.has(&key_of(part)))
+        {
+            directory.add_part(&part, &person, self.reach_of(&part));
+        }
+    }
+
+    fn enter_handle(&self, handle: &str, owner: Option<&str>, is_sure: bool, directory: &mut Directory) {
+        let reach = self.reach_of(handle);
+        if key_of(handle).len() < 2 || is_nobody(handle) || !is_sure && reach != Reach::Anywhere {
+            return;
+        }
+        let known =
+            directory.identity_of(&key_of(handle)).or(owner.and_then(|name| directory.identity_of(name)));
+        let person = known.cloned().unwrap_or_else(|| Identity::new(PERSON, key_of(handle)));
+        directory.add(handle, person.clone(), reach);
+        // `maria.okonkwo` is a name with a dot in it. What stands between dashes is as often a project or a team.
+        for part in handle.split('.').filter(|part| self.reach_of(part) == Reach::Anywhere) {
+            directory.add(part, person.clone(), Reach::Anywhere);
+        }
+    }
+
+    fn enter_host(&self, note: &Note, directory: &mut Directory) {
+        let (host, key) = (&note.text, key_of(&note.text));
+        let first = host.split('.').next().unwrap_or_default();
+        let is_anybodys = WORDS.shared_hosts.has(&key)
+            || WORDS.not_people.has(&key)
+            || host.contains("example")
+            || host
+                .split('.')
+                .nth(1)
+                .is_some_and(|rest| host.matches('.').count() == 1 && PUBLIC_ENDINGS.contains(&rest));
+        if is_anybodys || key.len() < 2 || !note.is_sure && self.is_plain(host) {
+            return;
+        }
+        // A common word with a number, such as `ledger-04`, is one machine's name too.
+        let is_numbered = first.contains(|digit: char| digit.is_ascii_digit()) && first.len() > MIN_DISTINCT;
+        let reach = if is_numbered { Reach::Whole } else { self.reach_of(first) };
+        let is_distinct = (is_numbered || reach == Reach::Anywhere) && !WORDS.not_people.has(&key_of(first));
+        let identity = Identity::new("host", if is_distinct { key_of(first) } else { key });
+        directory.add(host, identity.clone(), if host == first { reach } else { Reach::Whole });
+        if is_distinct {
+            directory.add(first, identity, reach);
+        }
+    }
+}
+
+/// A name of two labels with one of these endings, such as `github.com`, is no internal host.
+const PUBLIC_ENDINGS: [&str; 5] = ["com", "org", "net", "io", "dev"];
+
+fn is_nobody(name: &str) -> bool {
+    let tokens = Tokens::of(name.as_bytes());
+    WORDS.not_people.has(&tokens.folded) || tokens.words().any(|word| WORDS.not_people.has(word))
+}
+
+/// German and the Nordic languages write `Müller` as `Mueller` where there are no accents.
+fn spellings(name: &str) -> [String; 2] {
+    let pairs = [("ä", "ae"), ("ö", "oe"), ("ü", "ue"), ("ø", "oe"), ("å", "aa")];
+    [
+        name.to_owned(),
+        pairs.iter().fold(name.to_lowercase(), |name, (letter, pair)| name.replace(letter, pair)),
+    ]
+}
