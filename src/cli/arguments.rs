@@ -28,6 +28,12 @@ pub struct Globals {
     /// Load more rules, in our format or from a gitleaks.toml
     #[arg(long = "rules", global = true, value_name = "FILE")]
     rule_files: Vec<PathBuf>,
+    /// Give each leak a fingerprint under this key, which a team shares
+    #[arg(long, global = true, value_name = "FILE")]
+    id_key: Option<PathBuf>,
+    /// Try out a machine-wide policy, on a machine that has none
+    #[arg(long, global = true, value_name = "FILE")]
+    policy: Option<PathBuf>,
     /// Use this many threads [default: one for each core]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     threads: Option<u16>,
@@ -96,6 +102,8 @@ impl Globals {
         words.extend(self.no_config.then(|| " --no-config".to_owned()));
         words.extend(self.config.iter().map(|path| format!(" --config {}", shell_word(path))));
         words.extend(self.rule_files.iter().map(|path| format!(" --rules {}", shell_word(path))));
+        words.extend(self.id_key.iter().map(|path| format!(" --id-key {}", shell_word(path))));
+        words.extend(self.policy.iter().map(|path| format!(" --policy {}", shell_word(path))));
         words.concat()
     }
 
@@ -107,6 +115,8 @@ impl Globals {
             reach: None,
             config_file: self.config.clone(),
             rule_files: self.rule_files.clone(),
+            id_key: self.id_key.clone(),
+            policy: self.policy.clone(),
             finds_pii: looking == Looking::ForPiiToo,
             threads: self.threads.map(usize::from),
             block_size: self.block_size.map(|size| size as usize),

@@ -8,6 +8,7 @@ mod audit;
 mod console;
 mod export;
 mod filter;
+mod find;
 mod harden;
 mod hook;
 mod hook_run;
@@ -64,6 +65,8 @@ enum Command {
     /// Plan asking issuers which keys still work, and with --apply send them
     #[cfg(feature = "verify")]
     Verify(verify::Arguments),
+    /// Say whether one value, or the value with this hash, has ever reached an agent
+    Find(find::Arguments),
     /// List where each agent keeps its logs
     Stores(stores::Arguments),
     /// Tell one leak's story: each conversation, with masked context
@@ -157,6 +160,7 @@ fn run_command(Cli { command, globals }: &Cli) -> Exit {
         Command::Redact(arguments) => redact::run(&mut starter, arguments),
         #[cfg(feature = "verify")]
         Command::Verify(arguments) => verify::run(&mut starter, arguments),
+        Command::Find(arguments) => find::run(&mut starter, arguments),
         Command::Stores(arguments) => stores::run(&mut starter, arguments),
         Command::Show(arguments) => show::run(&mut starter, arguments),
         Command::Allow(arguments) => allow::run(&mut starter, arguments),

@@ -13,7 +13,7 @@ use crate::host::{Host, draft, files, shell_word, spellings};
 use crate::model::Report;
 use crate::report::facts::{Layout, Overview};
 use crate::report::terminal::inert;
-use crate::report::{html, sarif, table, text};
+use crate::report::{html, jsonl, sarif, table, text};
 
 /// More PATHs than this are not repeated in a suggested command.
 const MAX_REPEATED_PATHS: usize = 3;
@@ -25,6 +25,8 @@ pub enum Format {
     /// One line for each secret
     Table,
     Json,
+    /// One flat object a line, and then a summary
+    Jsonl,
     Sarif,
     Html,
 }
@@ -78,6 +80,7 @@ fn render(sink: &mut dyn Write, format: Format, overview: &Overview<'_>) -> io::
         Format::Text => write!(sink, "{}", anstream::adapter::strip_str(&text::render(overview))),
         Format::Table => write!(sink, "{}", anstream::adapter::strip_str(&table::render(overview))),
         Format::Json => console::write_json(sink, overview.report),
+        Format::Jsonl => jsonl::write(sink, overview),
         Format::Sarif => console::write_json(sink, &sarif::render(overview.report, overview.host.checkout())),
         Format::Html => sink.write_all(html::render(overview).as_bytes()),
     }

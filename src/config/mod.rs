@@ -1,9 +1,10 @@
-//! The user's configuration and a repository's. `docs/configuration.md` describes each key.
+//! The user's configuration, a repository's, and the machine's `policy`. `docs/configuration.md` describes each key.
 //!
 //! A file that does not parse is an error. A rule or an agent that parses and can never work is left out and listed, so
 //! that the others go on protecting.
 
 mod checkout;
+mod policy;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -14,12 +15,13 @@ use serde::Deserialize;
 use toml::Spanned;
 
 pub use checkout::{Accepted, Reach, Trust};
+use policy::Policy;
 
 use crate::catalog::{Agent, Exclusion, SourceSettings};
 use crate::detect::Rule;
 use crate::detect::rules::{self, gitleaks};
 use crate::host::{Host, files, matches_under};
-use crate::model::{Diagnostic, FailOn, Text};
+use crate::model::{Diagnostic, FailOn, Suppressor, Text};
 use crate::triage::toml_error;
 
 const MAX_SIZE: u64 = 4 << 20;
@@ -51,7 +53,8 @@ pub struct Config {
     pub files: Vec<PathBuf>,
     pub fail_on: Option<FailOn>,
     pub excluded: Vec<Exclusion>,
-    pub allow: Vec<String>,
+    pub allow: Vec<(String, Suppressor)>,
+    pub policy: Policy,
     pub accepted_in_checkout: Accepted,
     pub sources: SourceSettings,
     /// Each file that keeps something from being reported, and how.
@@ -156,7 +159,7 @@ impl Config {
             // Not even for `redact` may a checkout drop the value that the user asks for.
             self.disabled_rules
                 .extend(rules.into_iter().filter(|id| trust == Trust::All || id != "supplied-value"));
-            self.allow.extend(ids);
+            self.allow.extend(ids.into_iter().map(|id| (id, Suppressor::Configuration)));
             self.fail_on = file.fail_on.or(self.fail_on);
             self.sources.skips_built_in =
                 file.hunt_credentials.map_or(self.sources.skips_built_in, |hunts| !hunts);

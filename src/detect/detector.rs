@@ -154,6 +154,12 @@ impl Detector {
                 && appearance::is_distinctive(claim.needle.value.expose())
     }
 
+    /// Whether its rule says no more than that the user gave it.
+    pub fn is_only_supplied(&self, claim: &Claim) -> bool {
+        let rule = &self.rules[claim.rule];
+        rule.finder == Some(Finder::Supplied) && rule.specificity != Specificity::Generic
+    }
+
     /// The claim for a value that no rule has found. `None` if the rule for such values is disabled.
     pub fn supplied(&self, supplied: Supplied, value: &[u8]) -> Option<Claim> {
         let is_generic = supplied == Supplied::ByItsPlace;

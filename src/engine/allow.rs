@@ -35,9 +35,10 @@ impl Engine {
         ids: &[String],
         options: &AllowOptions,
     ) -> Result<Allowed> {
+        self.check_policy()?;
         self.check_rules(&options.rules)?;
         let audit = self.audit(selection)?;
-        let mut found: Vec<Found> = ids.iter().map(|id| self.find(&audit, id)).collect::<Result<_>>()?;
+        let mut found: Vec<Found> = ids.iter().map(|id| self.by_id(&audit, id)).collect::<Result<_>>()?;
         let (still_in_use, of_rules): (Vec<Leak>, Vec<Leak>) = of_rules(&audit, options)
             .cloned()
             .partition(|leak| options.rotated && leak.current == Some(true));
@@ -70,6 +71,18 @@ impl Engine {
         Ok(Allowed { found, still_in_use })
     }
 
+    fn check_policy(&self) -> Result<()> {
+        match &self.config.policy.path {
+            Some(path) if self.config.policy.ignores_allow_lists => {
+                bail!(
+                    "allow lists do not apply on this machine, because of {}: ask its administrator",
+                    path.display()
+                )
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Returns whether it needs a place there. A secret that is only in the record is marked in that.
     fn add_to_list(&mut self, audit: &Audit, found: &Found, options: &AllowOptions) -> Result<bool> {
         let (id, kind, value) = match found {
@@ -87,12 +100,14 @@ impl Engine {
             reason,
             expires: options.expires,
             rotated: options.rotated,
+            source: None,
         };
         self.allow_list.add(allowance, value)?;
         Ok(true)
     }
 
     pub fn disallow(&mut self, ids: &[String]) -> Result<()> {
+        self.check_policy()?;
         let listed = self.allow_list.entries.len();
         let is_meant = |id: &str| ids.iter().any(|meant| meant.eq_ignore_ascii_case(id));
         let mut removed: Vec<String> = self
@@ -117,7 +132,7 @@ impl Engine {
 fn of_rules<'a>(audit: &'a Audit, options: &AllowOptions) -> impl Iterator<Item = &'a Leak> {
     let gone = audit.removed.iter().filter(|leak| leak.is_gone() && !leak.is_dead());
     audit.leaks.iter().chain(gone).filter(|leak| {
-        let is_decided = leak.is_allowed || leak.rotated && options.rotated;
+        let is_decided = leak.is_allowed() || leak.rotated && options.rotated;
         !is_decided && leak.is_of_any(&options.rules)
     })
 }

@@ -1,15 +1,15 @@
 //! An audit: what has leaked, who can reach it, and what the user has already decided about it.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
 use super::{Engine, Purpose, Selection};
 use crate::exposure::{self, ExposedFiles};
-use crate::model::{Diagnostic, Exposure, Leak, ValueId, short_id};
-use crate::scan::{Findings, Value};
+use crate::model::{Diagnostic, Exposure, Leak, ValueId};
+use crate::scan::{Findings, Ids, Value};
 use crate::triage::record::Record;
 
 pub struct Audit {
@@ -59,7 +59,7 @@ impl Engine {
     /// One leak with the text around each copy, in the order of time, or one exposure. The start of an id will do.
     pub fn show(&mut self, selection: &Selection, id: &str) -> Result<Found> {
         let audit = self.audit_with_record(selection, Purpose::Showing)?;
-        let mut found = self.find(&audit, &self.whole_id(&audit, id)?)?;
+        let mut found = self.by_id(&audit, &self.whole_id(&audit, id)?)?;
         if let Found::Leak(leak) = &mut found {
             leak.occurrences.sort_by_key(|copy| (copy.label.time.is_none(), copy.label.time));
         }
@@ -102,35 +102,22 @@ impl Engine {
         exposed: &[ExposedFiles],
         is_wanted: impl Fn(&Value) -> bool,
     ) -> Vec<Leak> {
-        let mut taken_ids = HashSet::new();
-        let wanted = findings.leaked().filter(|(_, value)| is_wanted(value));
-        wanted.map(|(id, _)| self.judged_leak(findings, id, exposed, &mut taken_ids)).collect()
+        let ids = findings.ids(&self.host, &self.detector, is_wanted);
+        ids.into_iter().map(|(value_id, ids)| self.judged_leak(findings, value_id, ids, exposed)).collect()
     }
 
     fn judged_leak(
         &self,
         findings: &Findings,
         value_id: ValueId,
+        ids: Ids,
         exposed: &[ExposedFiles],
-        taken_ids: &mut HashSet<String>,
     ) -> Leak {
         let value = &findings.values[value_id];
-        let mut id = findings.ids(&self.host, &self.detector, value).next().unwrap_or_default();
-        // Two stores can have files of the same name.
-        while !taken_ids.insert(id.clone()) {
-            id = short_id(&[id.as_bytes()]);
+        let mut leak = self.leak(findings, value_id, ids);
+        if !leak.asked {
+            self.apply_allowances(findings, value, &mut leak);
         }
-        let mut leak = self.leak(findings, value_id, id);
-        let ids: Vec<&str> = [&leak.id].into_iter().chain(&leak.former_id).map(String::as_str).collect();
-        if let Some(allowance) = self.allow_list.find(&ids, Some(value.bytes())) {
-            leak.is_allowed = !allowance.rotated;
-            leak.is_marked_rotated = allowance.rotated;
-            // A key that is back in `.env` is not dead after all.
-            leak.rotated = allowance.rotated && !value.is_current();
-        }
-        let paths = value.tally.files().map(|file| &*findings.inventory.files[file].path);
-        leak.is_allowed |=
-            !value.claim.is_asked() && self.config.accepted_in_checkout.covers(&leak.rule, &ids, paths);
         let mut holders: Vec<_> =
             exposed.iter().filter(|files| files.certain && files.holds(value)).collect();
         holders.sort_by_key(|files| (Reverse(files.spread), &files.audience));
@@ -164,7 +151,7 @@ impl Engine {
         Ok(ids.into_iter().next().unwrap_or(start))
     }
 
-    pub(super) fn find(&self, audit: &Audit, id: &str) -> Result<Found> {
+    pub(super) fn by_id(&self, audit: &Audit, id: &str) -> Result<Found> {
         // A password that has leaked again has a new id, and its old one still leads to it.
         let removed = audit.removed.iter().find(|leak| leak.has_id(id));
         let is_meant =
@@ -183,7 +170,7 @@ impl Engine {
 
     /// Each with the number of the audit's live secrets that it reaches.
     pub(super) fn exposures(&self, audit: &Audit) -> Vec<Exposure> {
-        let live = audit.leaks.iter().filter(|leak| leak.is_live_secret() && !leak.is_allowed);
+        let live = audit.leaks.iter().filter(|leak| leak.is_live_secret() && !leak.is_allowed());
         let secrets: Vec<&Value> = live.map(|leak| audit.findings.value_of(leak)).collect();
         let count_in = |files: &ExposedFiles| secrets.iter().filter(|value| files.holds(value)).count();
         audit.exposed.iter().map(|files| files.exposure(&self.host, count_in(files), &self.masker)).collect()

@@ -44,7 +44,7 @@ impl Engine {
         let selection =
             Selection { piped: Some(Arc::new(output)), env_files, ..Selection::of(vec!["-".into()]) };
         let mut audit = self.audit_for(&selection, Purpose::Usual)?;
-        audit.leaks.retain(|leak| leak.is_live_secret() && !leak.is_allowed);
+        audit.leaks.retain(|leak| leak.is_live_secret() && !leak.is_allowed());
         for leak in &mut audit.leaks {
             leak.agents = vec![agent.clone()];
             leak.projects = vec![self.masker.path(project)];

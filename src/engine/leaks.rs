@@ -10,7 +10,7 @@ use crate::model::{
     FileId, Label, Leak, Masked, Occurrence, Removal, Secret, Spread, Standing, Text, ValueId, text_of,
 };
 use crate::policy::WritePolicy;
-use crate::scan::{FileCount, Findings, Location, Value};
+use crate::scan::{FileCount, Findings, Ids, Location, Value};
 
 /// How many characters `show` gives on each side of a copy.
 const SHOWN_CONTEXT: usize = 48;
@@ -21,7 +21,7 @@ const MAX_PREVIEW: usize = 13;
 const MIN_FILE_TIME: i64 = 1_577_836_800;
 
 impl Engine {
-    pub(super) fn leak(&self, findings: &Findings, value_id: ValueId, id: String) -> Leak {
+    pub(super) fn leak(&self, findings: &Findings, value_id: ValueId, ids: Ids) -> Leak {
         let value = &findings.values[value_id];
         let rule = self.detector.rule_of(&value.claim);
         let files = value.tally.files().map(|file| &findings.inventory.files[file]);
@@ -36,9 +36,12 @@ impl Engine {
         // A user's name may be the password too, so every known value goes, however short.
         let identity =
             facts.identity.as_ref().map(|text| self.masker.excerpt(text.as_bytes(), 0..text.len()));
+        let mut ids_of_copies = ids.of_copies.into_iter();
         Leak {
-            id,
-            former_id: value.former_id(&self.detector),
+            id: ids.own,
+            fingerprint: self.id_key.as_ref().map(|key| key.fingerprint(value.bytes())),
+            former_ids: ids.former,
+            asked: value.claim.is_asked(),
             sha256: value.is_beyond_guessing(&self.detector).then(|| Sha256::digest(value.bytes()).into()),
             value_id: Some(value_id),
             rule: rule.id.clone(),
@@ -64,14 +67,19 @@ impl Engine {
             sent: was_sent(findings, value),
             rotated: false,
             is_marked_rotated: false,
-            is_allowed: false,
+            allowed_by: None,
             is_name: value.claim.is_name,
             is_local: facts.is_local,
             reached: Vec::new(),
             spread: Spread::Nowhere,
             removal: self.removal(findings, value),
             removed: None,
-            occurrences: value.tally.listed.iter().map(|copy| self.occurrence(findings, copy)).collect(),
+            occurrences: value
+                .tally
+                .listed
+                .iter()
+                .map(|copy| self.occurrence(findings, copy, ids_of_copies.next()))
+                .collect(),
         }
     }
 
@@ -119,7 +127,7 @@ impl Engine {
     }
 
     /// What a copy's own record does not say comes from the start of its file.
-    fn occurrence(&self, findings: &Findings, copy: &Location) -> Occurrence {
+    fn occurrence(&self, findings: &Findings, copy: &Location, id: Option<String>) -> Occurrence {
         let file = &findings.inventory.files[copy.file];
         let heading = findings.headings.get(&copy.file);
         let label = &copy.label;
@@ -127,6 +135,7 @@ impl Engine {
         let conversation = label.conversation.as_ref().or(heading.and_then(|it| it.conversation.as_ref()));
         let stem = heading.and(file.path.file_stem());
         Occurrence {
+            id,
             agent: file.agent().map(|agent| agent.id.clone()),
             path: self.masker.path(&file.path),
             position: copy.position.map(masked),

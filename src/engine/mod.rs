@@ -5,7 +5,8 @@
 //!
 //! | Part | Use cases |
 //! |---|---|
-//! | `audit`, `leaks`, `filter`, `report` | Scan, check who else has the files, and put the result in a report |
+//! | `audit`, `leaks`, `filter`, `suppress`, `report` | Scan, check who else has the files, and put the result in a report |
+//! | `find` | Say whether one value has reached an agent |
 //! | `redact` | Choose values, plan, back up, and apply |
 //! | `record` | Note what is removed, and list what is still to revoke |
 //! | `verify`, `verdicts` | Ask issuers about keys, and show what they have said |
@@ -19,6 +20,7 @@ mod audit;
 mod conversation;
 mod export;
 mod filter;
+mod find;
 mod harden;
 mod leaks;
 mod live;
@@ -26,6 +28,7 @@ mod record;
 mod redact;
 mod report;
 mod stores;
+mod suppress;
 mod verdicts;
 #[cfg(feature = "verify")]
 mod verify;
@@ -36,7 +39,7 @@ use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use rustc_hash::FxHashSet;
 
@@ -45,6 +48,7 @@ pub use audit::Found;
 pub use conversation::{Ending, Passed};
 pub use export::{ExportOptions, Exported, Wanted};
 pub use filter::Filter;
+pub use find::{Answer, Answers, Question};
 pub use harden::HardenOptions;
 pub use redact::{Intent, Planned, RedactOptions};
 pub use report::ReportOptions;
@@ -60,8 +64,8 @@ use crate::host::files::Identity;
 use crate::host::{Host, files};
 use crate::model::{Class, Diagnostic, Remark, Secret};
 use crate::scan::{Findings, KnownValue, Progress, ScanOptions, Scanner};
-use crate::triage::AllowList;
 use crate::triage::record::Record;
+use crate::triage::{AllowList, IdKey};
 
 const MIN_ASKED: usize = 4;
 
@@ -76,6 +80,9 @@ pub struct Setup {
     pub reach: Option<Reach>,
     pub config_file: Option<PathBuf>,
     pub rule_files: Vec<PathBuf>,
+    pub id_key: Option<PathBuf>,
+    /// A policy to try out.
+    pub policy: Option<PathBuf>,
     pub finds_pii: bool,
     pub threads: Option<usize>,
     pub block_size: Option<usize>,
@@ -120,6 +127,7 @@ pub struct Engine {
     /// Knows every value that a scan has found so far.
     pub masker: Masker,
     allow_list: AllowList,
+    id_key: Option<IdKey>,
     threads: usize,
     window: Window,
     progress: Box<dyn Progress>,
@@ -149,14 +157,17 @@ impl Engine {
         for path in &setup.rule_files {
             config.add_rules(path)?;
         }
+        config.apply_policy(setup.policy.as_deref())?;
+        let id_key = load_id_key(&mut config, setup.id_key)?;
         let mut rules = config.take_rules(setup.trust)?;
         rules.retain(|rule| setup.finds_pii || rule.class != Class::Pii);
         let detector = Arc::new(Detector::new(rules));
-        Ok(Self {
+        let mut engine = Self {
             catalog: Catalog::new(std::mem::take(&mut config.agents)),
             masker: Masker::new(detector.clone()),
             detector,
-            allow_list: AllowList::load(&host.config_folder(), &config.allow)?,
+            allow_list: AllowList::configured(&[], None),
+            id_key,
             threads: setup
                 .threads
                 .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get)),
@@ -166,7 +177,9 @@ impl Engine {
             progress: setup.progress,
             host,
             config,
-        })
+        };
+        engine.allow_list = engine.load_allow_list()?;
+        Ok(engine)
     }
 
     /// The user's rules and agents that cannot work.
@@ -249,7 +262,12 @@ impl Engine {
     }
 
     fn load_allow_list(&self) -> Result<AllowList> {
-        AllowList::load(&self.host.config_folder(), &self.config.allow)
+        let list = AllowList::configured(&self.config.allow, self.id_key.clone());
+        if self.config.policy.ignores_allow_lists {
+            Ok(list)
+        } else {
+            list.with_stored(&self.host.config_folder())
+        }
     }
 
     /// The `.env` and credential files that a scan met, and the others of this home and of the scan's projects.
@@ -279,6 +297,25 @@ impl Engine {
             diagnostics.into_iter().partition(|diagnostic| diagnostic.is_failure());
         (self.masker.remarks(failures), self.masker.remarks(notes))
     }
+}
+
+/// A policy's key comes before one that is given for this run.
+fn load_id_key(config: &mut Config, given: Option<PathBuf>) -> Result<Option<IdKey>> {
+    let load = |path: &PathBuf| IdKey::load(path).with_context(|| format!("the key {}", path.display()));
+    let (own, given) =
+        (config.policy.id_key.as_ref().map(load).transpose()?, given.as_ref().map(load).transpose()?);
+    if own.as_ref().zip(given.as_ref()).is_some_and(|(own, given)| own.id() != given.id()) {
+        config
+            .warnings
+            .push("--id-key is ignored, because this machine's policy sets another key".to_owned());
+    }
+    let key = own.or(given);
+    if key.as_ref().is_some_and(|key| key.is_short) {
+        config.warnings.push(
+            "the key for fingerprints is short enough to guess: `openssl rand -hex 32` makes one".to_owned(),
+        );
+    }
+    Ok(key)
 }
 
 /// To the second, as reports and the record give it.

@@ -9,9 +9,10 @@ use jiff::Timestamp;
 use super::Engine;
 use super::audit::Audit;
 use crate::catalog::is_project_file;
-use crate::model::{Class, Diagnostic, Leak, Masked, Removal, Removed, Standing, Text, ValueId};
+use crate::model::{Class, Diagnostic, Leak, Masked, Removal, Removed, Standing, Suppressor, Text, ValueId};
 use crate::policy::WritePolicy;
 use crate::scan::{Findings, Value};
+use crate::triage::Allowance;
 use crate::triage::record::{Digest, Entry, KeptIn, Record, Settled};
 
 /// One run spends about ten seconds of CPU on slow digests at most. The least dangerous passwords are noted without one.
@@ -71,6 +72,7 @@ impl Engine {
         Entry {
             id: leak.id.clone(),
             hash,
+            fingerprints: self.id_key.iter().map(|key| (key.id(), key.fingerprint(value.bytes()))).collect(),
             rule: leak.rule.clone(),
             title: leak.title.clone(),
             severity: leak.severity,
@@ -120,9 +122,11 @@ impl Engine {
             if let Some(&place) = value_id.and_then(|id| places.get(&id)) {
                 let leak = &mut audit.leaks[place];
                 leak.removed = removed.removed.clone().filter(|_| !entry.has_only_passed);
-                leak.rotated |= removed.rotated;
-                leak.is_marked_rotated |= removed.is_marked_rotated;
-                leak.is_allowed |= removed.is_allowed;
+                if !leak.asked {
+                    leak.rotated |= removed.rotated;
+                    leak.is_marked_rotated |= removed.is_marked_rotated;
+                    leak.allowed_by = leak.allowed_by.or(removed.allowed_by);
+                }
                 // Nothing of it was removed, and the leak says all that there is to say.
                 if entry.has_only_passed {
                     continue;
@@ -132,7 +136,7 @@ impl Engine {
         }
     }
 
-    fn removed(&self, entry: &Entry, findings: &Findings, value_id: Option<ValueId>) -> Leak {
+    pub(super) fn removed(&self, entry: &Entry, findings: &Findings, value_id: Option<ValueId>) -> Leak {
         let value = value_id.map(|id| &findings.values[id]);
         let masked = |text: &Text| self.masker.name(text);
         let sources = value.map(|value| self.sources_of(value)).unwrap_or_default();
@@ -141,15 +145,26 @@ impl Engine {
         replaced_in.retain(|file| !sources.contains(file));
         replaced_in.dedup();
 
-        let allowance = self.allow_list.find(&[&entry.id], value.map(Value::bytes));
+        let fingerprint = self.id_key.as_ref().and_then(|key| {
+            value
+                .map(|value| key.fingerprint(value.bytes()))
+                .or_else(|| entry.fingerprints.get(&key.id()).cloned())
+        });
+        let ids: Vec<&str> = [&entry.id].into_iter().chain(&fingerprint).map(String::as_str).collect();
+        let allowance = self.allow_list.find(&ids, value.map(Value::bytes));
+        let settled = entry.settled.filter(|_| !self.config.policy.ignores_allow_lists);
         let is_current = value.is_some_and(Value::is_current);
-        let is_rotated = entry.settled == Some(Settled::Rotated) || allowance.is_some_and(|it| it.rotated);
-        let is_allowed = entry.settled == Some(Settled::Allowed) || allowance.is_some_and(|it| !it.rotated);
+        let is_rotated = settled == Some(Settled::Rotated) || allowance.is_some_and(|it| it.rotated);
+        let allowed_by = (settled == Some(Settled::Allowed))
+            .then_some(Suppressor::AllowList)
+            .or(allowance.and_then(Allowance::suppressor));
         let env_file = value.and_then(Value::env_source).map(|source| masked(source.file()));
         let rule = self.detector.rules().iter().find(|rule| rule.id == entry.rule);
         Leak {
             id: entry.id.clone(),
-            former_id: None,
+            fingerprint,
+            former_ids: Vec::new(),
+            asked: false,
             sha256: entry.hash.and_then(Digest::as_sha256),
             value_id,
             rule: entry.rule.clone(),
@@ -176,7 +191,7 @@ impl Engine {
             // A key that is back in `.env` is not dead after all.
             rotated: is_rotated && !is_current,
             is_marked_rotated: is_rotated,
-            is_allowed,
+            allowed_by,
             is_name: false,
             is_local: entry.is_local,
             reached: entry.reached.clone(),

@@ -61,7 +61,7 @@ impl RedactOptions {
     fn chooses(&self, leak: &Leak, value: &Value, selection: &Selection) -> bool {
         let by_id = self.leaks.iter().any(|id| leak.has_id(id));
         let by_rule = leak.is_of_any(&self.rules);
-        !leak.is_allowed
+        !leak.is_allowed()
             && (self.leaks.is_empty() || by_id)
             && (self.rules.is_empty() || by_rule)
             && (!self.only_env || leak.env_file.is_some())

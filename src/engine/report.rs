@@ -9,12 +9,13 @@ use bstr::ByteSlice;
 
 use super::audit::Audit;
 use super::filter::{self, Filter};
+use super::suppress::Sieve;
 use super::{Engine, Selection};
 use crate::catalog::{Role, STANDARD_INPUT, is_env_file, is_named_like_source};
 use crate::host::files::{self, Identity};
 use crate::model::{FailOn, Filters, Leak, Report, Run, RunOptions, StoreId, StoreSummary};
-use crate::triage::Baseline;
 use crate::triage::record::Record;
+use crate::triage::{Baseline, IdKey};
 
 #[derive(Default)]
 pub struct ReportOptions {
@@ -30,31 +31,23 @@ impl Engine {
     pub fn report(&self, mut audit: Audit, selection: &Selection, options: ReportOptions) -> Result<Report> {
         let run = self.run(&audit, selection, &options)?;
         let baseline = options.baseline.unwrap_or_default();
-        let (mut unread, notes) = self.remarks(&audit.diagnostics);
+        let (mut unread, mut notes) = self.remarks(&audit.diagnostics);
         if let Some(filters) = &run.options.filters {
-            audit.leaks.retain(|leak| filter::passes(filters, leak));
+            audit.leaks.retain(|leak| leak.asked || filter::passes(filters, leak));
             audit.removed.retain(|leak| filter::passes(filters, leak));
         }
         let agents = self.scope(selection)?.agents;
-        let is_open = |leak: &Leak| !leak.is_dead() && !leak.is_allowed;
+        let is_open = |leak: &Leak| !leak.is_dead() && !leak.is_allowed();
         audit.removed.retain(|leak| {
             is_open(leak) && (agents.is_empty() || leak.agents.iter().any(|id| agents.contains(id)))
         });
-        let found = audit.leaks.len() + audit.exposed.len() + unread.len();
 
-        let leaks = std::mem::take(&mut audit.leaks);
-        audit.leaks = leaks.into_iter().filter(|leak| !self.is_accepted(&audit, leak, &baseline)).collect();
-        unread.retain(|remark| !baseline.lists_unread(&self.host, remark));
+        let mut sieve = Sieve::new(self, &baseline);
+        audit.leaks.retain(|leak| sieve.keeps_leak(leak));
         let mut exposures = self.exposures(&audit);
-        exposures.retain(|exposure| {
-            self.allow_list.find(&[&exposure.id], None).is_none()
-                && !self.config.accepted_in_checkout.covers(
-                    "",
-                    &[&exposure.id],
-                    [Path::new(&*exposure.path)].into_iter(),
-                )
-                && !baseline.lists([exposure.id.clone()].into_iter())
-        });
+        exposures.retain(|exposure| sieve.keeps_exposure(exposure));
+        unread.retain(|remark| sieve.keeps_unread(remark));
+        notes.splice(..0, self.masker.remarks(&sieve.note()));
         exposures.sort_by_key(|exposure| {
             (Reverse((exposure.severity, exposure.spread)), exposure.check, exposure.path.clone())
         });
@@ -69,9 +62,20 @@ impl Engine {
                 );
             }
         }
-        let suppressed = found - leaks.len() - exposures.len() - unread.len();
+        let (suppressed, suppressed_findings) = (sieve.suppressed.len(), sieve.suppressed);
         let removed = selection.paths.is_empty().then_some(audit.removed);
-        Ok(Report { schema: 1, run, leaks, removed, exposures, stores, unread, notes, suppressed })
+        Ok(Report {
+            schema: 1,
+            run,
+            leaks,
+            removed,
+            exposures,
+            stores,
+            unread,
+            notes,
+            suppressed,
+            suppressed_findings,
+        })
     }
 
     /// A report never takes the place of a log, of an agent's settings, or of a file where secrets belong.
@@ -91,20 +95,6 @@ impl Engine {
             "that is one of the logs being audited"
         );
         Ok(())
-    }
-
-    fn is_accepted(&self, audit: &Audit, leak: &Leak, baseline: &Baseline) -> bool {
-        let others = audit.findings.ids(&self.host, &self.detector, audit.findings.value_of(leak));
-        let why = if leak.is_allowed {
-            "it is allowed"
-        } else if baseline.lists([leak.id.clone()].into_iter().chain(leak.former_id.clone()).chain(others)) {
-            "it is in the baseline"
-        } else {
-            return false;
-        };
-        let path = leak.entry().map_or("", |copy| &copy.path);
-        log::info!("{path}: {} {} is not reported: {why}", leak.rule, leak.id);
-        true
     }
 
     /// A checkout may always be stricter than the user. It may be laxer only if nothing but its own files were read.
@@ -139,6 +129,8 @@ impl Engine {
                 + inventory.credential_files.len()
                 + selection.env_files.len(),
             config_files: self.config.files.iter().map(|path| self.masker.path(path)).collect(),
+            policy: self.config.policy.path.as_ref().map(|path| self.masker.path(path)),
+            key_id: self.id_key.as_ref().map(IdKey::id),
             narrowed_by: self.masker.remarks(&self.config.narrowing),
         })
     }

@@ -83,7 +83,7 @@ impl Engine {
         leak: &Leak,
         earlier: Option<&Verdict>,
     ) -> Result<Question, String> {
-        if leak.is_allowed {
+        if leak.is_allowed() {
             return Err("you have allowed it".to_owned());
         }
         if leak.confidence == Confidence::Low {
@@ -194,7 +194,7 @@ fn chosen_keys<'a>(audit: &'a Audit, options: &VerifyOptions) -> Result<Vec<&'a 
     }
     let mut seen = HashSet::new();
     keys.retain(|leak| {
-        let is_over = leak.is_gone() && leak.value_id.is_none() && (leak.is_dead() || leak.is_allowed);
+        let is_over = leak.is_gone() && leak.value_id.is_none() && (leak.is_dead() || leak.is_allowed());
         (options.leaks.is_empty() && !is_over || options.leaks.iter().any(|id| leak.has_id(id)))
             && (options.rules.is_empty() || leak.is_of_any(&options.rules))
             && leak.value_id.is_none_or(|id| seen.insert(id))

@@ -146,7 +146,8 @@ impl Judge<'_> {
 
     fn prompt(&mut self) -> Decision {
         let prompt = self.event.text("prompt").unwrap_or_default();
-        if prompt.contains(OVERRIDE) {
+        let may_override = !self.engine.config.policy.ignores_override;
+        if may_override && prompt.contains(OVERRIDE) {
             return Decision::Pass;
         }
         let (why, masked) = if let Some((masked, kind)) = self.with_markers(prompt.as_bytes(), Syntax::Text) {
@@ -159,7 +160,8 @@ impl Judge<'_> {
                 ),
                 prompt,
             )
-        } else if let Some(kind) = self.tail().and_then(|tail| self.first_secret(&tail.unsent())) {
+        } else if let Some(kind) = self.tail().and_then(|tail| self.first_secret(&tail.unsent(may_override)))
+        {
             (
                 format!(
                     "it would also send the last command's output, which holds a secret ({kind}). {WAY_OUT}"
@@ -169,8 +171,9 @@ impl Judge<'_> {
         } else {
             return Decision::Pass;
         };
-        let reason =
-            format!("agentlogs stopped this prompt because {why}, or add {OVERRIDE} to send it anyway.");
+        let way_past =
+            if may_override { format!(", or add {OVERRIDE} to send it anyway") } else { String::new() };
+        let reason = format!("agentlogs stopped this prompt because {why}{way_past}.");
         Decision::StopPrompt { reason, masked }
     }
 

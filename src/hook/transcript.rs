@@ -34,11 +34,11 @@ impl Tail {
     }
 
     /// The JSON of what the model has not yet answered, and so gets with the next prompt.
-    pub fn unsent(&self) -> Vec<&str> {
+    pub fn unsent(&self, may_override: bool) -> Vec<&str> {
         let is_allowed = |message: &Fields<'_>| {
             message
                 .text("content")
-                .is_some_and(|prompt| prompt.contains(OVERRIDE) && !is_shell_output(&prompt))
+                .is_some_and(|prompt| may_override && prompt.contains(OVERRIDE) && !is_shell_output(&prompt))
         };
         let unanswered = self.messages().take_while(|(is_users, message)| *is_users && !is_allowed(message));
         unanswered.filter_map(|(_, message)| message.raw("content")).collect()

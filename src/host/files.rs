@@ -249,3 +249,16 @@ pub fn mode(metadata: &Metadata) -> Option<u32> {
 pub fn mode(_metadata: &Metadata) -> Option<u32> {
     None
 }
+
+/// Whether that holds of the file and of its folder. On Windows, where access lists are not read, it is taken to.
+pub fn only_root_can_write(_path: &Path) -> io::Result<bool> {
+    #[cfg(unix)]
+    for path in resolve(_path).ancestors().take(2) {
+        use std::os::unix::fs::MetadataExt;
+        let metadata = path.metadata()?;
+        if metadata.uid() != 0 || metadata.mode() & 0o022 != 0 {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}

@@ -132,10 +132,7 @@ impl Host {
 
     /// The top of the git work tree that we run in, or else the working folder.
     pub fn checkout(&self) -> &Path {
-        self.working_folder
-            .ancestors()
-            .find(|folder| folder.join(".git").exists())
-            .unwrap_or(&self.working_folder)
+        checkout_of(&self.working_folder).unwrap_or(&self.working_folder)
     }
 
     /// `text` with the home written as `~`.
@@ -191,4 +188,9 @@ impl Host {
         let inside = |base: &Path| path.strip_prefix(base).ok().filter(|_| base.parent().is_some());
         inside(self.checkout()).or_else(|| inside(&self.home)).unwrap_or(path)
     }
+}
+
+/// The top of the git work tree that `path` is in.
+pub fn checkout_of(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|folder| folder.join(".git").exists())
 }

@@ -71,6 +71,15 @@ impl<'a> Labeller<'a> {
         self.describe(self.best_outline(at), at)
     }
 
+    /// The outermost id on the way to `at`, and the innermost: a file may be one record, with an id for each message.
+    pub fn record_id(&mut self, at: usize) -> Option<Text> {
+        self.node(at);
+        self.outline_first_record();
+        let (outline, at) = self.best_outline(at)?;
+        let ids: Vec<_> = in_record(Some(outline.node_at(at)), &keys().record).collect();
+        Some(format!("{}/{}", ids.last()?, ids.first()?).into())
+    }
+
     fn outline_first_record(&mut self) {
         if let (None, Some(start)) = (&self.first_record, &self.block.record_start) {
             let (text, shift) = start.joined_to(self.block.bytes);

@@ -23,6 +23,7 @@ pub struct Keys {
     pub arguments: Names,
     pub project: Names,
     pub conversation: Names,
+    pub record: Names,
     pub time: Names,
     pub structural: Names,
     pub signatures: Names,

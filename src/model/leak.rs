@@ -5,11 +5,16 @@ use std::cmp::Reverse;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Class, Confidence, Label, Masked, Position, Severity, Spread, Standing, Status, Text, ValueId};
+use super::{
+    Class, Confidence, Label, Masked, Position, Severity, Spread, Standing, Status, Suppressor, Text, ValueId,
+};
 
 /// One copy of a leaked value.
 #[derive(Debug, Clone, Serialize)]
 pub struct Occurrence {
+    /// Where a leak's id comes from a place, each of its copies has one. Any of them names the leak.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub agent: Option<Text>,
     pub path: Masked,
@@ -56,9 +61,15 @@ pub struct Removal {
 #[derive(Clone, Serialize)]
 pub struct Leak {
     pub id: String,
-    /// The id that version 0.1.0 gave it, if that was another. It would let a reader test guesses, so it is never shown.
+    /// Its hash under a team's key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fingerprint: Option<String>,
+    /// What version 0.1.0 may have called it. Some would let a reader test guesses, so they are never shown.
     #[serde(skip)]
-    pub former_id: Option<String>,
+    pub former_ids: Vec<String>,
+    /// The user has asked for this very value.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub asked: bool,
     /// Only of a value that is beyond guessing.
     #[serde(skip)]
     pub sha256: Option<[u8; 32]>,
@@ -110,9 +121,9 @@ pub struct Leak {
     /// The user has said so, although it may have turned out to be in use or live since.
     #[serde(skip)]
     pub is_marked_rotated: bool,
-    /// The user has said that it is no secret.
+    /// Where somebody has said that it is no secret.
     #[serde(skip)]
-    pub is_allowed: bool,
+    pub allowed_by: Option<Suppressor>,
     /// The value is also an ordinary name, so only the copies that give it as a secret are counted.
     #[serde(skip)]
     pub is_name: bool,
@@ -137,9 +148,23 @@ impl Leak {
         self.occurrences.iter().min_by_key(|copy| copy.label.lateness())
     }
 
+    /// All that name it in today's reports.
+    pub fn ids(&self) -> impl Iterator<Item = &str> {
+        let of_copies = self.occurrences.iter().filter_map(|copy| copy.id.as_ref());
+        [&self.id].into_iter().chain(&self.fingerprint).chain(of_copies).map(String::as_str)
+    }
+
+    /// Those, and the one that version 0.1.0 would have shown.
+    pub fn ids_ever(&self) -> Vec<&str> {
+        self.ids().chain(self.former_ids.first().map(String::as_str)).collect()
+    }
+
     pub fn has_id(&self, id: &str) -> bool {
-        self.id.eq_ignore_ascii_case(id)
-            || self.former_id.as_ref().is_some_and(|former| former.eq_ignore_ascii_case(id))
+        self.ids_ever().iter().any(|own| own.eq_ignore_ascii_case(id))
+    }
+
+    pub fn is_allowed(&self) -> bool {
+        self.allowed_by.is_some()
     }
 
     /// Whether it can fail a run.
@@ -176,8 +201,9 @@ impl Leak {
 
     /// Lower for what a careful person would revoke sooner.
     ///
-    /// A key that its issuer has accepted comes before all others. Being in use weighs as much as being critical, and so does having reached a git remote. So a critical key that
-    /// is in use comes first. A lesser key in use comes before a critical one that was seen in only one project.
+    /// What was asked for comes first, and then a key that its issuer has accepted. Being in use weighs as much as
+    /// being critical, and so does having reached a git remote. So a critical key that is in use comes next. A
+    /// lesser key in use comes before a critical one that was seen in only one project.
     pub fn rank(&self) -> impl Ord + use<> {
         let signs = [
             (self.is_in_use(), 4),
@@ -187,6 +213,7 @@ impl Leak {
         ];
         let danger: u8 = signs.into_iter().filter(|&(holds, _)| holds).map(|(_, weight)| weight).sum();
         let kind = (
+            self.asked,
             self.has_status(Status::Live),
             self.is_live_secret(),
             self.counts(),

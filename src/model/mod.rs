@@ -24,7 +24,8 @@ pub use leak::{Leak, Occurrence, Removal, Removed};
 pub use place::{Label, Position};
 pub use plan::{Doubted, FileChange, LeftCopies, LeftInFile, OutcomeSummary, PlanSummary, PlannedFile};
 pub use report::{
-    ConversationListing, Exposure, Filters, Report, Run, RunOptions, StoreListing, StoreSummary,
+    ConversationListing, Exposure, Filters, Report, Run, RunOptions, StoreListing, StoreSummary, Suppressed,
+    Suppressor,
 };
 pub use secret::{FindsSecrets, Masked, Secret, TextKind};
 pub use standing::{Expiry, Spread, Standing, Status};

@@ -19,6 +19,32 @@ pub struct Report {
     pub unread: Vec<Remark>,
     pub notes: Vec<Remark>,
     pub suppressed: usize,
+    pub suppressed_findings: Vec<Suppressed>,
+}
+
+/// A leak, an exposure or an unread file that is left out of a report.
+#[derive(Serialize)]
+pub struct Suppressed {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fingerprint: Option<String>,
+    /// The rule, the check, or `unread`.
+    pub kind: Text,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<Masked>,
+    pub by: Suppressor,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Suppressor {
+    AllowList,
+    /// `allow` in a file that is trusted throughout.
+    Configuration,
+    Checkout,
+    Policy,
+    Baseline,
 }
 
 #[derive(Serialize)]
@@ -31,6 +57,11 @@ pub struct Run {
     /// How many `.env` and credential files were read. With none, it is not known what is in use.
     pub sources_read: usize,
     pub config_files: Vec<Masked>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub policy: Option<Masked>,
+    /// Two fingerprints can be compared only if this is the same for both.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key_id: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub narrowed_by: Vec<Remark>,
 }

@@ -138,6 +138,9 @@ impl<'a> Overview<'a> {
         );
         limits.extend((!options.pii).then(|| "Personal data was not looked for.".to_owned()));
         limits.extend(options.baseline.then(|| "What the baseline lists is left out.".to_owned()));
+        let policy = self.report.run.policy.as_ref();
+        limits
+            .extend(policy.map(|path| format!("This machine's policy applies: {}", self.host.shorten(path))));
         limits
     }
 }

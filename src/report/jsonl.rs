@@ -1,8 +1,12 @@
 //! One flat object a line, for a log shipper or a query engine. Each line says by itself where and when it is from.
 
+use std::io::{self, Write};
+
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Value, json};
+
+use super::facts::Overview;
 
 /// What every line of one run starts with.
 pub struct Origin<'a> {
@@ -26,4 +30,47 @@ impl Origin<'_> {
         }
         format!("{line}\n")
     }
+}
+
+/// The summary comes last and counts the lines, so that a reader can tell a whole run from one that was cut short.
+pub fn write(sink: &mut dyn Write, overview: &Overview<'_>) -> io::Result<()> {
+    let (report, run) = (overview.report, &overview.report.run);
+    let origin = Origin { host: &run.host, user: &run.user, time: run.time };
+    let leaks = report.leaks.iter().map(|leak| origin.line("leak", leak));
+    let removed = report.removed.iter().flatten().map(|leak| origin.line("removed", leak));
+    let exposures = report.exposures.iter().map(|exposure| origin.line("exposure", exposure));
+    let unread = report.unread.iter().map(|remark| origin.line("unread", remark));
+    let mut lines = 1;
+    for line in leaks.chain(removed).chain(exposures).chain(unread) {
+        sink.write_all(line.as_bytes())?;
+        lines += 1;
+    }
+    let options = &run.options;
+    let is_partial = !options.paths.is_empty()
+        || !options.agents.is_empty()
+        || options.since.is_some()
+        || options.filters.is_some();
+    let result = match (report.fails(), report.unread.is_empty()) {
+        (true, _) => "found",
+        (false, false) => "incomplete",
+        (false, true) => "clean",
+    };
+    let summary = json!({
+        "schema": report.schema,
+        "version": run.version,
+        "result": result,
+        "lines": lines,
+        "secrets": overview.secrets.len(),
+        "to_revoke": overview.to_revoke.len(),
+        "leaks": report.leaks.len(),
+        "exposures": report.exposures.len(),
+        "unread": report.unread.len(),
+        "suppressed": report.suppressed,
+        "files": overview.files_read(),
+        "partial": is_partial,
+        "narrowed": !run.narrowed_by.is_empty(),
+        "policy": run.policy,
+        "key_id": run.key_id,
+    });
+    sink.write_all(origin.line("summary", &summary).as_bytes())
 }

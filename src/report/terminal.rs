@@ -92,7 +92,7 @@ impl<'a> Page<'a> {
 
     pub fn leak_title(&mut self, leak: &Leak) {
         let preview = Some(&*leak.preview).filter(|preview| *preview != "…");
-        let known_as: String = [preview, leak.name.as_deref()]
+        let known_as: String = [preview, leak.name.as_deref(), leak.asked.then_some("(asked for)")]
             .into_iter()
             .flatten()
             .map(|part| format!("  {}", inert(&clipped(part, 48))))

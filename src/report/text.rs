@@ -26,6 +26,11 @@ pub fn render(overview: &Overview<'_>) -> String {
     for line in overview.summary().into_iter().chain(overview.limits()) {
         page.line(inert(&line));
     }
+    // It may have expired, and would then only be counted further down.
+    for leak in report.leaks.iter().filter(|leak| leak.asked && !leak.is_live_secret()) {
+        page.line("");
+        describe(&mut page, leak, layout.all);
+    }
     worst_first(&mut page, &overview.secrets, layout);
     if !overview.to_revoke.is_empty() {
         page.heading("Removed from the logs, and still to revoke");
@@ -61,7 +66,9 @@ pub fn render(overview: &Overview<'_>) -> String {
 }
 
 fn worst_first(page: &mut Page<'_>, secrets: &[&Leak], layout: &Layout) {
-    let in_full = if layout.all || secrets.len() <= MAX_IN_FULL { secrets.len() } else { WORST_IN_FULL };
+    let asked = secrets.iter().filter(|leak| leak.asked).count();
+    let in_full =
+        if layout.all || secrets.len() <= MAX_IN_FULL { secrets.len() } else { WORST_IN_FULL.max(asked) };
     let (in_full, rest) = secrets.split_at(in_full);
     for leak in in_full {
         page.line("");

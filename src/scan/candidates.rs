@@ -126,8 +126,12 @@ impl Candidates {
 /// The most specific rule wins. Ties are broken by content, never by which thread came first.
 fn merge(detector: &Detector, known: &mut Claim, new: Claim) {
     let merit = |claim: &Claim| {
-        (detector.rank(claim.rule, claim.prefix), Reverse(claim.rule), claim.armoured.clone())
+        let is_recognised = !detector.is_only_supplied(claim);
+        (is_recognised, detector.rank(claim.rule, claim.prefix), Reverse(claim.rule), claim.armoured.clone())
     };
+    // A value that the user has asked for keeps its own rule, and is still hunted as they asked.
+    let asked =
+        [&*known, &new].into_iter().find(|claim| claim.needle.is_asked).map(|claim| claim.needle.clone());
     let name = known.name.take().into_iter().chain(new.name.clone()).min();
     let identifier = known
         .identifier
@@ -145,7 +149,8 @@ fn merge(detector: &Detector, known: &mut Claim, new: Claim) {
         is_name: known.is_name || new.is_name,
         ..if merit(&new) > merit(known) { new } else { known.clone() }
     };
-    *known = Claim { is_name: merged.is_name && merged.could_be_name(), ..merged };
+    let needle = asked.unwrap_or_else(|| merged.needle.clone());
+    *known = Claim { needle, is_name: merged.is_name && merged.could_be_name(), ..merged };
 }
 
 /// For each value, the other one of which it is only a piece, a garbled remnant or the identifier.

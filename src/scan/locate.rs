@@ -38,6 +38,7 @@ impl<'a> Locator<'a> {
             file: self.id,
             position: self.position(spot),
             label,
+            record_id: self.labeller.record_id(spot.span.start),
             policy,
             is_repeat: matches!(self.block.place, Place::Residue(kind) if kind != Residue::Deleted),
             is_in_database: self.block.route.is_in_database(),

@@ -29,6 +29,7 @@ use jiff::Timestamp;
 use rustc_hash::FxHashSet;
 use typed_index_collections::TiVec;
 
+pub use ids::Ids;
 pub use known::{Hit, KnownValues, Whose};
 pub use locate::Locator;
 pub use scanner::{Progress, Scanner, Silent, Unreadable};

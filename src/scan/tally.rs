@@ -16,6 +16,8 @@ pub struct Location {
     pub file: FileId,
     pub position: Position,
     pub label: Label,
+    /// The id that its JSON record gives itself.
+    pub record_id: Option<Text>,
     pub policy: WritePolicy,
     /// In an index or an old version of a page. It counts only if the file has no other copy.
     pub is_repeat: bool,
@@ -166,6 +168,7 @@ mod tests {
             file: file.into(),
             position,
             label,
+            record_id: None,
             policy,
             is_repeat,
             is_in_database: true,

@@ -47,6 +47,8 @@ pub struct Value {
     pub tally: Tally,
     /// Those of the copies that a rule recognises by themselves. The others are bare.
     pub given: Vec<FileCount>,
+    /// The entry among those.
+    pub(super) first_given: Option<Box<Location>>,
     /// Its bare copies count. Otherwise it is too ordinary for that, or is also a name.
     pub is_hunted: bool,
 }
@@ -83,6 +85,7 @@ impl Value {
     pub(super) fn new(candidate: Candidate, hunted: Option<Hunted>) -> Self {
         let Candidate { mut claim, sources, aliases, given } = candidate;
         let given_counts = given.counts().to_vec();
+        let first_given = given.entry.clone();
         claim.is_name |= hunted.as_ref().is_some_and(|hunted| hunted.naming.is_some());
         let (tally, is_hunted) = match hunted {
             Some(Hunted { tally, naming: None }) => (tally, true),
@@ -90,7 +93,7 @@ impl Value {
             Some(Hunted { naming: Some(Naming::Code), .. }) if !claim.is_literal => (Tally::default(), false),
             _ => (given, false),
         };
-        Self { claim, sources, aliases, tally: tally.finished(), given: given_counts, is_hunted }
+        Self { claim, sources, aliases, tally: tally.finished(), given: given_counts, first_given, is_hunted }
     }
 
     pub fn bytes(&self) -> &[u8] {

@@ -9,9 +9,10 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 use sha2::Sha256;
 
+use super::IdKey;
 use crate::detect::Claim;
 use crate::host::{draft, files};
-use crate::model::{Confidence, short_id};
+use crate::model::{Confidence, Suppressor, short_id};
 
 const FORMAT: u32 = 1;
 const MAX_SIZE: u64 = 16 << 20;
@@ -30,6 +31,16 @@ pub struct Allowance {
     /// The key is dead: it no longer fails a run, and is still redacted.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub rotated: bool,
+    /// Where it is written, if not in the list.
+    #[serde(skip)]
+    pub source: Option<Suppressor>,
+}
+
+impl Allowance {
+    /// `None` if it only says that the key is dead.
+    pub fn suppressor(&self) -> Option<Suppressor> {
+        (!self.rotated).then(|| self.source.unwrap_or(Suppressor::AllowList))
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -47,6 +58,7 @@ pub struct AllowList {
     pub entries: Vec<Allowance>,
     /// Ids that a configuration file allows. They are not saved here.
     configured: Vec<Allowance>,
+    id_key: Option<IdKey>,
     today: Date,
 }
 
@@ -58,7 +70,25 @@ fn read_entries(list: &Path) -> Result<Vec<Allowance>> {
 }
 
 impl AllowList {
-    pub fn load(folder: &Path, configured: &[String]) -> Result<Self> {
+    /// Only what configuration files allow, by id or by fingerprint.
+    pub fn configured(ids: &[(String, Suppressor)], id_key: Option<IdKey>) -> Self {
+        let allowance = |(id, source): &(String, Suppressor)| Allowance {
+            id: id.to_lowercase(),
+            source: Some(*source),
+            ..Allowance::default()
+        };
+        Self {
+            folder: PathBuf::new(),
+            key: None,
+            entries: Vec::new(),
+            configured: ids.iter().map(allowance).collect(),
+            id_key,
+            today: jiff::Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::UTC).date(),
+        }
+    }
+
+    /// Adds the user's own list, which is kept in `folder`.
+    pub fn with_stored(self, folder: &Path) -> Result<Self> {
         let (list, key) = (folder.join("allow.toml"), folder.join("allow.key"));
         let entries = if list.exists() {
             read_entries(&list).with_context(|| list.display().to_string())?
@@ -71,20 +101,7 @@ impl AllowList {
             .then(read_key)
             .transpose()
             .with_context(|| format!("{} (the key to {})", key.display(), list.display()))?;
-        let configured =
-            configured.iter().map(|id| Allowance { id: id.to_lowercase(), ..Allowance::default() }).collect();
-        Ok(Self {
-            folder: folder.to_owned(),
-            key,
-            entries,
-            configured,
-            today: jiff::Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::UTC).date(),
-        })
-    }
-
-    /// A list that allows nothing.
-    pub fn emptied(&self) -> Self {
-        Self { entries: Vec::new(), configured: Vec::new(), key: None, ..self.clone() }
+        Ok(Self { folder: folder.to_owned(), key, entries, ..self })
     }
 
     pub fn has_expired(&self, entry: &Allowance) -> bool {
@@ -107,7 +124,11 @@ impl AllowList {
 
     /// The same for a value that has no place, and so no id but its hash.
     pub fn allows(&self, value: &[u8]) -> bool {
-        self.find(&[&short_id(&[value])], Some(value)).is_some_and(|entry| !entry.rotated)
+        if self.entries.is_empty() && self.configured.is_empty() {
+            return false;
+        }
+        let fingerprint = self.id_key.as_ref().map(|key| key.fingerprint(value)).unwrap_or_default();
+        self.find(&[&short_id(&[value]), &fingerprint], Some(value)).is_some_and(|entry| !entry.rotated)
     }
 
     /// Whether a match is masked where there is no report to weigh it in.

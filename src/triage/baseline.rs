@@ -7,13 +7,26 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 
 use crate::host::{Host, files};
-use crate::model::{Remark, Text};
+use crate::model::{Leak, Remark, Text};
 
 const MAX_SIZE: u64 = 512 << 20;
 
 #[derive(Deserialize)]
-struct Listed {
+struct Finding {
     id: String,
+    fingerprint: Option<String>,
+    #[serde(default)]
+    occurrences: Vec<Copy>,
+}
+
+#[derive(Deserialize)]
+struct Copy {
+    id: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+struct Run {
+    key_id: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -25,16 +38,28 @@ struct Unread {
 #[derive(Deserialize)]
 struct Stored {
     schema: u32,
-    leaks: Vec<Listed>,
     #[serde(default)]
-    exposures: Vec<Listed>,
+    run: Run,
+    leaks: Vec<Finding>,
+    #[serde(default)]
+    exposures: Vec<Finding>,
     #[serde(default)]
     unread: Vec<Unread>,
+}
+
+#[derive(PartialEq, Eq)]
+pub enum Listed {
+    Today,
+    /// Only under an id that version 0.1.0 gave.
+    Formerly,
 }
 
 #[derive(Default)]
 pub struct Baseline {
     ids: HashSet<String>,
+    /// Set if its leaks have fingerprints.
+    key_id: Option<String>,
+    fingerprints: HashSet<String>,
     unread: Vec<Text>,
 }
 
@@ -48,12 +73,28 @@ impl Baseline {
             anyhow!("line {}: not a report from `agentlogs audit --format json`", error.line())
         })?;
         ensure!(report.schema == 1, "it has schema {}, which needs a newer agentlogs", report.schema);
-        let ids = report.leaks.into_iter().chain(report.exposures).map(|listed| listed.id).collect();
-        Ok(Self { ids, unread: report.unread.into_iter().map(|unread| unread.path).collect() })
+        let unread = report.unread.into_iter().map(|unread| unread.path).collect();
+        let mut baseline = Self { key_id: report.run.key_id, unread, ..Self::default() };
+        for Finding { id, fingerprint, occurrences } in report.leaks.into_iter().chain(report.exposures) {
+            baseline.ids.extend(occurrences.into_iter().filter_map(|copy| copy.id).chain([id]));
+            baseline.fingerprints.extend(fingerprint);
+        }
+        Ok(baseline)
     }
 
-    pub fn lists(&self, mut ids: impl Iterator<Item = String>) -> bool {
-        !self.ids.is_empty() && ids.any(|id| self.ids.contains(&id))
+    /// Under the same key, the fingerprint alone decides. Otherwise any of the leak's copies will do.
+    pub fn lists(&self, leak: &Leak, key_id: Option<&str>) -> Option<Listed> {
+        match &leak.fingerprint {
+            Some(own) if self.key_id.as_deref() == key_id => {
+                self.fingerprints.contains(own).then_some(Listed::Today)
+            }
+            _ if leak.ids().any(|id| self.lists_id(id)) => Some(Listed::Today),
+            _ => leak.former_ids.iter().any(|id| self.lists_id(id)).then_some(Listed::Formerly),
+        }
+    }
+
+    pub fn lists_id(&self, id: &str) -> bool {
+        self.ids.contains(id)
     }
 
     /// Also when the checkout or the home has moved.

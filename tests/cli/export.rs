@@ -87,6 +87,18 @@ fn a_common_word_or_an_identifier_goes_only_where_it_is_a_name() {
 }
 
 #[test]
+fn a_first_and_a_last_name_in_one_row_are_one_person() {
+    let elsewhere = "id,first_name,last_name\n1,Travis,Rivera\n2,Onofre,Snow\n3,Ines,Vohra";
+    let copy = exported(
+        &Home::new(),
+        elsewhere,
+        "ONOFRE SNOW, then travis-rivera. No snow in Travis CI.",
+        &["--pii"],
+    );
+    assert_eq!(copy.replace("REDACTED_", ""), "PERSON_1, then PERSON_2. No snow in Travis CI.");
+}
+
+#[test]
 fn machines_accounts_and_labelled_data_go_and_versions_and_loopback_stay() {
     let elsewhere =
         "passport_number: K8417203\narn:aws:iam::481516234207:role/ci\nssh ops@ledger-04.corp.larkmoor.io";

@@ -14,6 +14,7 @@ mod explanations;
 mod export;
 mod exposure;
 mod filter;
+mod fleet;
 mod forms;
 mod gaps;
 mod harden;

@@ -66,7 +66,8 @@ impl Engine {
         let learnt = self.learn(selection)?;
         let findings = &learnt.selected;
         let choice = choose::choose(&findings.inventory, &inputs, &options.wanted, options.layout.is_some())?;
-        let kept = if options.keeps_allowed { self.allow_list.clone() } else { self.allow_list.emptied() };
+        let kept =
+            if options.keeps_allowed { self.allow_list.clone() } else { AllowList::configured(&[], None) };
         // A copy is for sharing, so low confidence is no reason to keep a value.
         let chosen: Vec<ValueId> =
             findings.leaked().filter(|(_, value)| !kept.allows(value.bytes())).map(|(id, _)| id).collect();

@@ -114,7 +114,7 @@ impl<'a> Watch<'a> {
         memory.unhunted.clear();
 
         let leaks = engine.judge_values(&findings, &[], |_| true);
-        let secrets = leaks.iter().filter(|leak| leak.is_live_secret() && !leak.is_allowed).count();
+        let secrets = leaks.iter().filter(|leak| leak.is_live_secret() && !leak.is_allowed()).count();
         let Findings { inventory, diagnostics, .. } = findings;
         let files = inventory.scanned().count();
         let mut watch = Self {
@@ -351,7 +351,7 @@ impl<'a> Watch<'a> {
             let secret = &value.claim.needle.value;
             self.memory.news.remove(secret);
             let is_secret = leak.class == Class::Secret && leak.confidence > Confidence::Low;
-            if !is_secret || leak.is_allowed || self.memory.is_variable(value) {
+            if !is_secret || leak.is_allowed() || self.memory.is_variable(value) {
                 return false;
             }
             if let Some(removals) = &mut self.removals {

@@ -119,7 +119,7 @@ impl Watch<'_> {
             audit
                 .leaks
                 .iter()
-                .any(|leak| leak.is_allowed && findings.value_of(leak).claim.needle.value == *secret)
+                .any(|leak| leak.is_allowed() && findings.value_of(leak).claim.needle.value == *secret)
         };
         removals.secrets.retain(|secret| !kept(secret));
         if leaks.is_empty() {

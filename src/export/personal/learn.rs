@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use bstr::ByteSlice;
 
 use super::directory::{Directory, Reach};
-use super::signs::{Kind, SIGNS};
+use super::signs::{Kind, SIGNS, Sighting};
 use super::tokens::{Tokens, key_of};
 use super::words::{WORDS, is_common};
 use super::{Identity, PERSON};
@@ -33,16 +33,28 @@ pub struct Notes {
 
 impl Notes {
     pub fn read(&mut self, text: &[u8]) {
-        for sighting in SIGNS.find(text) {
-            let found = text[sighting.span].to_str_lossy().into_owned();
+        let mut sightings = SIGNS.find(text);
+        sightings.sort_by_key(|sighting| sighting.span.start);
+        let text_of = |sighting: &Sighting| text[sighting.span.clone()].to_str_lossy().into_owned();
+        for (place, sighting) in sightings.iter().enumerate() {
+            let (mut found, mut is_sure) = (text_of(sighting), sighting.is_sure);
             match sighting.kind {
-                Kind::Known => {}
-                Kind::Identifier => drop(self.identifiers.insert(key_of(found))),
-                kind => {
-                    let owner = Reverse(sighting.owner.map(|name| key_of(&text[name])));
-                    self.notes.insert(Note { kind, text: found, owner, is_sure: sighting.is_sure });
+                Kind::Known => continue,
+                Kind::Identifier => {
+                    self.identifiers.insert(key_of(found));
+                    continue;
                 }
+                Kind::First => {
+                    if let Some(last) = last_name_of(&sightings, place) {
+                        (found, is_sure) = (format!("{found} {}", text_of(last)), is_sure || last.is_sure);
+                    }
+                }
+                _ => {}
             }
+            let kind =
+                if matches!(sighting.kind, Kind::First | Kind::Last) { Kind::Name } else { sighting.kind };
+            let owner = Reverse(sighting.owner.clone().map(|name| key_of(&text[name])));
+            self.notes.insert(Note { kind, text: found, owner, is_sure });
         }
     }
 
@@ -147,7 +159,9 @@ impl Notes {
             .flat_map(spellings)
             .filter(|part| key_of(part).len() > 1 && !WORDS.particles.has(&key_of(part)))
         {
-            directory.add_part(&part, &person, self.reach_of(&part));
+            if !WORDS.programs.has(&key_of(&part)) {
+                directory.add_part(&part, &person, self.reach_of(&part));
+            }
         }
     }
 
@@ -191,12 +205,25 @@ impl Notes {
     }
 }
 
+/// The nearest one, if that is near enough to be in the same row or record.
+fn last_name_of(sightings: &[Sighting], first: usize) -> Option<&Sighting> {
+    const MAX_GAP: usize = 60;
+    let own = &sightings[first].span;
+    let gap = |other: &&Sighting| {
+        other.span.start.saturating_sub(own.end).max(own.start.saturating_sub(other.span.end))
+    };
+    let around = &sightings[first.saturating_sub(4)..sightings.len().min(first + 5)];
+    around.iter().filter(|other| other.kind == Kind::Last && gap(other) <= MAX_GAP).min_by_key(gap)
+}
+
 /// A name of two labels with one of these endings, such as `github.com`, is no internal host.
 const PUBLIC_ENDINGS: [&str; 5] = ["com", "org", "net", "io", "dev"];
 
 fn is_nobody(name: &str) -> bool {
     let tokens = Tokens::of(name.as_bytes());
-    WORDS.not_people.has(&tokens.folded) || tokens.words().any(|word| WORDS.not_people.has(word))
+    WORDS.not_people.has(&tokens.folded)
+        || WORDS.programs.has(&tokens.folded)
+        || tokens.words().any(|word| WORDS.not_people.has(word))
 }
 
 /// German and the Nordic languages write `Müller` as `Mueller` where there are no accents.

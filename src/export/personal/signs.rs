@@ -26,6 +26,9 @@ pub static SIGNS: LazyLock<Signs> =
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     Name,
+    /// The two halves of a name, in fields of their own.
+    First,
+    Last,
     Handle,
     Email,
     Host,

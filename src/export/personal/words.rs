@@ -26,6 +26,7 @@ static COMMON: LazyLock<FxHashSet<&str>> = LazyLock::new(|| {
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Words {
     pub not_people: List,
+    pub programs: List,
     identifiers: List,
     pub particles: List,
     before_names: List,
@@ -55,6 +56,7 @@ pub fn is_common(key: &str) -> bool {
     let mut stems = stems.chain(key.strip_suffix('d').filter(|stem| stem.ends_with('e')));
     COMMON.contains(key)
         || WORDS.identifiers.has(key)
+        || WORDS.programs.has(key)
         || stems.any(|stem| stem.len() >= MIN_STEM && COMMON.contains(stem))
 }
 

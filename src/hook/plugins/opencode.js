@@ -19,7 +19,7 @@ export const Agentlogs = async ({ client, directory: cwd }) => {
         const { masked } = ask({ hook_event_name: "prompt", cwd, prompt: part.text }, warn);
         if (masked === undefined) continue;
         part.text = masked;
-        warn("agentlogs masked a secret in your prompt. Add #allow-secrets to send it as it is.");
+        warn("agentlogs masked a secret in your prompt. Unless a policy forbids it, #allow-secrets sends one as it is.");
       }
     },
     /** @type {(input: {tool: string}, output: {args: unknown}) => Promise<void>} */

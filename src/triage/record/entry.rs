@@ -1,6 +1,6 @@
 //! What is noted of one removed secret. These fields are a stored format: add to them, and change none.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -16,6 +16,9 @@ pub struct Entry {
     pub id: String,
     /// Left out if one run removed too many passwords to hash them all.
     pub hash: Option<Digest>,
+    /// Its fingerprint under each team key that a run has had, by that key's id.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub fingerprints: BTreeMap<String, String>,
     pub rule: Text,
     pub title: Text,
     pub severity: Severity,
@@ -86,6 +89,7 @@ impl Entry {
     fn absorb(&mut self, later: Self) {
         let earlier = std::mem::replace(self, later);
         self.id = earlier.id;
+        self.fingerprints.extend(earlier.fingerprints);
         if self.has_only_passed && !earlier.has_only_passed {
             (self.has_only_passed, self.removed_at) = (false, earlier.removed_at);
         }
