@@ -1,6 +1,7 @@
 """Speed, recall and false alarms of agentlogs beside other scanners, on one corpus and in one run.
 
-The corpus is a home with a HOME.manifest.json beside it that lists what was planted.
+The corpus is any folder of text: by default, the real text that `.ci/run` unpacks. If a CORPUS.manifest.json beside it
+lists what was planted, it is taken as a home, and recall and redaction are measured too.
 """
 
 from __future__ import annotations
@@ -68,21 +69,23 @@ def score(findings: list[Finding], planted: list[dict[str, str]]) -> tuple[dict[
 def main() -> None:
     """Prints both tables."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path)
+    parser.add_argument("corpus", type=Path, nargs="?", default=Path("target/real-text"))
     parser.add_argument("--agentlogs", type=Path, default=Path("target/release/agentlogs"))
     parser.add_argument("--kingfisher", type=Path)
     parser.add_argument("--betterleaks", type=Path)
     parser.add_argument("--ripgrep", nargs=2, type=Path, metavar=("RG", "PREFIX_FILE"))
     parser.add_argument("--runs", type=int, default=5)
     arguments = parser.parse_args()
-    manifest = json.loads(arguments.corpus.with_suffix(".manifest.json").read_text())
+    manifest = arguments.corpus.with_suffix(".manifest.json")
+    planted = json.loads(manifest.read_text())["secrets"] if manifest.exists() else []
 
     with tempfile.TemporaryDirectory() as folder:
         state, copy = Path(folder, "state"), Path(folder, "copy")
         state.mkdir()
         program = arguments.agentlogs.resolve()
+        where: list[str | Path] = ["--home", copy] if planted else [copy]
         tools: dict[str, tuple[list[str | Path], Callable[[bytes], list[Finding]] | None]] = {
-            "agentlogs audit": ([program, "audit", "--home", copy, "--format", "json", "--reveal"], ours)
+            "agentlogs audit": ([program, "audit", *where, "--format", "json", "--reveal"], ours)
         }
         if arguments.kingfisher:
             options = ["--no-update-check", "scan", "--no-validate", "--git-history", "none", "--format", "jsonl"]
@@ -94,26 +97,27 @@ def main() -> None:
                 [arguments.ripgrep[0], "-uuu", "-c", "-F", "-f", arguments.ripgrep[1], copy],
                 None,
             )
-        tools["agentlogs redact"] = ([program, "redact", "--home", copy, "--apply", "--yes"], None)
+        if planted:
+            tools["agentlogs redact"] = ([program, "redact", "--home", copy, "--apply", "--yes"], None)
 
-        # In turns, so that a change in the machine's load falls on every tool alike.
+        # In turns, so that a change in the machine's load falls on every tool alike. The first turn only warms caches.
         runs: dict[str, list[Run]] = {name: [] for name in tools}
-        for _ in range(arguments.runs):
+        for _ in range(arguments.runs + 1):
             shutil.rmtree(copy, ignore_errors=True)
             shutil.copytree(arguments.corpus, copy)
             for name, (command, _) in tools.items():
                 runs[name].append(run(command, state))
 
-    results = {name: median(measured) for name, measured in runs.items()}
+    results = {name: median(measured[1:]) for name, measured in runs.items()}
     base = results["agentlogs audit"].cpu
     costs = [
         [name, f"{one.wall:.2f}", f"{one.cpu:.2f}", f"{one.cpu / base:.1f}", f"{one.megabytes:.0f}"]
         for name, one in results.items()
     ]
     table(["Tool", "Wall s", "CPU s", "CPU against audit", "Peak MB"], costs)
-    scores = {
-        name: score(parse(results[name].output), manifest["secrets"]) for name, (_, parse) in tools.items() if parse
-    }
+    if not planted:
+        return
+    scores = {name: score(parse(results[name].output), planted) for name, (_, parse) in tools.items() if parse}
     recall = [
         [context, *(f"{found[context]:.1f}" for found, _ in scores.values())]
         for context in scores["agentlogs audit"][0]

@@ -1,6 +1,9 @@
 """Plants made-up personal data in copies of real transcripts, and compares `export --pii` with Presidio.
 
 It needs `presidio-analyzer`, `faker` and spaCy's `en_core_web_lg`. Both tools get the same JSON strings.
+Presidio runs in this process, and would fetch a list and keep it in the home. So start it like this:
+
+    unshare -rn env -i HOME="$(mktemp -d)" python benches/personal_data.py PROGRAM TRANSCRIPTS
 """
 
 from __future__ import annotations
@@ -102,7 +105,7 @@ def plants(chance: random.Random, people: int) -> Iterator[Plant]:
         yield Plant(PROSE.format(**stranger), [("prose", stranger["name"])])
 
 
-def strings(value: Any) -> Iterator[str]:
+def strings(value: object) -> Iterator[str]:
     """Every string value of a record, in order."""
     if isinstance(value, str):
         yield value
@@ -165,7 +168,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("program", "transcripts"):
         parser.add_argument(name, type=lambda text: Path(text).resolve())
-    for name, default in (("--seed", 1), ("--people", 150), ("--megabytes", 3)):
+    for name, default in (("--seed", 2), ("--people", 150), ("--megabytes", 3)):
         parser.add_argument(name, type=int, default=default)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

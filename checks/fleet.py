@@ -9,7 +9,6 @@ from __future__ import annotations
 import argparse
 import hashlib
 import hmac
-import importlib
 import json
 import random
 import re
@@ -21,7 +20,8 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
+
+import duckdb
 
 RECIPES = Path(__file__).resolve().parent.parent / "recipes/fleet"
 REPORT = ".local/state/agentlogs-fleet/report.jsonl"
@@ -64,7 +64,11 @@ def build_fleet(top: Path, program: Path) -> dict[str, list[str]]:
     (top / "etc/agentlogs").mkdir(parents=True, mode=0o755)
     shutil.copyfile(RECIPES / "policy.toml", top / "etc/agentlogs/policy.toml")
     (top / "etc/agentlogs/id.key").write_text(KEY + "\n")
-    planted = {made_up("sk_live_", 32): HOSTS[:30], made_up("Pw7", 11): HOSTS[20:32], made_up("sk_live_", 32): HOSTS[40:43]}
+    planted = {
+        made_up("sk_live_", 32): HOSTS[:30],
+        made_up("Pw7", 11): HOSTS[20:32],
+        made_up("sk_live_", 32): HOSTS[40:43],
+    }
     planted |= {made_up("Pw7", 11): [host] for host in HOSTS[:45]}
     for host in HOSTS:
         home = top / host / "ann"
@@ -92,9 +96,9 @@ def age_and_break(top: Path, live: str) -> None:
     rewrite(HOSTS[40], f'("fingerprint":"{fingerprint(live)}")', r'\1,"status":"live","checked":"2026-10-01T00:00:00Z"')
 
 
-def load(reports: Path) -> Any:
+def load(reports: Path) -> duckdb.DuckDBPyConnection:
     """A DuckDB connection that has run the shipped SQL."""
-    database = importlib.import_module("duckdb").connect()
+    database = duckdb.connect()
     database.execute("SET VARIABLE reports = ?", [str(reports)])
     return database.execute((RECIPES / "questions.sql").read_text())
 
@@ -102,12 +106,18 @@ def load(reports: Path) -> Any:
 def check_questions(top: Path, planted: dict[str, list[str]], live: str) -> None:
     """Compares each answer with what was planted."""
     database = load(top / "*/ann" / REPORT)
-    spread, reached, alive, silent = (database.sql("FROM " + it.format(fingerprint(live))).fetchall() for it in QUESTIONS)
+    spread, reached, alive, silent = (
+        database.sql("FROM " + it.format(fingerprint(live))).fetchall() for it in QUESTIONS
+    )
     wanted = {fingerprint(value): len(hosts) for value, hosts in planted.items()}
     expect("which key is on how many laptops", {row[0]: row[2] for row in spread}, wanted)
     expect("a key has reached three, and was redacted on one", [row[0] for row in reached], planted[live])
     expect("it is live on all three", [row[2] for row in alive], planted[live])
-    expect("a broken run and an old one", [(row[0], row[2] is None) for row in silent], [(HOSTS[44], True), (HOSTS[48], False)])
+    expect(
+        "a broken run and an old one",
+        [(row[0], row[2] is None) for row in silent],
+        [(HOSTS[44], True), (HOSTS[48], False)],
+    )
 
 
 def check_collectors(top: Path) -> None:
@@ -148,7 +158,7 @@ def simulate(top: Path, machines: int, live: str) -> None:
         (top / f"many/{number % 100}/{number}.jsonl").write_text(text)
     start = time.perf_counter()
     database = load(top / "many/*/*.jsonl")
-    print(f"loading {database.sql('SELECT count(*) FROM lines').fetchone()[0]} lines: {time.perf_counter() - start:.1f} s")
+    print(f"loading {len(database.sql('SELECT type FROM lines'))} lines: {time.perf_counter() - start:.1f} s")
     for question in QUESTIONS:
         start = time.perf_counter()
         rows = database.sql("FROM " + question.format(fingerprint(live))).fetchall()

@@ -327,6 +327,7 @@ def only_apply_opens_a_socket(bench: Bench) -> Iterator[str]:
     """Seen with strace, which the last command shows to be looking."""
     home = bench.home(bench.github_keys(1))
     commands = ["audit", "stores", "verify", "verify --apply", "harden --apply", "rules test github-pat", "filter"]
+    commands += ["find --sha256 " + "0" * 64, "stores --conversations"]
     commands += ["export .claude -o out", "hook install --apply", "hook status", "hook run --agent claude-code"]
     for command in [*commands, "redact", "verify --apply --yes", "redact --apply --yes"]:
         bench.run(home, *command.split(), wrapper=("strace", "-fqq", "-e", "trace=socket", "-o", str(home / "calls")))

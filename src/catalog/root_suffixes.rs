@@ -35,7 +35,13 @@ pub fn matching<'a>(suffixes: &[RootSuffix<'a>], path: &Path) -> Vec<(Owner, &'a
     let names: Vec<_> = path.iter().rev().map(|name| name.to_string_lossy()).collect();
     let ending_alike = suffixes.iter().filter(|suffix| {
         suffix.names.len() <= names.len()
-            && suffix.names.iter().zip(&names).all(|(pattern, name)| pattern.matches(name))
+            && suffix.names.iter().zip(&names).all(|(pattern, name)| fits(pattern, name))
     });
     ending_alike.map(|suffix| (suffix.owner.clone(), suffix.template)).collect()
+}
+
+/// Each path is tried against hundreds of names, and nearly all differ from it in their first letter.
+fn fits(pattern: &Pattern, name: &str) -> bool {
+    let first = pattern.as_str().as_bytes().first();
+    (first == name.as_bytes().first() || matches!(first, Some(b'*' | b'?' | b'['))) && pattern.matches(name)
 }

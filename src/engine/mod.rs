@@ -223,7 +223,7 @@ impl Engine {
     fn scan(&mut self, selection: &Selection, purpose: Purpose, record: Option<&Record>) -> Result<Findings> {
         ensure!(
             selection.asked.iter().all(|value| value.expose().len() >= MIN_ASKED),
-            "--ask-value needs at least {MIN_ASKED} characters"
+            "a value for --ask-value or `find` needs at least {MIN_ASKED} characters"
         );
         let paths_are_consent = purpose != Purpose::EndingConversation;
         let scope = Scope { paths_are_consent, read_head: Some(container::head), ..self.scope(selection)? };

@@ -265,7 +265,8 @@ fn status_says_why_hooks_cannot_work() {
 #[test]
 fn hooks_that_an_earlier_version_installed_work_and_can_be_renewed() {
     let home = Home::new();
-    let command = format!("'{}' hook run --agent claude-code", env!("CARGO_BIN_EXE_agentlogs"));
+    let program = std::path::absolute(env!("CARGO_BIN_EXE_agentlogs")).unwrap();
+    let command = format!("'{}' hook run --agent claude-code", program.display());
     let entry = json!([{"hooks": [{"type": "command", "command": command, "timeout": 30}]}]);
     let hooks = json!({"hooks": {"UserPromptSubmit": entry, "PreToolUse": entry, "PostToolUse": entry}});
     home.write(".claude/settings.json", hooks.to_string());

@@ -160,3 +160,21 @@ fn an_asked_value_is_hunted_whatever_it_looks_like() {
     home.feed(&[&APPLY[..], &["--ask-value"]].concat(), "velvet harbour\n").exits(0);
     assert_eq!((home.holders("velvet").len(), home.holders(&token(1)).len()), (0, 1));
 }
+
+#[test]
+fn a_value_that_json_escapes_or_that_is_long_is_found_far_from_anything_else() {
+    let long = format!("correct {}staple", "horse battery ".repeat(80));
+    for value in [r#"Tr"ub4dor&3x"#, r"k9\vQ", "pässword-of-mine", "пароль-мой", &long] {
+        let (home, quiet) = (Home::new(), "nothing to see here\n".repeat(400));
+        let nested = serde_json::json!({"said": value}).to_string();
+        let text = serde_json::json!({"text": format!("{quiet}{value}\n{quiet}{nested}\n{quiet}")});
+        home.write("logs/a.jsonl", text.to_string().replace('ä', r"\u00e4"));
+        let report = home.feed(&["audit", "logs", "--ask-value", "--format", "json"], value).json();
+        let copies = report["leaks"][0]["occurrences"].as_array().unwrap();
+        let width = |copy: &serde_json::Value| {
+            copy["end_column"].as_u64().unwrap() - copy["start_column"].as_u64().unwrap()
+        };
+        assert_eq!(copies.len(), 2, "{value}");
+        assert!(copies.iter().all(|copy| width(copy) >= value.chars().count() as u64), "{value}");
+    }
+}

@@ -86,7 +86,9 @@ fn users_text_stays_text() {
     let id = home.audit(&[]).id(&token(1)).to_owned();
     for command in [&["audit", "--all"][..], &["show", &id], &["redact"], &["audit", &format!("{hostile}x")]]
     {
-        let text = home.run(command).says("onerror").both();
+        let text = home.run(command).both();
+        // A plan shows only the file's name.
+        assert!(text.contains("onerror") || cfg!(windows) && command == ["redact"], "{text}");
         assert!(
             !text.contains(['\x1B', '\x07']) && !text.lines().any(|line| line.trim_start().starts_with("::")),
             "{text}"

@@ -2,13 +2,16 @@
 //!
 //! `samples` finds six bytes of the text that some value has too. From there the value is followed in both
 //! directions, across line breaks, and `pieces` decides whether what was covered is enough to be a copy.
+//! `beacons` adds what it takes to tell from raw bytes which parts of a block are worth decoding.
 
+mod beacons;
 pub mod legacy;
 mod pieces;
 mod samples;
 mod trail;
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use bstr::ByteSlice;
 use regex_automata::MatchKind;
@@ -18,8 +21,9 @@ use smallvec::smallvec;
 
 use super::heuristics::appearance;
 use super::spot::Spot;
-use crate::decode::{Layers, Regions, is_plain};
+use crate::decode::{Layers, Regions};
 use crate::model::Secret;
+use beacons::Beacons;
 pub use samples::MIN_SAMPLED;
 use samples::{GRAM, MIN_FRAGMENT, Sample, Samples};
 use trail::Trail;
@@ -60,8 +64,8 @@ pub struct Hunter {
     /// The needles too short to sample, by their spellings, and a search for those.
     short: FxHashMap<Vec<u8>, usize>,
     short_search: Option<Prefilter>,
-    /// Whether each needle, unless it is encoded, can be told from a block's raw bytes.
-    shows_raw: bool,
+    /// Made for the first block that is narrowed.
+    beacons: OnceLock<Option<Beacons>>,
 }
 
 impl Hunter {
@@ -84,28 +88,27 @@ impl Hunter {
         short.dedup();
         let spellings: Vec<&[u8]> = short.iter().map(|(spelling, _)| &**spelling).collect();
         let short_search = Prefilter::new(MatchKind::LeftmostFirst, &spellings);
-        let shows_raw = needles.iter().zip(&divisible).all(|(needle, &divisible)| {
-            let value = needle.value.expose();
-            let unsampled = if divisible { needle.fixed } else { value.len() };
-            unsampled <= Regions::MAX_VALUE_LEN && value.iter().all(|&byte| is_plain(byte))
-        });
         Self {
             needles,
             divisible,
             samples: Samples::new(sampled),
             short: short.into_iter().rev().collect(),
             short_search,
-            shows_raw,
+            beacons: OnceLock::new(),
         }
     }
 
     /// Adds to `regions` wherever the raw bytes of a block may hold a copy. `None`: they cannot tell.
     pub fn narrow(&self, block: &[u8], mut regions: Regions) -> Option<Regions> {
-        if !self.shows_raw {
-            return None;
-        }
+        let beacons = self.beacons.get_or_init(|| {
+            Beacons::of(self.needles.iter().zip(&self.divisible).map(|(needle, &is_divisible)| {
+                let value = needle.value.expose();
+                (value, if is_divisible { needle.fixed } else { value.len() })
+            }))
+        });
+        let beacons = beacons.as_ref()?.find(block);
         let seeds = self.samples.seeds(block).map(|(at, _)| at..at);
-        for found in seeds.chain(self.short_matches(block)) {
+        for found in seeds.chain(self.short_matches(block)).chain(beacons) {
             regions.mark(found);
         }
         Some(regions)
