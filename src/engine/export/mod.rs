@@ -83,7 +83,7 @@ impl Engine {
         }
         let withdrawn = self.withdraw_unclean(findings, &chosen, &kept, &folder)?;
 
-        // A file that cannot be read may hold more of a conversation, so with no PATH every one counts.
+        // A file that cannot be read may hold more of a conversation, so with no PATH each of them counts.
         let unread = self.remarks(findings.diagnostics.iter().chain(&choice.unread)).0;
         let unlearnt = self.remarks(learnt.home.diagnostics.difference(&findings.diagnostics)).0;
         Ok(Exported {

@@ -260,15 +260,15 @@ impl<'a> Watch<'a> {
     }
 
     fn absorb(&mut self, findings: &mut Findings, new_from: &NewFrom, passes: Passes, began: Instant) {
-        let projects = self.memory.projects.len();
+        // A walk looks at every file, and a project that is not on this machine would add none.
+        if findings.projects.difference(&self.memory.projects).any(|project| project.is_dir()) {
+            self.tracker.walk_soon();
+        }
         // While the second thread was reading a file, this one may have found more in it.
         let is_current = |path: &Path| self.tracker.changed_at(path).is_none_or(|changed| changed <= began);
         self.memory.absorb(&self.engine.detector, findings, new_from, |path| {
             passes == Passes::Both && is_current(path)
         });
-        if self.memory.projects.len() > projects {
-            self.tracker.walk_soon();
-        }
         self.engine.teach_masker(findings);
         let whole = findings.inventory.files.iter().filter(|file| !new_from.contains_key(&file.path));
         let whole: HashSet<_> = whole.map(|file| file.path.to_string_lossy()).collect();
