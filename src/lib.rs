@@ -5,6 +5,8 @@
 #![cfg_attr(not(feature = "verify"), allow(dead_code, unused_imports))]
 
 // In the order in which data flows. A module imports only those above it, and a test reads this list to check that.
+mod data;
+
 mod model;
 
 mod host;

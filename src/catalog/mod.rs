@@ -12,11 +12,11 @@ mod sources;
 mod usable;
 mod walk;
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use bstr::ByteSlice;
-use include_dir::{Dir, include_dir};
 
 pub use agent::{
     Agent, Cloud, Database, HookEvent, Hooks, Protocol, Provenance, Selectors, Term, Thinking, Wanted,
@@ -31,8 +31,6 @@ pub use walk::{Awaited, DATABASE_MAGIC, Exclusion, STANDARD_INPUT, Scope, Walker
 
 use crate::decode::Syntax;
 
-static AGENTS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/rules/agents");
-
 const BANNER_LINES: usize = 4;
 
 pub struct Catalog {
@@ -42,10 +40,7 @@ pub struct Catalog {
 impl Catalog {
     /// The built-in agents and the user's own. One with a built-in id adds its roots to that agent.
     pub fn new(own: Vec<Agent>) -> Self {
-        let parsed = AGENTS
-            .files()
-            .map(|file| toml::from_slice(file.contents()).expect("every test loads the agents"));
-        let mut agents: Vec<Agent> = parsed.collect();
+        let mut agents: Vec<Agent> = crate::data::built_in!("agents");
         // The best known agent gets a file or a signature that several could claim.
         agents.sort_by(|a, b| (a.evidence, &a.id).cmp(&(b.evidence, &b.id)));
         for agent in own {
@@ -84,13 +79,26 @@ impl Catalog {
         let head = head.trim_start();
         let structured = Syntax::of(head) == Syntax::Json || head.starts_with(b"CREATE ");
         let banner: Vec<u8> = if structured { Vec::new() } else { first_lines.take(2000).collect() };
-        let mut compact = if structured { head.to_vec() } else { Vec::new() };
-        compact.retain(|byte| !byte.is_ascii_whitespace());
+        // Most writers put no space between fields, and then none has to be taken out.
+        let compact = LazyCell::new(|| without_white_space(head));
+        let has_field = |word: &String| head.contains_str(word) || compact.contains_str(word);
         self.agents.iter().find(|agent| {
             agent.openings.iter().any(|opening| head.starts_with_str(opening))
                 || !structured
                     && agent.banners.iter().any(|words| words.iter().all(|word| banner.contains_str(word)))
-                || agent.signatures.iter().any(|words| words.iter().all(|word| compact.contains_str(word)))
+                || structured && agent.signatures.iter().any(|words| words.iter().all(has_field))
         })
     }
+}
+
+/// Every byte is copied, and only some are counted, because a branch on each would be guessed wrongly too often.
+fn without_white_space(text: &[u8]) -> Vec<u8> {
+    let mut compact = vec![0; text.len()];
+    let mut len = 0;
+    for &byte in text {
+        compact[len] = byte;
+        len += usize::from(byte > b' ');
+    }
+    compact.truncate(len);
+    compact
 }

@@ -27,9 +27,7 @@ pub struct HomeSource {
     pub name: Option<String>,
 }
 
-static SOURCES: LazyLock<Sources> = LazyLock::new(|| {
-    toml::from_str(include_str!("../../rules/sources.toml")).expect("every test loads the sources")
-});
+static SOURCES: LazyLock<Sources> = LazyLock::new(|| crate::data::built_in!("sources"));
 
 /// What the user has chosen about the sources other than `.env`.
 #[derive(Clone, Default)]

@@ -41,10 +41,14 @@ pub fn at_every_width(mut test: impl FnMut()) {
 }
 
 /// Some ASCII bytes: for each low half of a byte, a bit for each high half that it may have.
-#[derive(Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub struct ByteSet([u8; 16]);
 
 impl ByteSet {
+    pub const LOWER_CASE: Self = Self::of(b"abcdefghijklmnopqrstuvwxyz");
+    pub const LETTERS: Self = Self::LOWER_CASE.and(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+    pub const ALPHANUMERIC: Self = Self::LETTERS.and(b"0123456789");
+
     pub const fn of(bytes: &[u8]) -> Self {
         Self([0; 16]).and(bytes)
     }
@@ -55,6 +59,11 @@ impl ByteSet {
             bytes = rest;
         }
         self
+    }
+
+    #[inline(always)]
+    pub fn has(&self, byte: u8) -> bool {
+        u32::from(self.0[usize::from(byte % 16)]) >> (byte >> 4) & 1 == 1
     }
 }
 

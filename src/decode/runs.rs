@@ -80,9 +80,19 @@ fn long_from<const MIN: usize, S: Simd>(mut low: u64x8<S>, mut high: u64x8<S>) -
 
 /// Grows `range` in both directions, by at most `limit` bytes each way, over the bytes that `keep` accepts.
 pub fn widen(text: &[u8], range: Range<usize>, limit: usize, keep: impl Fn(u8) -> bool) -> Range<usize> {
-    let before = text[..range.start].iter().rev().take(limit).take_while(|&&byte| keep(byte)).count();
-    let after = text[range.end..].iter().take(limit).take_while(|&&byte| keep(byte)).count();
-    range.start - before..range.end + after
+    run_start(text, range.start, limit, &keep)..run_end(text, range.end, limit, &keep)
+}
+
+/// The same from `at`, only backwards.
+#[inline]
+pub fn run_start(text: &[u8], at: usize, limit: usize, keep: impl Fn(u8) -> bool) -> usize {
+    at - text[at.saturating_sub(limit)..at].iter().rev().take_while(|&&byte| keep(byte)).count()
+}
+
+/// The same from `at`, only forwards.
+#[inline]
+pub fn run_end(text: &[u8], at: usize, limit: usize, keep: impl Fn(u8) -> bool) -> usize {
+    at + text[at..].iter().take(limit).take_while(|&&byte| keep(byte)).count()
 }
 
 /// Whether `text` ends in `\n`, `\r` or `\t` as two bytes. Where no layer has decoded such an escape, as in a Python

@@ -11,7 +11,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::Value as Json;
 
 use super::rules::{ExpiryFormat, IdentityFormat, Rule};
-use crate::decode::runs::widen;
+use crate::decode::runs::{run_start, widen};
 use crate::decode::{base64_bytes, is_quote};
 use crate::model::{Expiry, Text};
 
@@ -155,8 +155,7 @@ fn host_after(text: &[u8], password_end: usize) -> Option<&[u8]> {
 /// `user@host`. A user that is an email address is personal data, and is left out.
 fn login(text: &[u8], password_start: usize, host: &[u8]) -> String {
     let colon = password_start.saturating_sub(1);
-    let user =
-        &text[widen(text, colon..colon, 100, |byte| byte > b' ' && !b"/:".contains(&byte)).start..colon];
+    let user = &text[run_start(text, colon, 100, |byte| byte > b' ' && !b"/:".contains(&byte))..colon];
     if user.is_empty() || user.find_byteset(b"@%").is_some() {
         return host.to_str_lossy().into_owned();
     }

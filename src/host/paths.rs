@@ -10,9 +10,7 @@ use serde::Deserialize;
 use super::files::{is_denial, is_denied_folder};
 use super::{Host, windows};
 
-static FOLDERS: LazyLock<HashMap<String, Vec<String>>> = LazyLock::new(|| {
-    toml::from_str(include_str!("../../rules/folders.toml")).expect("every test loads the folders")
-});
+static FOLDERS: LazyLock<HashMap<String, Vec<String>>> = LazyLock::new(|| crate::data::built_in!("folders"));
 
 /// A glob over a relative path. `*` stays within one name, and `**` does not.
 #[derive(Debug, Clone, Deserialize)]

@@ -49,9 +49,7 @@ fn is_key(key: &[u8], name: &str) -> bool {
     key.len() == name.len() && key.iter().eq(name.as_bytes())
 }
 
-static LABEL_WORDS: LazyLock<LabelWords> = LazyLock::new(|| {
-    toml::from_str(include_str!("../../rules/labels.toml")).expect("every test loads the labels")
-});
+static LABEL_WORDS: LazyLock<LabelWords> = LazyLock::new(|| crate::data::built_in!("labels"));
 
 pub fn keys() -> &'static Keys {
     &LABEL_WORDS.keys

@@ -4,22 +4,17 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
-use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 use ureq::http::Uri;
 
 use crate::model::{Status, Text};
 
-static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/rules/checks");
-
 pub(super) static BUILT_IN: LazyLock<Vec<KeyCheck>> = LazyLock::new(|| {
-    let parsed = FILES.files().map(|file| toml::from_slice::<CheckFile>(file.contents()));
-    parsed.flat_map(|file| file.expect("a test loads every check").check).collect()
+    let files: Vec<CheckFile> = crate::data::built_in!("checks");
+    files.into_iter().flat_map(|file| file.check).collect()
 });
 
-pub(super) static NEVER_TRIED: LazyLock<NeverTried> = LazyLock::new(|| {
-    toml::from_str(include_str!("../../rules/never-tried.toml")).expect("a test loads the list")
-});
+pub(super) static NEVER_TRIED: LazyLock<NeverTried> = LazyLock::new(|| crate::data::built_in!("never-tried"));
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -8,7 +8,7 @@ use regex::bytes::Regex;
 
 use super::bounds::{MAX_VALUE, is_name_byte, literal_within, quoted, spaced, unquoted};
 use super::lines::{Line, skip_blanks};
-use crate::decode::runs::{after_escape, skip_while, widen};
+use crate::decode::runs::{after_escape, run_end, run_start, skip_while, widen};
 use crate::decode::{EDGE, is_quote};
 use crate::detect::heuristics::names::is_upper;
 use crate::detect::heuristics::vocabulary::VOCABULARY;
@@ -40,15 +40,14 @@ impl Assignment {
     }
 }
 
-/// Whether a word goes on past `end`, as "keyword", "tokens" and "author" do past their anchors.
-pub fn goes_on(text: &[u8], end: usize) -> bool {
-    matches!(text.get(end - 1..), Some([b'A'..=b'Z' | b'a'..=b'z', b'a'..=b'z', ..]))
-}
-
 /// What finds a rule's own name. An anchor within it comes with the next letters, because there a word may go on.
-pub fn anchors_of(name: &str) -> Vec<String> {
+pub fn anchors_of(name: &str, anchors: &[&str]) -> Vec<String> {
     let name = name.to_lowercase();
-    let within: Vec<_> = anchors().flat_map(|anchor| name.match_indices(anchor)).collect();
+    let within: Vec<_> = anchors
+        .iter()
+        .filter(|&anchor| name.contains(anchor))
+        .flat_map(|anchor| name.match_indices(anchor))
+        .collect();
     if within.is_empty() {
         return vec![name.clone()];
     }
@@ -79,7 +78,7 @@ pub fn with_qualifier(text: &[u8], name: Range<usize>) -> Range<usize> {
         return name;
     }
     let end = name.start - 1;
-    let start = widen(text, end..end, 16, |byte| byte.is_ascii_alphabetic()).start;
+    let start = run_start(text, end, 16, |byte| byte.is_ascii_alphabetic());
     if qualifiers.has(&text[start..end]) { start..name.end } else { name }
 }
 
@@ -92,7 +91,7 @@ pub fn is_whole_label(text: &[u8], label: Range<usize>) -> bool {
 
 /// The name that the value at `at` is assigned to, if there is one.
 pub fn name_before(text: &[u8], at: usize) -> Option<Range<usize>> {
-    let tie = widen(text, at..at, 8, |byte| is_quote(byte) || b" =:".contains(&byte)).start;
+    let tie = run_start(text, at, 8, |byte| is_quote(byte) || b" =:".contains(&byte));
     let name = name_around(text, tie.checked_sub(1)?);
     let assigned = text[tie..at].find_byteset(b"=:").is_some();
     (assigned && name.end == tie && name.len() >= 3 && !text[name.start].is_ascii_digit()).then_some(name)
@@ -131,7 +130,7 @@ fn before_quote(text: &[u8], start: usize) -> usize {
     {
         return start + quote.len();
     }
-    let word = widen(text, start..start, 24, |byte| byte.is_ascii_alphabetic() || b":$@".contains(&byte)).end;
+    let word = run_end(text, start, 24, |byte| byte.is_ascii_alphabetic() || b":$@".contains(&byte));
     let quote = match (&text[start..word], text.get(word)) {
         (wrapper, Some(b'(')) if wrapper.is_empty() || VOCABULARY.values.wrappers.has(wrapper) => {
             after_wrap(text, word + 1)
@@ -200,7 +199,7 @@ fn value_start(text: &[u8], name: &Range<usize>) -> Option<(usize, Setting)> {
         | [0xE2, 0x86, 0x92, ..]
             if !tight =>
         {
-            (widen(text, at..at, 3, |byte| byte != b' ').end, Setting::Loose)
+            (run_end(text, at, 3, |byte| byte != b' '), Setting::Loose)
         }
         _ if !tight && is_plainly_generated(text, at) => (at, Setting::Loose),
         _ => return None,
@@ -219,7 +218,7 @@ fn alone_on_next_line(text: &[u8], at: usize) -> Option<(usize, Setting)> {
 
 /// With nothing but a space between the two, the word after "password" has to speak for itself.
 fn is_plainly_generated(text: &[u8], at: usize) -> bool {
-    let word = &text[at..widen(text, at..at, 200, |byte| byte.is_ascii_graphic()).end];
+    let word = &text[at..run_end(text, at, 200, |byte| byte.is_ascii_graphic())];
     let has = |kind: fn(&u8) -> bool| word.iter().any(kind);
     word.len() >= 10
         && has(u8::is_ascii_digit)
@@ -245,9 +244,9 @@ fn is_setter(before: &[u8], name: &[u8]) -> bool {
 /// A name and one word, with the line to themselves: `requirepass …`.
 fn is_directive(text: &[u8], name: usize, value: usize) -> bool {
     let ends_line = |byte: Option<&u8>| matches!(byte, None | Some(&(b'\n' | b'\r' | b'\t' | EDGE)));
-    let indent = widen(text, name..name, 16, |byte| byte == b' ').start;
+    let indent = run_start(text, name, 16, |byte| byte == b' ');
     ends_line(text[..indent].last())
-        && ends_line(text.get(widen(text, value..value, 200, |byte| byte.is_ascii_graphic()).end))
+        && ends_line(text.get(run_end(text, value, 200, |byte| byte.is_ascii_graphic())))
 }
 
 /// The end of `"AWS::IAM::AccessKey"`, or the middle of `arn:aws:…:secret:name`.
@@ -281,7 +280,7 @@ fn after_yaml_marks(text: &[u8], start: usize) -> usize {
 
 /// Code formatters move a long string to the next line.
 fn after_wrap(text: &[u8], start: usize) -> usize {
-    let next = widen(text, start..start, 80, |byte| byte.is_ascii_whitespace()).end;
+    let next = run_end(text, start, 80, |byte| byte.is_ascii_whitespace());
     if matches!(text[next..], [b'\\', b'\n' | b'\r', ..]) && next == start {
         return skip_while(text, next + 1, |byte| byte.is_ascii_whitespace());
     }

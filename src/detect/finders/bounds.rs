@@ -5,7 +5,8 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use super::lines::Line;
-use crate::decode::runs::{skip_while, starts_with_escape, widen};
+use crate::decode::lanes::ByteSet;
+use crate::decode::runs::{run_end, run_start, skip_while, starts_with_escape};
 use crate::decode::{EDGE, is_quote};
 use crate::detect::heuristics::vocabulary::VOCABULARY;
 use crate::detect::heuristics::{Setting, passphrase};
@@ -14,8 +15,10 @@ use crate::detect::heuristics::{Setting, passphrase};
 pub const MAX_VALUE: usize = 4200;
 const MAX_PASSPHRASE: usize = 120;
 
+pub const IN_NAME: ByteSet = ByteSet::ALPHANUMERIC.and(b"_-");
+
 pub fn is_name_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-'
+    IN_NAME.has(byte)
 }
 
 /// The inside of the string that starts at `start`, if it is closed on its line.
@@ -81,7 +84,7 @@ pub fn spaced(text: &[u8], first: Range<usize>, name: &Range<usize>, setting: Se
     if text.get(first.end) != Some(&b' ') || first.is_empty() {
         return first;
     }
-    let end = widen(text, first.end..first.end, MAX_PASSPHRASE, |byte| byte >= b' ' && byte != EDGE).end;
+    let end = run_end(text, first.end, MAX_PASSPHRASE, |byte| byte >= b' ' && byte != EDGE);
     let rest = text[first.start..end].trim_end();
     let element = rest.split_once_str("</").filter(|_| setting == Setting::Quoted);
     if let Some((content, _)) = element {
@@ -112,7 +115,7 @@ pub fn unquote(text: &[u8], word: Range<usize>) -> Range<usize> {
 
 /// Whether `bracket` stands earlier on the line of `at`.
 fn is_open(text: &[u8], at: usize, bracket: u8) -> bool {
-    text[widen(text, at..at, 200, |byte| byte != b'\n' && byte != EDGE).start..at].contains(&bracket)
+    text[run_start(text, at, 200, |byte| byte != b'\n' && byte != EDGE)..at].contains(&bracket)
 }
 
 /// The default of `${NAME:-default}`, or what follows the scheme of an authorization header.

@@ -37,8 +37,7 @@ struct CommandFile {
 }
 
 pub static COMMANDS: LazyLock<Vec<Command>> = LazyLock::new(|| {
-    let file: CommandFile =
-        toml::from_str(include_str!("../../../rules/commands.toml")).expect("every test loads the commands");
+    let file: CommandFile = crate::data::built_in!("commands");
     file.command
 });
 

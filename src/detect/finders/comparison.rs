@@ -3,15 +3,17 @@
 use std::ops::Range;
 
 use super::assignment::Assignment;
-use super::bounds::{is_name_byte, quoted};
+use super::bounds::{IN_NAME, quoted};
 use super::lines::skip_blanks;
 use crate::decode::is_quote;
-use crate::decode::runs::{skip_while, widen};
+use crate::decode::lanes::ByteSet;
+use crate::decode::runs::{run_start, skip_while};
 use crate::detect::heuristics::Setting;
 
 /// Where one starts with another, the longer comes first.
 const OPERATORS: [&str; 9] = ["===", "!==", "==", "!=", "-eq ", "-ne ", "-ceq ", ".equals(", ".Equals("];
 const FUNCTIONS: [&str; 4] = ["cmp(", "equals(", "Equals(", "compare_digest("];
+const IN_OPERAND: ByteSet = IN_NAME.and(b".$> ");
 const MAX_LITERAL: usize = 200;
 
 /// The literal on the other side of the operator from the name at `name`.
@@ -34,11 +36,10 @@ fn after(text: &[u8], name: &Range<usize>) -> Option<Range<usize>> {
 
 /// `"…".equals(request.password)`
 fn before(text: &[u8], name_start: usize) -> Option<Range<usize>> {
-    let is_in_operand = |byte: u8| is_name_byte(byte) || b".$> ".contains(&byte);
-    let operand = widen(text, name_start..name_start, 40, is_in_operand).start;
+    let operand = run_start(text, name_start, 40, |byte| IN_OPERAND.has(byte));
     let operator = OPERATORS.iter().find(|operator| text[..operand].ends_with(operator.as_bytes()))?;
     let close = text[..operand - operator.len()].trim_ascii_end().len().checked_sub(1)?;
     let quote = Some(text[close]).filter(|&quote| is_quote(quote))?;
-    let start = widen(text, close..close, MAX_LITERAL, |byte| byte > b' ' && byte != quote).start;
+    let start = run_start(text, close, MAX_LITERAL, |byte| byte > b' ' && byte != quote);
     text[..start].ends_with(&[quote]).then_some(start..close)
 }

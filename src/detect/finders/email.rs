@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 use regex::bytes::Regex;
 
 use crate::decode::EDGE;
-use crate::decode::runs::{after_escape, widen};
+use crate::decode::runs::{after_escape, run_start};
 use crate::detect::heuristics::vocabulary::any_of;
 
 const ROLES: [&str; 16] = [
@@ -126,7 +126,7 @@ pub fn find_even_published(text: &[u8], sign: usize) -> Option<Range<usize>> {
     }
 
     static NOT_A_PERSON: LazyLock<AhoCorasick> = LazyLock::new(|| any_of(NOT_PEOPLE));
-    let word = widen(text, start..start, 100, |byte| byte.is_ascii_graphic()).start;
+    let word = run_start(text, start, 100, |byte| byte.is_ascii_graphic());
     let in_url = text[word..start].contains_str("://") && !text[word..start].contains(&b'=')
         || text[..start].ends_with(b"/");
     let is_remote = matches!(text[end..], [b':', next, ..] if next.is_ascii_graphic())
@@ -153,8 +153,7 @@ fn is_id(lead: &[u8], local: &[u8], domain: &[u8]) -> bool {
 
 /// The line up to `at`. If that is the start of a JSON string, its key comes with it.
 fn lead_in(text: &[u8], at: usize) -> &[u8] {
-    let start_before =
-        |at: usize, reach| widen(text, at..at, reach, |byte| byte != b'\n' && byte != EDGE).start;
+    let start_before = |at: usize, reach| run_start(text, at, reach, |byte| byte != b'\n' && byte != EDGE);
     // A list of `Name <address>` may be long.
     let start = start_before(at, if text[..at].ends_with(b"<") { 1000 } else { 100 });
     match &text[..start] {

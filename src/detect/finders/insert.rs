@@ -7,10 +7,12 @@ use bstr::ByteSlice;
 use regex::bytes::Regex;
 
 use super::assignment::Assignment;
-use super::bounds::{is_name_byte, quoted};
+use super::bounds::{IN_NAME, quoted};
+use crate::decode::lanes::ByteSet;
 use crate::decode::runs::widen;
 use crate::detect::heuristics::Setting;
 
+const IN_LIST: ByteSet = IN_NAME.and(b" \t\n\x0C\r,`\"[]");
 const MAX_COLUMN_LIST: usize = 600;
 /// A block is sure to hold only this much of what comes after it.
 const MAX_ROW_BYTES: usize = 15_000;
@@ -26,8 +28,7 @@ pub fn read(text: &[u8], name: Range<usize>) -> Vec<Assignment> {
     ) {
         return Vec::new();
     }
-    let is_in_list = |byte: u8| is_name_byte(byte) || byte.is_ascii_whitespace() || b",`\"[]".contains(&byte);
-    let list = widen(text, name.clone(), MAX_COLUMN_LIST, is_in_list);
+    let list = widen(text, name.clone(), MAX_COLUMN_LIST, |byte| IN_LIST.has(byte));
     let is_bracketed = text[..list.start].ends_with(b"(") && text[list.end..].starts_with(b")");
     let Some(keyword) = is_bracketed.then(|| VALUES.find(&text[list.end..])).flatten() else {
         return Vec::new();

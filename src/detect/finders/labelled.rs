@@ -12,6 +12,7 @@ use regex_automata::{Anchored, Input};
 use super::bounds::is_name_byte;
 use super::{insert, tables};
 use crate::decode::{EDGE, is_quote};
+use crate::detect::heuristics::names;
 
 /// How far a label may reach beyond its anchor.
 const MAX_LABEL: usize = 32;
@@ -44,6 +45,21 @@ pub fn find(text: &[u8], anchor: Range<usize>, labels: &Regex, pattern: &Regex) 
         }
     }
     found
+}
+
+/// The letters that may stand right before an anchor within one of the labels, and those right after it.
+pub fn letters_around(anchor: &str, labels: &[String]) -> (Vec<u8>, Vec<u8>) {
+    let anchor = names::squash(anchor.as_bytes());
+    let mut before = Vec::new();
+    // Any label may go on with "number", or with one of its short forms.
+    let mut after = vec![b'n'];
+    for label in labels.iter().map(|label| names::squash(label.as_bytes())) {
+        for at in (0..label.len()).filter(|&at| label[at..].starts_with(&anchor)) {
+            before.extend(label[..at].last());
+            after.extend(label.get(at + anchor.len()));
+        }
+    }
+    (before, after)
 }
 
 /// The label must end a name, as in `userBirthDate`, and not be a part of a word, as `lat` is of `flat`.

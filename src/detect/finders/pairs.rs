@@ -19,9 +19,10 @@ use bstr::ByteSlice;
 use regex::bytes::Regex;
 
 use super::assignment::{self, Assignment};
-use super::bounds::is_name_byte;
+use super::bounds::{IN_NAME, is_name_byte};
 use super::lines::{Line, skip_blanks};
-use crate::decode::runs::{skip_while, widen};
+use crate::decode::lanes::ByteSet;
+use crate::decode::runs::{run_end, run_start, skip_while, widen};
 use crate::decode::{EDGE, is_quote};
 use crate::detect::heuristics::Setting;
 use crate::detect::heuristics::vocabulary::{VOCABULARY, words};
@@ -29,6 +30,10 @@ use crate::detect::heuristics::vocabulary::{VOCABULARY, words};
 /// How far apart two fields of one record may be, in bytes of one line and in lines.
 const MAX_DISTANCE: usize = 240;
 const MAX_LINES: usize = 10;
+
+const IN_PATH: ByteSet = IN_NAME.and(b"./#");
+/// What may stand between a key and its value.
+const IN_TIE: ByteSet = ByteSet::of(b"\"'` =:>");
 
 static VALUE_FIELD: LazyLock<Regex> = LazyLock::new(|| {
     let source = r#"(?xi-u)
@@ -50,24 +55,27 @@ pub fn read(text: &[u8], name: Range<usize>) -> Option<Assignment> {
 
 /// The key, with its opening quote or bracket, of the field that has the name as its value.
 fn naming_key(text: &[u8], name: &Range<usize>) -> Option<Range<usize>> {
-    let is_in_word = |byte: u8| is_name_byte(byte) || b"./#".contains(&byte) || (0x80..EDGE).contains(&byte);
+    // A browser tool describes its target, as in "Password input".
+    let end = run_end(text, name.end, 12, |byte| byte.is_ascii_alphabetic() || byte == b' ');
+    let kind = text[name.end..end].trim_ascii();
+    if !kind.is_empty() && !VOCABULARY.names.controls.has(kind) {
+        return None;
+    }
+    let is_in_word = |byte: u8| IN_PATH.has(byte) | (0x80..EDGE).contains(&byte);
     let key_before = |start: usize| {
-        let tie = widen(text, start..start, 24, |byte| is_quote(byte) || b" =:>".contains(&byte)).start;
-        let key = widen(text, tie..tie, 24, is_name_byte).start..tie;
-        let is_tied = text[key.clone()].starts_with(b"-") || text[tie..start].find_byteset(b"=:>").is_some();
+        let tie = run_start(text, start, 24, |byte| IN_TIE.has(byte) | (byte == EDGE));
+        let key = run_start(text, tie, 24, is_name_byte)..tie;
+        let is_tied =
+            text[key.clone()].starts_with(b"-") || text[tie..start].iter().any(|byte| b"=:>".contains(byte));
         (is_tied && VOCABULARY.names.naming_fields.has(words(&text[key.clone()]).last()?)).then_some(key)
     };
     // The name may be the end of a path, or the last of several words.
-    let word = widen(text, name.start..name.start, 100, is_in_word).start;
-    let phrase = || widen(text, word..word, 60, |byte| is_in_word(byte) || byte == b' ').start;
+    let word = run_start(text, name.start, 100, is_in_word);
+    let phrase = || run_start(text, word, 60, |byte| is_in_word(byte) | (byte == b' '));
     let key = key_before(word).or_else(|| key_before(phrase()))?;
 
-    // A browser tool describes its target, as in "Password input".
-    let end = widen(text, name.end..name.end, 12, |byte| byte.is_ascii_alphabetic() || byte == b' ').end;
-    let kind = text[name.end..end].trim();
-    let is_whole = kind.is_empty() || VOCABULARY.names.controls.has(kind);
     let opening = usize::from(key.start > 0 && (is_quote(text[key.end]) || text[key.end] == b'>'));
-    is_whole.then_some(key.start - opening..key.end)
+    Some(key.start - opening..key.end)
 }
 
 /// The value among the other fields of the record.
@@ -126,7 +134,7 @@ fn inside(text: &[u8], name: &Range<usize>) -> Option<Assignment> {
     let has_brace = text.get(after) == Some(&b'{');
     let start = skip_blanks(text, after + usize::from(has_brace));
     if !matches!(text.get(start), Some(b'\n' | b'\r')) {
-        let end = || widen(text, start..start, MAX_DISTANCE, is_in_record).end;
+        let end = || run_end(text, start, MAX_DISTANCE, is_in_record);
         return has_brace.then(|| value_in(text, start..end()))?;
     }
     if !has_brace && !text[name.end..after].contains(&b':') {
@@ -161,7 +169,7 @@ fn value_in(text: &[u8], stretch: Range<usize>) -> Option<Assignment> {
 }
 
 fn element_text(text: &[u8], start: usize, setting: Setting) -> Option<Assignment> {
-    let end = widen(text, start..start, MAX_DISTANCE, |byte| byte >= b' ' && byte != b'<').end;
+    let end = run_end(text, start, MAX_DISTANCE, |byte| byte >= b' ' && byte != b'<');
     text[end..].starts_with(b"</").then(|| Assignment::apart(start..end, setting))
 }
 

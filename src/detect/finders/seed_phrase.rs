@@ -7,7 +7,7 @@ use bip39::{Language, Mnemonic};
 use bstr::ByteSlice;
 use rustc_hash::FxHashSet;
 
-use crate::decode::runs::widen;
+use crate::decode::runs::{run_end, widen};
 use crate::detect::heuristics::vocabulary::VOCABULARY;
 
 const LENGTHS: [usize; 5] = [24, 21, 18, 15, 12];
@@ -30,10 +30,7 @@ pub fn in_run(text: &[u8], run: Range<usize>) -> Vec<Range<usize>> {
 /// Looks around the twelfth number of a numbered list.
 pub fn in_list(text: &[u8], twelve: usize) -> Vec<Range<usize>> {
     let start = twelve + 4;
-    let word =
-        start
-            ..widen(text, start.min(text.len())..start.min(text.len()), 9, |byte| byte.is_ascii_lowercase())
-                .end;
+    let word = start..run_end(text, start.min(text.len()), 9, |byte| byte.is_ascii_lowercase());
     match text.get(word) {
         Some(word) if WORDS.contains(word) => {
             phrases(text, twelve.saturating_sub(260)..text.len().min(twelve + 280))

@@ -11,7 +11,7 @@ use super::assignment::Assignment;
 use super::bounds::{is_name_byte, unquote};
 use super::lines::Line;
 use crate::decode::EDGE;
-use crate::decode::runs::{skip_while, widen};
+use crate::decode::runs::{run_start, skip_while};
 use crate::detect::heuristics::names::{self, is_upper};
 use crate::detect::heuristics::{Setting, appearance, identifiers};
 
@@ -78,7 +78,7 @@ impl Separator {
             [b',' | b';', b' ' | b'\n' | b'\r', ..] => None,
             [] | [b'\n' | b'\r', ..] => {
                 let is_in_cell = |byte: u8| is_name_byte(byte) || is_dress(byte) || byte == b' ';
-                let cell = widen(text, name.start..name.start, MAX_HEADING, is_in_cell).start;
+                let cell = run_start(text, name.start, MAX_HEADING, is_in_cell);
                 let lead = cell.saturating_sub(3)..name.start;
                 let is_code = text[lead.clone()].contains_str(", ");
                 Self::ALL

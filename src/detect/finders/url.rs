@@ -8,7 +8,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use crate::decode::is_quote;
-use crate::decode::runs::{skip_while, widen};
+use crate::decode::runs::{run_end, skip_while};
 use crate::detect::heuristics::appearance;
 
 const MAX_USER: usize = 100;
@@ -18,12 +18,12 @@ const PASSWORD_LEN: Range<usize> = 3..200;
 pub fn password(text: &[u8], at: usize) -> Option<Range<usize>> {
     let is_in_url = |byte: u8| byte > b' ' && !is_quote(byte);
     let user = after_scheme(text, at)?;
-    let colon = widen(text, user..user, MAX_USER, |byte| is_in_url(byte) && !b":/?#".contains(&byte)).end;
+    let colon = run_end(text, user, MAX_USER, |byte| is_in_url(byte) && !b":/?#".contains(&byte));
     if text.get(colon) != Some(&b':') || is_host_and_port(&text[user..colon], &text[colon + 1..]) {
         return None;
     }
     let start = colon + 1;
-    let rest = &text[start..widen(text, start..start, PASSWORD_LEN.end + 1, is_in_url).end];
+    let rest = &text[start..run_end(text, start, PASSWORD_LEN.end + 1, is_in_url)];
     let len = password_len(rest, &text[start..]).filter(|len| PASSWORD_LEN.contains(len))?;
     let decoded: Vec<u8> = percent_encoding::percent_decode(&rest[..len]).collect();
     (!appearance::is_placeholder(&decoded) && !decoded.starts_with(b"${")).then_some(start..start + len)
@@ -79,7 +79,7 @@ fn is_unlike_a_path(password: &[u8]) -> bool {
 
 /// A name with a dot in it or a port after it, or this machine.
 fn is_surely_host(text: &[u8]) -> bool {
-    let end = widen(text, 0..0, 255, |byte| byte.is_ascii_alphanumeric() || b".-_".contains(&byte)).end;
+    let end = run_end(text, 0, 255, |byte| byte.is_ascii_alphanumeric() || b".-_".contains(&byte));
     text[..end].contains(&b'.')
         || &text[..end] == b"localhost"
         || matches!(text[end..], [b':', b'0'..=b'9', ..])

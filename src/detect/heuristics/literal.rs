@@ -17,7 +17,7 @@ use bstr::ByteSlice;
 
 use super::vocabulary::words;
 use super::{Holds, Setting, appearance, identifiers, names};
-use crate::decode::runs::widen;
+use crate::decode::runs::run_start;
 use crate::decode::{EDGE, is_quote};
 
 /// How much of the line before a name is read.
@@ -32,7 +32,7 @@ const DECLARING: [&str; 11] =
 
 /// The line before the name that starts at `at`.
 fn lead_of(text: &[u8], at: usize) -> &[u8] {
-    &text[widen(text, at..at, MAX_LEAD, |byte| byte != b'\n').start..at]
+    &text[run_start(text, at, MAX_LEAD, |byte| byte != b'\n')..at]
 }
 
 /// Whether the line shows that the name at `name` is being used, and that the `value` after it is not assigned to it.

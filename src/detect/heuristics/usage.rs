@@ -16,7 +16,7 @@ use regex::bytes::Regex;
 use super::identifiers;
 use super::vocabulary::{VOCABULARY, words};
 use crate::decode::EDGE;
-use crate::decode::runs::{starts_with_escape, widen};
+use crate::decode::runs::{run_end, run_start, starts_with_escape, widen};
 
 /// How much of the line is read on each side of the word.
 const MAX_CONTEXT: usize = 120;
@@ -121,8 +121,8 @@ fn labels_a_name(label: &[u8]) -> bool {
 fn label_before(before: &[u8]) -> Option<&[u8]> {
     let is_quote = |byte: u8| b"\"'".contains(&byte) || byte == EDGE;
     let end = before.len();
-    let tie = widen(before, end..end, 5, |byte| is_quote(byte) || b" =:".contains(&byte)).start;
-    let label = widen(before, tie..tie, 60, |byte| byte.is_ascii_alphanumeric() || byte == b'_').start;
+    let tie = run_start(before, end, 5, |byte| is_quote(byte) || b" =:".contains(&byte));
+    let label = run_start(before, tie, 60, |byte| byte.is_ascii_alphanumeric() || byte == b'_');
     // In `-u user:Summer2024`, the colon parts a login from its password.
     let is_assignment = before[tie..].contains(&b'=') || before[tie..].contains(&b':') && end - tie > 1;
     is_assignment.then_some(&before[label..tie])
@@ -138,8 +138,8 @@ fn is_in_longer_name(before: &[u8], word: &[u8], after: &[u8]) -> bool {
 fn is_path_segment(before: &[u8], after: &[u8]) -> bool {
     let is_path_byte = |byte: u8| byte.is_ascii_alphanumeric() || b"/\\._-~@".contains(&byte);
     let is_slash = |byte: &u8| b"/\\".contains(byte);
-    let start = &before[widen(before, before.len()..before.len(), MAX_CONTEXT, is_path_byte).start..];
-    let rest = after[..widen(after, 0..0, MAX_CONTEXT, is_path_byte).end].trim_end_with(|last| last == '.');
+    let start = &before[run_start(before, before.len(), MAX_CONTEXT, is_path_byte)..];
+    let rest = after[..run_end(after, 0, MAX_CONTEXT, is_path_byte)].trim_end_with(|last| last == '.');
     if !start.last().is_none_or(is_slash) || !rest.first().is_none_or(|next| is_slash(next) || *next == b'.')
     {
         return false;

@@ -1,59 +1,55 @@
 //! Where a block's raw bytes may hold a value that the hunt's own samples would not show there.
 //!
-//! Those samples are enough for a short value that every JSON writer leaves as it is. Two kinds need more:
-//!
-//! - One with a quote, a backslash or an accent is escaped in ways that differ by writer and by depth. What stands
-//!   between those bytes is not, so `Tr"ub4dor&3x` is looked for as `ub4` and `dor&3x`.
-//! - A long one is sampled only where a copy may start, and would run out of the region around that. So it is sampled
-//!   again at intervals.
+//! Those samples are enough for a value that every JSON writer leaves as it is. One with a quote, a backslash or an
+//! accent is escaped in ways that differ by writer and by depth. What stands between those bytes is not, so
+//! `Tr"ub4dor&3x` is looked for as `ub4` and `dor&3x`. Where too little stands between them, as in `пароль`, a letter
+//! is looked for in each of its spellings: `п`, `u043f` and `%d0`.
 
 use std::ops::Range;
 
 use aho_corasick::AhoCorasick;
+use bstr::ByteSlice;
 
-use super::samples::{MIN_SAMPLED, Sample, Samples};
-use crate::decode::{Regions, is_plain};
+use super::samples::MIN_SAMPLED;
+use crate::decode::is_plain;
 
 /// Any stretch of a value that is long enough to be found holds one whole chunk.
 const CHUNK: usize = MIN_SAMPLED / 2;
 /// A shorter beacon would be seen everywhere.
 const MIN_BEACON: usize = 3;
 
-pub struct Beacons {
-    plain_parts: Option<AhoCorasick>,
-    of_long_values: Option<Samples>,
-}
+pub struct Beacons(Option<AhoCorasick>);
 
 impl Beacons {
-    /// Takes each value with the length of its start that has no samples throughout.
-    /// `None` if some value has too little that is plain, so that raw bytes cannot tell.
-    pub fn of<'v>(values: impl Iterator<Item = (&'v [u8], usize)>) -> Option<Self> {
-        let (mut parts, mut samples) = (Vec::new(), Vec::new());
-        for (value, unsampled) in values {
-            if value.iter().all(|&byte| is_plain(byte)) {
-                let starts = (0..unsampled).step_by(Regions::MAX_VALUE_LEN / 2);
-                let starts = starts.filter(|_| unsampled > Regions::MAX_VALUE_LEN);
-                samples.extend(starts.flat_map(|start| Sample::all_of(0, value, start..=start, false)));
-                continue;
-            }
+    /// `None` if some value is little but quotes and backslashes, so that raw bytes cannot tell.
+    pub fn of<'v>(values: impl Iterator<Item = &'v [u8]>) -> Option<Self> {
+        let mut beacons = Vec::new();
+        for value in values.filter(|value| !value.iter().all(|&byte| is_plain(byte))) {
             // A short value is found only whole.
-            for chunk in value.chunks_exact(if value.len() < MIN_SAMPLED { value.len() } else { CHUNK }) {
-                let longest = chunk.split(|&byte| !is_plain(byte)).max_by_key(|part| part.len());
-                parts.push(longest.filter(|part| part.len() >= MIN_BEACON)?);
+            let len = if value.len() < MIN_SAMPLED { value.len() } else { CHUNK };
+            for start in (0..=value.len() - len).step_by(len) {
+                beacons.extend(beacons_of(value, start..start + len)?);
             }
         }
-        let plain_parts = AhoCorasick::builder().ascii_case_insensitive(true).build(&parts).ok()?;
-        Some(Self {
-            plain_parts: (!parts.is_empty()).then_some(plain_parts),
-            of_long_values: (!samples.is_empty()).then(|| Samples::new(samples)),
-        })
+        let search = AhoCorasick::builder().ascii_case_insensitive(true).build(&beacons).ok()?;
+        Some(Self((!beacons.is_empty()).then_some(search)))
     }
 
     pub fn find(&self, block: &[u8]) -> impl Iterator<Item = Range<usize>> {
-        let parts =
-            self.plain_parts.iter().flat_map(move |parts| parts.find_iter(block).map(|found| found.range()));
-        parts.chain(
-            self.of_long_values.iter().flat_map(move |samples| samples.seeds(block).map(|(at, _)| at..at)),
-        )
+        self.0.iter().flat_map(move |search| search.find_iter(block).map(|found| found.range()))
     }
+}
+
+/// However this chunk of the value is spelled, one of these is in it.
+fn beacons_of(value: &[u8], chunk: Range<usize>) -> Option<Vec<Vec<u8>>> {
+    let longest = value[chunk.clone()].split(|&byte| !is_plain(byte)).max_by_key(|part| part.len())?;
+    if longest.len() >= MIN_BEACON {
+        return Some(vec![longest.to_vec()]);
+    }
+    let (start, end, letter) = value
+        .char_indices()
+        .find(|&(start, end, letter)| !letter.is_ascii() && start < chunk.end && end > chunk.start)?;
+    let in_json = format!("u{:04x}", letter.encode_utf16(&mut [0; 2])[0]);
+    let in_url = format!("%{:02x}", value[start]);
+    Some(vec![value[start..end].to_vec(), in_json.into(), in_url.into()])
 }

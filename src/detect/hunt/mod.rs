@@ -71,6 +71,7 @@ pub struct Hunter {
 impl Hunter {
     pub fn new(mut needles: Vec<Needle>) -> Self {
         let mut sampled = Vec::new();
+        let mut waymarks = Vec::new();
         let mut short = Vec::new();
         let mut divisible = Vec::new();
         for (index, needle) in needles.iter_mut().enumerate() {
@@ -83,6 +84,8 @@ impl Hunter {
             }
             let starts = needle.fixed.saturating_sub(MIN_START - MIN_ELIDED)..=needle.fixed;
             sampled.extend(Sample::all_of(index, value, starts, divisible[index]));
+            let unsampled = if divisible[index] { needle.fixed } else { value.len() };
+            waymarks.extend(samples::waymarks(value, unsampled));
         }
         short.sort_by_key(|(spelling, _)| std::cmp::Reverse(spelling.len()));
         short.dedup();
@@ -91,7 +94,7 @@ impl Hunter {
         Self {
             needles,
             divisible,
-            samples: Samples::new(sampled),
+            samples: Samples::new(sampled, waymarks),
             short: short.into_iter().rev().collect(),
             short_search,
             beacons: OnceLock::new(),
@@ -100,12 +103,8 @@ impl Hunter {
 
     /// Adds to `regions` wherever the raw bytes of a block may hold a copy. `None`: they cannot tell.
     pub fn narrow(&self, block: &[u8], mut regions: Regions) -> Option<Regions> {
-        let beacons = self.beacons.get_or_init(|| {
-            Beacons::of(self.needles.iter().zip(&self.divisible).map(|(needle, &is_divisible)| {
-                let value = needle.value.expose();
-                (value, if is_divisible { needle.fixed } else { value.len() })
-            }))
-        });
+        let beacons =
+            self.beacons.get_or_init(|| Beacons::of(self.needles.iter().map(|needle| needle.value.expose())));
         let beacons = beacons.as_ref()?.find(block);
         let seeds = self.samples.seeds(block).map(|(at, _)| at..at);
         for found in seeds.chain(self.short_matches(block)).chain(beacons) {

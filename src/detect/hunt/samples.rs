@@ -7,6 +7,7 @@ use std::ops::RangeInclusive;
 use fearless_simd::dispatch;
 use rustc_hash::FxHashMap;
 
+use crate::decode::Regions;
 use crate::decode::lanes::widest;
 
 pub const GRAM: usize = 6;
@@ -48,10 +49,19 @@ impl Sample {
     }
 }
 
+/// The hashes that show where the first `unsampled` bytes of a long value are. No copy is followed from there, but
+/// without them that part would lie outside the regions that are decoded.
+pub fn waymarks(value: &[u8], unsampled: usize) -> impl Iterator<Item = u64> {
+    let len = if unsampled > Regions::MAX_VALUE_LEN { unsampled } else { 0 };
+    let starts = (0..len).step_by(Regions::MAX_VALUE_LEN / 2);
+    starts.flat_map(move |start| Sample::all_of(0, value, start..=start, false)).map(|sample| sample.hash)
+}
+
 pub struct Samples {
     filter: Vec<u64>,
     samples: Vec<Sample>,
-    first_by_hash: FxHashMap<u64, u32>,
+    /// `None` for a hash that is only a waymark.
+    first_by_hash: FxHashMap<u64, Option<u32>>,
 }
 
 /// Of the first `GRAM` bytes, in any case.
@@ -88,13 +98,16 @@ fn slot(hash: u64, words: usize) -> (usize, u64) {
 }
 
 impl Samples {
-    pub fn new(mut samples: Vec<Sample>) -> Self {
-        let mut filter = vec![0; (samples.len() / 3).next_power_of_two().clamp(512, 1 << 18)];
+    pub fn new(mut samples: Vec<Sample>, waymarks: Vec<u64>) -> Self {
         let mut first_by_hash = FxHashMap::with_capacity_and_hasher(samples.len(), Default::default());
+        first_by_hash.extend(waymarks.into_iter().map(|hash| (hash, None)));
         for (index, sample) in samples.iter_mut().enumerate().rev() {
-            let (word, bits) = slot(sample.hash, filter.len());
+            sample.next = first_by_hash.insert(sample.hash, Some(index as u32)).flatten();
+        }
+        let mut filter = vec![0; (first_by_hash.len() / 3).next_power_of_two().clamp(512, 1 << 18)];
+        for &hash in first_by_hash.keys() {
+            let (word, bits) = slot(hash, filter.len());
             filter[word] |= bits;
-            sample.next = first_by_hash.insert(sample.hash, index as u32);
         }
         Self { filter, samples, first_by_hash }
     }
@@ -103,8 +116,8 @@ impl Samples {
     pub fn seeds(&self, text: &[u8]) -> impl Iterator<Item = (usize, impl Iterator<Item = &Sample>)> {
         let sample = |index: u32| &self.samples[index as usize];
         let confirmed = move |at: usize| {
-            let first = sample(*self.first_by_hash.get(&hash_near_end(&text[at..]))?);
-            Some((at, std::iter::successors(Some(first), move |last| last.next.map(sample))))
+            let first = self.first_by_hash.get(&hash_near_end(&text[at..]))?.map(sample);
+            Some((at, std::iter::successors(first, move |last| last.next.map(sample))))
         };
         dispatch!(widest(), _simd => self.passing_filter(text)).into_iter().filter_map(confirmed)
     }

@@ -2,26 +2,26 @@
 
 use std::collections::BTreeSet;
 
+use rustc_hash::FxHashMap;
+
 use super::typeset;
-use crate::detect::finders::assignment;
 use crate::detect::finders::command::{COMMANDS, Command};
+use crate::detect::finders::{assignment, labelled};
 use crate::detect::heuristics::names::{self, Squashed};
 use crate::detect::heuristics::vocabulary::VOCABULARY;
-use crate::detect::prefilter::Anchors;
 use crate::detect::prefilter::triggers::TriggerRules;
+use crate::detect::prefilter::{Anchors, Word};
 use crate::detect::rules::{Finder, Rule, Rules, Trigger};
 use crate::model::RuleId;
 
 /// What a word in the text stands for.
 pub enum Anchor {
     /// One of a rule's prefixes.
-    Prefix { rule: RuleId, number: usize },
+    Prefix { rule: RuleId, len: usize },
     /// A word near which a rule's pattern or finder is tried.
     Near { rule: RuleId, len: usize },
-    /// The ending of a name that may hold any secret.
-    Name { len: usize },
-    /// Part of a name that some rule goes by.
-    RuleName,
+    /// The ending of a name that may hold any secret, or part of a name that some rule goes by.
+    Name,
     /// What another language calls a password or a key.
     Label { len: usize },
     /// A program that takes a password.
@@ -32,8 +32,8 @@ pub enum Anchor {
 
 pub struct Index {
     pub(super) anchors: Anchors<Anchor>,
-    /// The squashed names of the rules that go by name.
-    names: Vec<(Squashed, RuleId)>,
+    /// The rules that go by name, under each of their squashed names.
+    names: FxHashMap<Squashed, Vec<RuleId>>,
     pub(super) triggered: [TriggerRules; 3],
     /// The user's rules that nothing sets off, which must look everywhere.
     pub(super) unanchored: Vec<RuleId>,
@@ -44,36 +44,46 @@ pub struct Index {
 impl Index {
     pub fn new(rules: &Rules) -> Self {
         let mut anchors = Vec::new();
-        let mut names = Vec::new();
+        let mut names = FxHashMap::<Squashed, Vec<RuleId>>::default();
         for (rule, Rule { prefixes, .. }) in rules.iter_enumerated() {
             anchors.extend(
-                prefixes.iter().enumerate().map(|(number, word)| (&**word, Anchor::Prefix { rule, number })),
+                prefixes.iter().map(|word| (Word::exact(word), Anchor::Prefix { rule, len: word.len() })),
             );
         }
         for (rule, fields) in rules.iter_enumerated() {
-            anchors
-                .extend(fields.anchors.iter().map(|word| (&**word, Anchor::Near { rule, len: word.len() })));
-            names.extend(fields.names.iter().map(|name| (names::squash(name.as_bytes()), rule)));
+            anchors.extend(
+                fields
+                    .anchors
+                    .iter()
+                    .map(|word| (word_of(fields, word), Anchor::Near { rule, len: word.len() })),
+            );
+            for name in &fields.names {
+                names.entry(names::squash(name.as_bytes())).or_default().push(rule);
+            }
         }
-        let in_names: BTreeSet<String> =
-            rules.iter().flat_map(|rule| &rule.names).flat_map(|name| assignment::anchors_of(name)).collect();
-        for word in assignment::anchors() {
-            anchors.push((word, Anchor::Name { len: word.len() }));
+        let endings: Vec<&str> = assignment::anchors().collect();
+        for ending in &endings {
+            anchors.push((Word::in_any_case(ending).ending_word_but_before(b""), Anchor::Name));
         }
-        anchors.extend(in_names.iter().map(|word| (&**word, Anchor::RuleName)));
+        let in_names: BTreeSet<String> = rules
+            .iter()
+            .flat_map(|rule| &rule.names)
+            .flat_map(|name| assignment::anchors_of(name, &endings))
+            .collect();
+        anchors.extend(in_names.iter().map(|word| (Word::in_any_case(word), Anchor::Name)));
         for label in VOCABULARY.labels.password.texts().chain(VOCABULARY.labels.secret.texts()) {
-            anchors.push((label, Anchor::Label { len: label.len() }));
+            anchors.push((Word::in_any_case(label), Anchor::Label { len: label.len() }));
         }
         if let Some(rule) = rules.position(|rule| rule.finder == Some(Finder::Command)) {
             for command in COMMANDS.iter() {
-                let programs = command.programs.iter();
-                anchors.extend(
-                    programs.map(|name| (&**name, Anchor::Program { rule, command, len: name.len() })),
-                );
+                for name in &command.programs {
+                    anchors
+                        .push((Word::in_any_case(name), Anchor::Program { rule, command, len: name.len() }));
+                }
             }
         }
         if rules.iter().any(|rule| rule.trigger == Some(Trigger::Digits)) {
-            anchors.extend(typeset::ANCHORS.map(|character| (character, Anchor::Typeset)));
+            anchors.extend(typeset::ANCHORS.map(|character| (Word::exact(character), Anchor::Typeset)));
         }
         Self {
             anchors: Anchors::new(anchors),
@@ -85,14 +95,23 @@ impl Index {
         }
     }
 
-    /// The rules that go by this name.
-    pub(super) fn rules_for(&self, name: &[u8]) -> impl Iterator<Item = RuleId> + use<'_> {
+    /// The rules that go by an ending of this name, in their order.
+    pub(super) fn rules_for(&self, name: &[u8]) -> Vec<RuleId> {
         let squashed = names::squash(name);
-        self.names
-            .iter()
-            .filter(move |(ending, _)| ending.last() == squashed.last() && squashed.ends_with(ending))
-            .map(|&(_, rule)| rule)
+        let named = (0..squashed.len()).filter_map(|start| self.names.get(&squashed[start..]));
+        let mut rules: Vec<RuleId> = named.flatten().copied().collect();
+        rules.sort_unstable();
+        rules
     }
+}
+
+fn word_of(rule: &Rule, anchor: &str) -> Word {
+    let word = Word::in_any_case(anchor);
+    if rule.finder == Some(Finder::Labelled) {
+        let (before, after) = labelled::letters_around(anchor, &rule.labels);
+        return word.starting_word_but_after(&before).ending_word_but_before(&after);
+    }
+    if rule.anchors_start_words { word.starting_word_but_after(b"") } else { word }
 }
 
 fn is_unanchored(rule: &Rule) -> bool {

@@ -39,12 +39,9 @@ pub fn find(
         index.anchors.find(&text[stretch.clone()], |at, anchor| {
             let at = stretch.start + at;
             match *anchor {
-                Anchor::Prefix { rule, number } => {
-                    search.after_prefix(rule, at, rules[rule].prefixes[number].as_bytes())
-                }
+                Anchor::Prefix { rule, len } => search.after_prefix(rule, at..at + len),
                 Anchor::Near { rule, len } => search.near_anchor(rule, at..at + len),
-                Anchor::Name { len } if assignment::goes_on(text, at + len) => {}
-                Anchor::Name { .. } | Anchor::RuleName => search.under_name(at),
+                Anchor::Name => search.under_name(at),
                 Anchor::Label { len } if assignment::is_whole_label(text, at..at + len) => {
                     search.under_label(at..at + len)
                 }

@@ -66,7 +66,7 @@ impl<'a> Search<'a> {
             name == b"key"
                 || name == b"--pass"
                 || names::classify(name).is_some()
-                || index.rules_for(name).next().is_some()
+                || !index.rules_for(name).is_empty()
         })
     }
 

@@ -10,7 +10,7 @@ use smallvec::smallvec;
 use super::found::{MAX_ANCHOR_DISTANCE, Match, Matches};
 use super::index::Index;
 use super::raw_match::{RawMatch, STRONG_PREFIX, splits_word, starts_word};
-use super::wrapped::LineEnd;
+use super::wrapped::{LineEnd, is_in_token};
 use crate::decode::EDGE;
 use crate::decode::runs::widen;
 use crate::detect::finders::command::Command;
@@ -78,16 +78,16 @@ impl<'a> Search<'a> {
         self.matches
     }
 
-    pub fn after_prefix(&mut self, rule: RuleId, at: usize, prefix: &[u8]) {
-        let body = at + prefix.len();
+    pub fn after_prefix(&mut self, rule: RuleId, prefix: Range<usize>) {
+        let Range { start: at, end: body } = prefix;
         let next = self.text.get(body..body + MIN_BUILT_IN_BODY);
         let has_room = next.is_some_and(|next| next.iter().all(|&byte| byte > b' ' && byte != EDGE));
-        if !self.text[at..].iter().take(prefix.len()).eq(prefix) || self.rules[rule].is_built_in && !has_room
-        {
+        if self.rules[rule].is_built_in && !has_room {
             return;
         }
-        let must_be_proved =
-            prefix.len() < STRONG_PREFIX && prefix[0].is_ascii_alphanumeric() && !starts_word(self.text, at);
+        let must_be_proved = prefix.len() < STRONG_PREFIX
+            && self.text[at].is_ascii_alphanumeric()
+            && !starts_word(self.text, at);
         if must_be_proved && self.rules[rule].check.is_none() {
             return;
         }
@@ -97,8 +97,13 @@ impl<'a> Search<'a> {
             }
             return;
         }
-        if !must_be_proved {
+        // What is too short for the pattern may still go on in the next line, if the word ends there.
+        let misfit = self.rules[rule].lead().misfit(&self.text[body..]);
+        if !must_be_proved && !misfit.is_some_and(is_in_token) {
             self.note_line_end(rule, at, prefix.len());
+        }
+        if misfit.is_some() {
+            return;
         }
         match self.run_pattern(rule, body..self.text.len(), Anchored::Yes) {
             Some((whole, None)) if !splits_word(self.text, whole.end) => {

@@ -11,7 +11,8 @@ use regex_automata::{Anchored, Input};
 use super::found::Match;
 use super::raw_match::RawMatch;
 use super::search::Search;
-use crate::decode::runs::skip_while;
+use crate::decode::lanes::ByteSet;
+use crate::decode::runs::run_end;
 use crate::detect::finders::lines::{Line, skip_blanks};
 use crate::detect::heuristics::{appearance, identifiers};
 use crate::detect::rules::MAX_MATCH;
@@ -39,9 +40,13 @@ fn skip_margin(text: &[u8], at: usize) -> usize {
     skip_blanks(text, at + mark.map_or(0, str::len))
 }
 
+pub fn is_in_token(byte: u8) -> bool {
+    const IN_TOKEN: ByteSet = ByteSet::ALPHANUMERIC.and(b"_-.+/");
+    IN_TOKEN.has(byte)
+}
+
 fn word_end(text: &[u8], start: usize) -> usize {
-    let within = &text[..text.len().min(start + MAX_MATCH)];
-    skip_while(within, start, |byte| byte.is_ascii_alphanumeric() || b"_-.+/".contains(&byte))
+    run_end(text, start, MAX_MATCH, is_in_token)
 }
 
 impl Search<'_> {

@@ -1,45 +1,42 @@
-//! Finds every rule's anchors in one pass, in any letter case.
+//! Finds every rule's anchors in one pass.
 
-use super::buckets::{self, BucketFilter, OPENINGS};
-
-/// The bit in which a letter's two cases differ.
-const CASE: u8 = 0x20;
+use super::buckets::BucketFilter;
+use super::word::{Stencil, Word};
 
 pub struct Anchors<T> {
     filter: BucketFilter,
-    by_opening: Vec<Vec<Probe>>,
-    words: Vec<(Box<[u8]>, T)>,
+    by_opening: Vec<Group>,
+    words: Vec<(Word, T)>,
 }
 
-/// The first eight bytes of a word. Comparing those turns away nearly all that the filter lets through.
+/// The words that the filter reports with one opening.
+#[derive(Clone, Default)]
+struct Group {
+    /// What they all have around that place. It turns away most of what the filter lets through.
+    shared: Stencil,
+    probes: Vec<Probe>,
+}
+
 #[derive(Clone, Copy)]
 struct Probe {
-    bytes: u64,
-    mask: u64,
-    word: u32,
+    stencil: Stencil,
+    word: usize,
     /// How far into the word the filter reports it.
-    offset: u32,
-}
-
-fn first_eight(text: &[u8]) -> u64 {
-    let padded = || std::array::from_fn(|at| text.get(at).copied().unwrap_or(0));
-    u64::from_le_bytes(text.first_chunk().copied().unwrap_or_else(padded))
+    offset: usize,
 }
 
 impl<T> Anchors<T> {
-    pub fn new<'a>(anchors: impl IntoIterator<Item = (&'a str, T)>) -> Self {
-        let words: Vec<(Box<[u8]>, T)> =
-            anchors.into_iter().map(|(word, meaning)| (word.as_bytes().into(), meaning)).collect();
-        let mut by_opening: Vec<Vec<_>> = (0..OPENINGS).map(|_| Vec::new()).collect();
-        let (filter, offsets) =
-            BucketFilter::new(&words.iter().map(|(spelling, _)| &**spelling).collect::<Vec<_>>());
-        for (word, ((spelling, _), offset)) in words.iter().zip(offsets).enumerate() {
-            let mask_of = |byte: &u8| if byte.is_ascii_alphabetic() { !CASE } else { u8::MAX };
-            let mask = first_eight(&spelling.iter().map(mask_of).collect::<Vec<_>>());
-            let probe =
-                Probe { bytes: first_eight(spelling) & mask, mask, word: word as u32, offset: offset as u32 };
-            for opening in buckets::openings(&spelling[offset..]) {
-                by_opening[opening].push(probe);
+    pub fn new(words: Vec<(Word, T)>) -> Self {
+        let (filter, windows) =
+            BucketFilter::new(&Vec::from_iter(words.iter().map(|(word, _)| word.spelling())));
+        let mut by_opening = vec![Group::default(); filter.openings()];
+        for (word, window) in windows.into_iter().enumerate() {
+            let stencil = words[word].0.stencil(window.offset);
+            for opening in window.openings {
+                let group = &mut by_opening[opening];
+                group.shared =
+                    if group.probes.is_empty() { stencil } else { group.shared.shared_with(stencil) };
+                group.probes.push(Probe { stencil, word, offset: window.offset });
             }
         }
         Self { filter, by_opening, words }
@@ -47,15 +44,15 @@ impl<T> Anchors<T> {
 
     /// Calls `visit` with the start of each anchor, and what it stands for. Those that do not overlap come in order.
     pub fn find(&self, text: &[u8], mut visit: impl FnMut(usize, &T)) {
-        self.filter.sift(text, |at, opening| {
-            for probe in &self.by_opening[opening] {
-                let Some(start) = at.checked_sub(probe.offset as usize) else { continue };
-                if first_eight(&text[start..]) & probe.mask != probe.bytes {
-                    continue;
-                }
-                let (word, meaning) = &self.words[probe.word as usize];
-                let is_whole = |seen: &[u8]| word.len() <= 8 || seen.eq_ignore_ascii_case(word);
-                if text[start..].get(..word.len()).is_some_and(is_whole) {
+        let may_be_anchor =
+            |at, opening: usize| self.by_opening[opening].shared.fits(Stencil::read(text, at));
+        self.filter.sift(text, may_be_anchor, |at, opening| {
+            let seen = Stencil::read(text, at);
+            for probe in self.by_opening[opening].probes.iter().filter(|probe| probe.stencil.fits(seen)) {
+                let (word, meaning) = &self.words[probe.word];
+                if let Some(start) = at.checked_sub(probe.offset)
+                    && word.is_at(text, start)
+                {
                     visit(start, meaning);
                 }
             }
@@ -77,16 +74,25 @@ mod tests {
                 let spell = |random: &mut fastrand::Rng, len| -> String {
                     (0..random.usize(1..len)).map(|_| alphabet[random.usize(..alphabet.len())]).collect()
                 };
-                let words: Vec<String> = (0..random.usize(1..60)).map(|_| spell(&mut random, 12)).collect();
-                let text = spell(&mut random, 5000).to_ascii_uppercase().into_bytes();
+                let words: Vec<String> = (0..random.usize(1..60)).map(|_| spell(&mut random, 24)).collect();
+                let text = [words.concat(), spell(&mut random, 5000), words.concat().to_ascii_uppercase()]
+                    .concat()
+                    .into_bytes();
+                let is_exact = |index: usize| index.is_multiple_of(2);
+                let word_of = |(index, word): (usize, &String)| {
+                    (if is_exact(index) { Word::exact(word) } else { Word::in_any_case(word) }, index)
+                };
                 let mut found = Vec::new();
-                Anchors::new(words.iter().map(String::as_str).zip(0..))
+                Anchors::new(words.iter().enumerate().map(word_of).collect())
                     .find(&text, |at, &word| found.push((word, at)));
                 found.sort_unstable();
 
                 let places = |(index, word): (usize, &String)| {
                     let seen = text.windows(word.len()).enumerate();
-                    let equal = seen.filter(|(_, seen)| seen.eq_ignore_ascii_case(word.as_bytes()));
+                    let equal = seen.filter(|(_, seen)| {
+                        *seen == word.as_bytes()
+                            || !is_exact(index) && seen.eq_ignore_ascii_case(word.as_bytes())
+                    });
                     equal.map(|(at, _)| (index, at)).collect::<Vec<_>>()
                 };
                 assert_eq!(found, words.iter().enumerate().flat_map(places).collect::<Vec<_>>());

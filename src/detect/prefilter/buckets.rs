@@ -15,11 +15,10 @@
 //! No word is ever missed, because each word's own bytes are all in its bucket.
 //!
 //! Bytes are first put into 32 classes, so that a table fits in a register and one lookup tests 64 places. A few
-//! places in a hundred pass. Two more tests ask whether any word goes on from their first three classes with their
-//! fourth, and with their fifth. No test has a branch, because none could be predicted.
+//! places in a hundred pass. A second test asks whether any word goes on from their first three classes, its opening,
+//! with their fourth. The caller adds a third. No test has a branch, because none could be predicted.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
 
 use fearless_simd::{dispatch, prelude::*, u8x64};
 
@@ -32,8 +31,6 @@ const DEPTH: usize = 4;
 const MAX_PLANES: usize = 4;
 const CLASSES: usize = 32;
 const TRIPLES: usize = CLASSES.pow(3);
-/// How many groups there are of the ways in which a word can start.
-pub const OPENINGS: usize = 4093;
 /// How much text takes each step at a time.
 const CHUNK: usize = 1024;
 
@@ -47,7 +44,7 @@ const fn classes_from(first: u8) -> [u8; CLASSES] {
             b')' => b'j' & 31,
             b'0' => b'q' & 31,
             b'1' => b'z' & 31,
-            b'/' | b':' | b'=' | b'+' => 28,
+            b'/' | b':' | b'+' => 28,
             b'-' | b'.' => 29,
             b'2'..=b'9' => 30,
             _ => 27,
@@ -130,19 +127,28 @@ impl Bucket {
 pub struct BucketFilter {
     /// For each plane, offset and class, a bit for each bucket that allows it.
     planes: [[[u8; CLASSES]; DEPTH]; MAX_PLANES],
-    /// For each three classes that start a word, a bit for each class that may come fourth, and the same for the fifth.
-    followers: Box<[[u32; 2]; TRIPLES]>,
+    by_triple: Box<[Opening; TRIPLES]>,
+    openings: usize,
+}
+
+/// Three classes that start some word's window.
+#[derive(Clone, Copy, Default)]
+struct Opening {
+    /// A bit for each class that may come next.
+    followers: u32,
+    number: u32,
+}
+
+/// Where, and with which openings, [`BucketFilter::sift`] reports a word.
+pub struct Window {
+    pub offset: usize,
+    pub openings: Vec<usize>,
 }
 
 #[inline(always)]
 fn classes<S: Simd>(lanes: Lanes<S>) -> u8x64<S> {
     let low = Lanes(lanes.0 & 31);
     lanes.between(b'@', LAST_LETTER).select(low.look_up(&LETTERS), low.look_up(&SIGNS))
-}
-
-/// The openings with which [`BucketFilter::sift`] may report a word.
-pub fn openings(word: &[u8]) -> BTreeSet<usize> {
-    Bucket::of(word).triples().map(|triple| triple % OPENINGS).collect()
 }
 
 /// More buckets let less through, but that pays only where a lookup is one instruction.
@@ -176,8 +182,7 @@ fn share_buckets(words: &[&[u8]], count: usize) -> (Vec<Bucket>, Vec<usize>) {
 }
 
 impl BucketFilter {
-    /// Also returns how far into each word it will be reported.
-    pub fn new(words: &[&[u8]]) -> (Self, Vec<usize>) {
+    pub fn new(words: &[&[u8]]) -> (Self, Vec<Window>) {
         let (buckets, offsets) = share_buckets(words, 8 * dispatch!(widest(), simd => plane_count(simd)));
         let mut planes = [[[0; _]; _]; MAX_PLANES];
         for (number, bucket) in buckets.into_iter().enumerate() {
@@ -187,31 +192,62 @@ impl BucketFilter {
                 }
             }
         }
-        let mut followers: Box<[_; TRIPLES]> = vec![[0; 2]; TRIPLES].try_into().expect("it has that length");
-        for (word, &offset) in words.iter().zip(&offsets) {
-            let window @ Bucket([.., fourth]) = Bucket::of(&word[offset..]);
-            let Bucket([.., fifth]) = Bucket::of(&word[offset + 1..]);
-            for triple in window.triples() {
-                let [fourths, fifths] = &mut followers[triple];
-                (*fourths, *fifths) = (*fourths | fourth.classes, *fifths | fifth.classes);
-            }
-        }
-        (Self { planes, followers }, offsets)
+        let by_triple = vec![Opening::default(); TRIPLES].try_into().ok().expect("it has that length");
+        let mut filter = Self { planes, by_triple, openings: 0 };
+        let windows =
+            words.iter().zip(offsets).map(|(word, offset)| filter.add_window(word, offset)).collect();
+        (filter, windows)
     }
 
-    /// Calls `visit`, in order, with each place that passes, and its opening.
-    pub fn sift(&self, text: &[u8], mut visit: impl FnMut(usize, usize)) {
+    fn add_window(&mut self, word: &[u8], offset: usize) -> Window {
+        let window @ Bucket([.., fourth]) = Bucket::of(&word[offset..]);
+        let mut openings = Vec::new();
+        for triple in window.triples() {
+            let opening = &mut self.by_triple[triple];
+            if opening.followers == 0 {
+                opening.number = self.openings as u32;
+                self.openings += 1;
+            }
+            opening.followers |= fourth.classes;
+            openings.push(opening.number as usize);
+        }
+        openings.sort_unstable();
+        openings.dedup();
+        Window { offset, openings }
+    }
+
+    /// How many openings there are. They are numbered from zero.
+    pub fn openings(&self) -> usize {
+        self.openings
+    }
+
+    /// Calls `visit`, in order, with each place that passes both tests and the caller's, and with its opening.
+    pub fn sift(
+        &self,
+        text: &[u8],
+        passes: impl Fn(usize, usize) -> bool,
+        mut visit: impl FnMut(usize, usize),
+    ) {
         let (mut classes, mut places) = ([0; _], [0; _]);
         for start in (0..text.len()).step_by(CHUNK) {
             let count = dispatch!(widest(), simd => {
                 let count = self.first_test(simd, &text[start..], &mut classes, &mut places);
-                let count = self.later_test::<0>(&classes, &mut places, count);
-                self.later_test::<1>(&classes, &mut places, count)
+                let count = keep(&mut places, count, #[inline(always)] |at| {
+                    self.opening_at(&classes, at).followers.wrapping_shr(classes[at + 3].into()) & 1 == 1
+                });
+                keep(&mut places, count, #[inline(always)] |at| {
+                    passes(start + at, self.opening_at(&classes, at).number as usize)
+                })
             });
-            for at in places[..count].iter().map(|&at| usize::from(at)).filter(|at| start + at < text.len()) {
-                visit(start + at, triple_at(&classes, at) % OPENINGS);
+            for at in places[..count].iter().map(|&at| usize::from(at)) {
+                visit(start + at, self.opening_at(&classes, at).number as usize);
             }
         }
+    }
+
+    #[inline(always)]
+    fn opening_at(&self, classes: &Classes, at: usize) -> Opening {
+        self.by_triple[triple(classes[at..].first_chunk().copied().unwrap_or_default())]
     }
 
     /// Fills `places` with those of the text's first chunk that fit some bucket, and returns their number.
@@ -220,7 +256,7 @@ impl BucketFilter {
         let blocks = buffer.as_chunks_mut::<64>().0;
         for_each_block(
             simd,
-            &text[..text.len().min(CHUNK + DEPTH + 1)],
+            &text[..text.len().min(CHUNK + DEPTH)],
             #[inline(always)]
             |block, lanes| blocks[block] = classes(lanes).into(),
         );
@@ -238,24 +274,18 @@ impl BucketFilter {
         }
         count
     }
+}
 
-    /// Keeps those of the first `count` places where that follower fits, and returns their number.
-    #[inline(always)]
-    fn later_test<const FOLLOWER: usize>(
-        &self,
-        classes: &Classes,
-        places: &mut Places,
-        count: usize,
-    ) -> usize {
-        let mut kept = 0;
-        for index in 0..count.min(CHUNK) {
-            let at = usize::from(places[index]) % CHUNK;
-            places[kept % CHUNK] = at as u16;
-            let allowed = self.followers[triple_at(classes, at)][FOLLOWER];
-            kept += allowed.wrapping_shr(classes[at + 3 + FOLLOWER].into()) as usize & 1;
-        }
-        kept
+/// Keeps those of the first `count` places that pass, and returns their number.
+#[inline(always)]
+fn keep(places: &mut Places, count: usize, passes: impl Fn(usize) -> bool) -> usize {
+    let mut kept = 0;
+    for index in 0..count.min(CHUNK) {
+        let at = usize::from(places[index]) % CHUNK;
+        places[kept % CHUNK] = at as u16;
+        kept += usize::from(passes(at));
     }
+    kept
 }
 
 type Classes = [u8; CHUNK + 64];
@@ -277,11 +307,6 @@ fn list_ones(mut mask: u64, offset: usize, places: &mut [u16]) -> usize {
         }
     }
     count
-}
-
-#[inline(always)]
-fn triple_at(classes: &Classes, at: usize) -> usize {
-    triple(classes[at..].first_chunk().copied().unwrap_or_default())
 }
 
 /// Hashes the first three classes into fifteen bits. The factor shifts the fourth out, and makes collisions rare.

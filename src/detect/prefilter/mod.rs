@@ -7,5 +7,7 @@
 mod anchors;
 mod buckets;
 pub mod triggers;
+mod word;
 
 pub use anchors::Anchors;
+pub use word::Word;

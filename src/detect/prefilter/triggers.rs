@@ -16,7 +16,7 @@ use crate::model::RuleId;
 /// What may stand between the words of a phrase, and between the groups of a number.
 const SPACES: ByteSet = ByteSet::of(b" \t\n\x0B\x0C\r)*+,");
 const SEPARATORS: ByteSet = SPACES.and(b"-.");
-const IN_WORD: ByteSet = ByteSet::of(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._");
+const IN_WORD: ByteSet = ByteSet::ALPHANUMERIC.and(b"-._");
 
 impl Trigger {
     /// Where a rule's pattern may match for this run.

@@ -6,6 +6,7 @@
 mod checks;
 pub mod gitleaks;
 mod kinds;
+mod lead;
 mod numbers;
 mod phone;
 mod usable;
@@ -14,7 +15,6 @@ use std::collections::HashSet;
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, bail, ensure};
-use include_dir::{Dir, include_dir};
 use jiff::SignedDuration;
 use regex_automata::meta::Regex;
 use regex_automata::util::syntax;
@@ -24,14 +24,12 @@ use typed_index_collections::TiSlice;
 
 pub use checks::{CheckResult, ValueCheck};
 pub use kinds::{ExpiryFormat, Finder, IdentityFormat, Judge, Specificity, Trigger};
+pub use lead::Lead;
 pub use usable::why_unusable;
 
 use crate::model::{Class, Confidence, RuleId, Severity, Text};
 
 pub type Rules = TiSlice<RuleId, Rule>;
-
-static SECRETS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/rules/secrets");
-static PII: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/rules/pii");
 
 /// One kind of secret or personal data. `docs/detection.md` describes each field.
 #[derive(Debug, Default, Deserialize, Serialize)]
@@ -55,6 +53,8 @@ pub struct Rule {
     pub prefixes: Vec<String>,
     /// `pattern` is searched for around these, in any case.
     pub anchors: Vec<String>,
+    /// An anchor counts only at the start of a word, so that `nif` is not seen in "manifest".
+    pub anchors_start_words: bool,
     /// `pattern` must be the whole value of a variable whose name ends in one of these.
     pub names: Vec<String>,
     /// For the finder `labelled`: what the field or column is called. Each holds one of the `anchors`.
@@ -100,7 +100,9 @@ pub struct Rule {
     #[serde(skip)]
     pub only_adds: bool,
     #[serde(skip)]
-    compiled: OnceLock<Compiled>,
+    compiled: OnceLock<Box<Compiled>>,
+    #[serde(skip)]
+    lead: OnceLock<Lead>,
 }
 
 #[derive(Debug)]
@@ -150,7 +152,12 @@ impl Rule {
 
     /// Compiled on first use: most runs need a handful of the rules.
     pub fn compiled(&self) -> &Compiled {
-        self.compiled.get_or_init(|| self.compile().expect("patterns are checked when loaded, or by a test"))
+        self.compiled
+            .get_or_init(|| Box::new(self.compile().expect("patterns are checked when loaded, or by a test")))
+    }
+
+    pub fn lead(&self) -> &Lead {
+        self.lead.get_or_init(|| Lead::of(&self.pattern))
     }
 
     fn compile(&self) -> Result<Compiled> {
@@ -240,10 +247,8 @@ struct RuleFile {
 }
 
 pub fn built_in() -> Vec<Rule> {
-    let files = SECRETS.files().chain(PII.files());
-    let parsed =
-        files.map(|file| toml::from_slice::<RuleFile>(file.contents()).expect("a test loads every rule"));
-    let mut rules: Vec<Rule> = parsed.flat_map(|file| file.rule).collect();
+    let folders: [Vec<RuleFile>; 2] = [crate::data::built_in!("secrets"), crate::data::built_in!("pii")];
+    let mut rules: Vec<Rule> = folders.into_iter().flatten().flat_map(|file| file.rule).collect();
     for rule in &mut rules {
         rule.is_built_in = true;
         if rule.class == Class::Secret {

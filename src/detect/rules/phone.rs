@@ -4,9 +4,8 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 /// By calling code and then by length, the digits that a national number can start with.
-static PLANS: LazyLock<HashMap<String, HashMap<String, String>>> = LazyLock::new(|| {
-    toml::from_str(include_str!("../../../rules/phone-numbers.toml")).expect("a test loads the plans")
-});
+static PLANS: LazyLock<HashMap<String, HashMap<String, String>>> =
+    LazyLock::new(|| crate::data::built_in!("phone-numbers"));
 
 const NORTH_AMERICA: &str = "1";
 const BRITAIN: &str = "44";

@@ -91,7 +91,7 @@ pub struct Signs {
 
 impl Described {
     fn load() -> Self {
-        toml::from_str(include_str!("../../../rules/personal/signs.toml")).expect("a test loads the signs")
+        crate::data::built_in!("personal/signs")
     }
 }
 

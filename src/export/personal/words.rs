@@ -13,9 +13,7 @@ use crate::decode::runs::widen;
 /// A shorter stem would make a word of `Ted` or `Kelly`.
 const MIN_STEM: usize = 4;
 
-pub static WORDS: LazyLock<Words> = LazyLock::new(|| {
-    toml::from_str(include_str!("../../../rules/personal/words.toml")).expect("a test loads the lists")
-});
+pub static WORDS: LazyLock<Words> = LazyLock::new(|| crate::data::built_in!("personal/words"));
 
 static COMMON: LazyLock<FxHashSet<&str>> = LazyLock::new(|| {
     let lines = include_str!("../../../rules/personal/common-words.txt").lines();

@@ -1,0 +1,11 @@
+//! The data under `rules/`, as `build.rs` has prepared it.
+
+/// Reads a file by its name without the ending, or a folder as a list of its files.
+macro_rules! built_in {
+    ($name:literal) => {
+        serde_json::from_str(include_str!(concat!(env!("OUT_DIR"), "/", $name, ".json")))
+            .expect(concat!("a test loads rules/", $name))
+    };
+}
+
+pub(crate) use built_in;
