@@ -190,5 +190,5 @@ fn logged_by(findings: &Findings, value: &Value) -> Option<Timestamp> {
             .filter(|_| !has_records && file.modified > MIN_FILE_TIME);
         copy.label.time.filter(|_| has_records).or(changed)
     };
-    value.tally.listed.iter().filter_map(of_copy).min()
+    value.tally.listed.iter().filter_map(|copy| of_copy(copy)).min()
 }

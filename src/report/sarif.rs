@@ -54,7 +54,7 @@ pub fn render(report: &Report, checkout: &Path) -> Value {
         );
         notifications.insert(0, json!({"level": "warning", "message": {"text": text}}));
     }
-    json!({
+    let mut document = json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
@@ -67,10 +67,13 @@ pub fn render(report: &Report, checkout: &Path) -> Value {
             }},
             "columnKind": "utf16CodeUnits",
             "invocations": [{"executionSuccessful": true, "toolExecutionNotifications": notifications}],
-            "results": log.results,
+            "results": [],
             "properties": {"suppressed": report.suppressed},
         }],
-    })
+    });
+    // The macro would copy them, and they can take tens of megabytes.
+    document["runs"][0]["results"] = log.results.into();
+    document
 }
 
 fn first_in_each_file(leak: &Leak) -> Vec<&Occurrence> {

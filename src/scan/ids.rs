@@ -98,7 +98,7 @@ impl Findings {
             ])
         };
         let mut ids: Vec<String> =
-            value.tally.entry.as_deref().into_iter().chain(&value.tally.listed).map(of_line).collect();
+            value.tally.entry.iter().chain(&value.tally.listed).map(|copy| of_line(copy)).collect();
         while ids.first().is_some_and(|id| !taken.insert(id.clone())) {
             ids[0] = short_id(&[ids[0].as_bytes()]);
         }
@@ -175,6 +175,11 @@ impl Value {
 
     /// First the one that names it. That is one which a rule finds, because `--ask-value` may turn up earlier bare ones.
     fn copies(&self) -> impl Iterator<Item = &Location> {
-        self.first_given.as_deref().or(self.tally.entry.as_deref()).into_iter().chain(&self.tally.listed)
+        self.first_given
+            .as_ref()
+            .or(self.tally.entry.as_ref())
+            .into_iter()
+            .chain(&self.tally.listed)
+            .map(|copy| &**copy)
     }
 }

@@ -1,6 +1,7 @@
 //! Counts the copies of one value in bounded memory, with the same result in any order.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 
@@ -40,9 +41,9 @@ pub struct FileCount {
 pub struct Tally {
     /// In the order of the files, repeats included.
     counts: Vec<FileCount>,
-    pub listed: Vec<Location>,
+    pub listed: Vec<Arc<Location>>,
     /// The copy that best explains how the value got in.
-    pub entry: Option<Box<Location>>,
+    pub entry: Option<Arc<Location>>,
     /// The times of the first copy and of the last.
     pub seen: Option<(Timestamp, Timestamp)>,
     /// Of all the copies, listed or not.
@@ -96,11 +97,10 @@ impl Tally {
         if copy.is_in_database {
             self.conversations.extend(copy.label.conversation.clone());
         }
+        let copy = Arc::new(copy);
         if self.entry.as_ref().is_none_or(|entry| copy.lateness() < entry.lateness()) {
-            self.entry = Some(Box::new(copy.clone()));
+            self.entry = Some(copy.clone());
         }
-        // Most values have one copy, and a vector would start with room for four.
-        self.listed.reserve_exact(usize::from(self.listed.is_empty()));
         self.listed.push(copy);
         if self.listed.len() >= MAX_LISTED.next_power_of_two() {
             self.trim();
@@ -127,9 +127,10 @@ impl Tally {
         self.trim();
         let with_own: Vec<FileId> =
             self.counts.iter().filter(|count| !count.is_repeat).map(|count| count.file).collect();
-        let is_counted = |copy: &Location| !copy.is_repeat || with_own.binary_search(&copy.file).is_err();
+        let is_counted =
+            |copy: &Arc<Location>| !copy.is_repeat || with_own.binary_search(&copy.file).is_err();
         self.listed.retain(is_counted);
-        if let Some(entry) = self.entry.as_deref().filter(|entry| is_counted(entry))
+        if let Some(entry) = self.entry.as_ref().filter(|entry| is_counted(entry))
             && !self.listed.iter().any(|copy| copy.file == entry.file && copy.position == entry.position)
         {
             self.listed.pop();

@@ -1,6 +1,7 @@
 //! A distinct value, with all that both passes have learned about it.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::candidates::Candidate;
 use super::tally::{self, FileCount, Location, Tally};
@@ -48,7 +49,7 @@ pub struct Value {
     /// Those of the copies that a rule recognises by themselves. The others are bare.
     pub given: Vec<FileCount>,
     /// The entry among those.
-    pub(super) first_given: Option<Box<Location>>,
+    pub(super) first_given: Option<Arc<Location>>,
     /// Its bare copies count. Otherwise it is too ordinary for that, or is also a name.
     pub is_hunted: bool,
 }

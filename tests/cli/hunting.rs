@@ -162,6 +162,20 @@ fn an_asked_value_is_hunted_whatever_it_looks_like() {
 }
 
 #[test]
+fn a_value_in_another_script_is_found_in_each_spelling_far_from_anything_else() {
+    for value in ["пароль-мой", "密码是这个", "🔑🔑🗝🔑"] {
+        let (home, quiet) = (Home::new(), r"nothing to see here\n".repeat(400));
+        let in_json: String = value.encode_utf16().map(|unit| format!("\\u{unit:04X}")).collect();
+        let in_url: String = value.bytes().map(|byte| format!("%{byte:02X}")).collect();
+        let spellings = [value.to_owned(), in_json.replace(r"\u002D", "-"), in_url.replace("%2D", "-")];
+        let text: String = spellings.iter().map(|spelling| format!("{quiet}{spelling} ")).collect();
+        home.write("logs/a.jsonl", format!(r#"{{"text":"{text}"}}"#));
+        let report = home.feed(&["audit", "logs", "--ask-value", "--format", "json"], value).json();
+        assert_eq!(report["leaks"][0]["copies"], 3, "{value}");
+    }
+}
+
+#[test]
 fn a_value_that_json_escapes_or_that_is_long_is_found_far_from_anything_else() {
     let long = format!("correct {}staple", "horse battery ".repeat(80));
     for value in [r#"Tr"ub4dor&3x"#, r"k9\vQ", "pässword-of-mine", "пароль-мой", &long] {

@@ -53,3 +53,15 @@ fn beacons_of(value: &[u8], chunk: Range<usize>) -> Option<Vec<Vec<u8>>> {
     let in_url = format!("%{:02x}", value[start]);
     Some(vec![value[start..end].to_vec(), in_json.into(), in_url.into()])
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_in_another_script_leaves_other_text_undecoded() {
+        let beacons = Beacons::of(["пароль-мой".as_bytes()].into_iter()).unwrap();
+        assert_eq!(beacons.find(b"nothing to see here").count(), 0);
+        assert_eq!(beacons.find(br"see \u043F").count(), 1);
+    }
+}

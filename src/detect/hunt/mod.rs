@@ -71,7 +71,6 @@ pub struct Hunter {
 impl Hunter {
     pub fn new(mut needles: Vec<Needle>) -> Self {
         let mut sampled = Vec::new();
-        let mut waymarks = Vec::new();
         let mut short = Vec::new();
         let mut divisible = Vec::new();
         for (index, needle) in needles.iter_mut().enumerate() {
@@ -85,7 +84,7 @@ impl Hunter {
             let starts = needle.fixed.saturating_sub(MIN_START - MIN_ELIDED)..=needle.fixed;
             sampled.extend(Sample::all_of(index, value, starts, divisible[index]));
             let unsampled = if divisible[index] { needle.fixed } else { value.len() };
-            waymarks.extend(samples::waymarks(value, unsampled));
+            sampled.extend(Sample::waymarks(value, unsampled));
         }
         short.sort_by_key(|(spelling, _)| std::cmp::Reverse(spelling.len()));
         short.dedup();
@@ -94,7 +93,7 @@ impl Hunter {
         Self {
             needles,
             divisible,
-            samples: Samples::new(sampled, waymarks),
+            samples: Samples::new(sampled),
             short: short.into_iter().rev().collect(),
             short_search,
             beacons: OnceLock::new(),

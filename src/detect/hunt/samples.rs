@@ -5,7 +5,6 @@
 use std::ops::RangeInclusive;
 
 use fearless_simd::dispatch;
-use rustc_hash::FxHashMap;
 
 use crate::decode::Regions;
 use crate::decode::lanes::widest;
@@ -19,12 +18,14 @@ pub const MIN_SAMPLED: usize = GRAM + TEXT_STRIDE - 1;
 /// The shortest stretch from the middle of a value that is sure to be found.
 pub const MIN_FRAGMENT: usize = GRAM + TEXT_STRIDE * VALUE_STRIDE - 1;
 
+/// The `needle` of a sample from which no copy is followed.
+const WAYMARK: u32 = u32::MAX;
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Sample {
-    hash: u64,
+    hash: u32,
     pub needle: u32,
     pub offset: u32,
-    /// The next sample with the same hash.
-    next: Option<u32>,
 }
 
 impl Sample {
@@ -44,42 +45,40 @@ impl Sample {
             hash: hash_near_end(gram),
             needle: needle as u32,
             offset: offset as u32,
-            next: None,
         })
     }
-}
 
-/// The hashes that show where the first `unsampled` bytes of a long value are. No copy is followed from there, but
-/// without them that part would lie outside the regions that are decoded.
-pub fn waymarks(value: &[u8], unsampled: usize) -> impl Iterator<Item = u64> {
-    let len = if unsampled > Regions::MAX_VALUE_LEN { unsampled } else { 0 };
-    let starts = (0..len).step_by(Regions::MAX_VALUE_LEN / 2);
-    starts.flat_map(move |start| Sample::all_of(0, value, start..=start, false)).map(|sample| sample.hash)
+    /// The samples that show where the first `unsampled` bytes of a long value are. Without them, that part would lie
+    /// outside the regions that are decoded.
+    pub fn waymarks(value: &[u8], unsampled: usize) -> impl Iterator<Item = Self> {
+        let len = if unsampled > Regions::MAX_VALUE_LEN { unsampled } else { 0 };
+        let starts = (0..len).step_by(Regions::MAX_VALUE_LEN / 2);
+        starts.flat_map(move |start| Self::all_of(WAYMARK as usize, value, start..=start, false))
+    }
 }
 
 pub struct Samples {
     filter: Vec<u64>,
+    /// In the order of their hashes.
     samples: Vec<Sample>,
-    /// `None` for a hash that is only a waymark.
-    first_by_hash: FxHashMap<u64, Option<u32>>,
 }
 
 /// Of the first `GRAM` bytes, in any case.
 #[inline(always)]
-fn hash(bytes: &[u8; 8]) -> u64 {
+fn hash(bytes: &[u8; 8]) -> u32 {
     // The factor's low zeros shift the other bytes out.
-    (u64::from_le_bytes(*bytes) | 0x2020_2020_2020_2020)
-        .wrapping_mul(0x9E37_79B9_7F4A_7C15 << (64 - 8 * GRAM))
+    const FACTOR: u64 = 0x9E37_79B9_7F4A_7C15 << (64 - 8 * GRAM);
+    ((u64::from_le_bytes(*bytes) | 0x2020_2020_2020_2020).wrapping_mul(FACTOR) >> 32) as u32
 }
 
-fn hash_near_end(gram: &[u8]) -> u64 {
+fn hash_near_end(gram: &[u8]) -> u32 {
     let padded = || hash(&std::array::from_fn(|index| gram.get(index).copied().unwrap_or(0)));
     gram.first_chunk().map_or_else(padded, hash)
 }
 
 /// The filter's word for a hash, and its bits in that word. Looking those up is quicker than shifting.
 #[inline(always)]
-fn slot(hash: u64, words: usize) -> (usize, u64) {
+fn slot(hash: u32, words: usize) -> (usize, u64) {
     const BITS: [u64; 1024] = {
         let mut bits = [0; 1024];
         let mut index = 0;
@@ -94,30 +93,28 @@ fn slot(hash: u64, words: usize) -> (usize, u64) {
         }
         bits
     };
-    ((hash >> 35) as usize & (words - 1), BITS[(hash >> 54) as usize])
+    (hash as usize & (words - 1), BITS[(hash >> 22) as usize])
 }
 
 impl Samples {
-    pub fn new(mut samples: Vec<Sample>, waymarks: Vec<u64>) -> Self {
-        let mut first_by_hash = FxHashMap::with_capacity_and_hasher(samples.len(), Default::default());
-        first_by_hash.extend(waymarks.into_iter().map(|hash| (hash, None)));
-        for (index, sample) in samples.iter_mut().enumerate().rev() {
-            sample.next = first_by_hash.insert(sample.hash, Some(index as u32)).flatten();
-        }
-        let mut filter = vec![0; (first_by_hash.len() / 3).next_power_of_two().clamp(512, 1 << 18)];
-        for &hash in first_by_hash.keys() {
-            let (word, bits) = slot(hash, filter.len());
+    pub fn new(mut samples: Vec<Sample>) -> Self {
+        samples.sort_unstable();
+        let mut filter = vec![0; (samples.len() / 3).next_power_of_two().clamp(512, 1 << 18)];
+        for sample in &samples {
+            let (word, bits) = slot(sample.hash, filter.len());
             filter[word] |= bits;
         }
-        Self { filter, samples, first_by_hash }
+        Self { filter, samples }
     }
 
-    /// The places in `text` that equal some samples, with those samples.
+    /// The places in `text` that have the hash of some samples, with those of the samples that start a copy.
     pub fn seeds(&self, text: &[u8]) -> impl Iterator<Item = (usize, impl Iterator<Item = &Sample>)> {
-        let sample = |index: u32| &self.samples[index as usize];
         let confirmed = move |at: usize| {
-            let first = self.first_by_hash.get(&hash_near_end(&text[at..]))?.map(sample);
-            Some((at, std::iter::successors(first, move |last| last.next.map(sample))))
+            let hash = hash_near_end(&text[at..]);
+            let from_first = &self.samples[self.samples.partition_point(|sample| sample.hash < hash)..];
+            let starts =
+                from_first.iter().take_while(move |sample| sample.hash == hash && sample.needle != WAYMARK);
+            (from_first.first()?.hash == hash).then_some((at, starts))
         };
         dispatch!(widest(), _simd => self.passing_filter(text)).into_iter().filter_map(confirmed)
     }
@@ -132,7 +129,7 @@ impl Samples {
         }
         let (mut seeds, filter) = (Vec::new(), self.filter.as_slice());
         assert!(!filter.is_empty(), "saying so spares each probe a bounds check");
-        let mut probe = |at: usize, hash: u64| {
+        let mut probe = |at: usize, hash: u32| {
             let (word, bits) = slot(hash, filter.len());
             if filter[word] & bits == bits {
                 keep(&mut seeds, at);

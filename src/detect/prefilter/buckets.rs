@@ -1,6 +1,6 @@
 //! Finds the few places in a text where one of some hundreds of words may start.
 //!
-//! Testing each word at each place is far too slow, so the words share 16 or 32 buckets. For each of a word's first
+//! Testing each word at each place is far too slow, so the words share 32 buckets. For each of a word's first
 //! four places, a table says which buckets allow which byte there. With "pass" and "ghp_" in bucket A, and "toke" in B:
 //!
 //! ```text
@@ -28,7 +28,7 @@ use crate::decode::lanes::{Lanes, for_each_block, ones, widest};
 /// How many bytes of a word are tested.
 const DEPTH: usize = 4;
 /// A lookup gives a byte, and so tests one plane of eight buckets.
-const MAX_PLANES: usize = 4;
+const PLANES: usize = 4;
 const CLASSES: usize = 32;
 const TRIPLES: usize = CLASSES.pow(3);
 /// How much text takes each step at a time.
@@ -126,7 +126,7 @@ impl Bucket {
 
 pub struct BucketFilter {
     /// For each plane, offset and class, a bit for each bucket that allows it.
-    planes: [[[u8; CLASSES]; DEPTH]; MAX_PLANES],
+    planes: [[[u8; CLASSES]; DEPTH]; PLANES],
     by_triple: Box<[Opening; TRIPLES]>,
     openings: usize,
 }
@@ -151,22 +151,16 @@ fn classes<S: Simd>(lanes: Lanes<S>) -> u8x64<S> {
     lanes.between(b'@', LAST_LETTER).select(low.look_up(&LETTERS), low.look_up(&SIGNS))
 }
 
-/// More buckets let less through, but that pays only where a lookup is one instruction.
-#[inline(always)]
-fn plane_count<S: Simd>(_: S) -> usize {
-    if S::u8s::LEN == 64 { MAX_PLANES } else { 2 }
-}
-
 /// Gives each word the window and the bucket that add least to what passes, starting with the commonest words.
 /// Returns the buckets, and the offset of each word's window.
-fn share_buckets(words: &[&[u8]], count: usize) -> (Vec<Bucket>, Vec<usize>) {
+fn share_buckets(words: &[&[u8]]) -> (Vec<Bucket>, Vec<usize>) {
     /// How many passes of the first test cost as much as one of the later ones.
     const LATER_COST: u64 = 8;
     let mut order: Vec<usize> = (0..words.len()).collect();
     order.sort_by_cached_key(|&word| {
         Reverse(Bucket::windows(words[word]).map(|(_, window)| window.leak()).min())
     });
-    let (mut buckets, mut offsets) = (vec![Bucket::default(); count], vec![0; words.len()]);
+    let (mut buckets, mut offsets) = (vec![Bucket::default(); 8 * PLANES], vec![0; words.len()]);
     for word in order {
         let choices = Bucket::windows(words[word]).flat_map(|(offset, window)| {
             let cost =
@@ -183,8 +177,8 @@ fn share_buckets(words: &[&[u8]], count: usize) -> (Vec<Bucket>, Vec<usize>) {
 
 impl BucketFilter {
     pub fn new(words: &[&[u8]]) -> (Self, Vec<Window>) {
-        let (buckets, offsets) = share_buckets(words, 8 * dispatch!(widest(), simd => plane_count(simd)));
-        let mut planes = [[[0; _]; _]; MAX_PLANES];
+        let (buckets, offsets) = share_buckets(words);
+        let mut planes = [[[0; _]; _]; PLANES];
         for (number, bucket) in buckets.into_iter().enumerate() {
             for (allowed, table) in bucket.0.into_iter().zip(&mut planes[number / 8]) {
                 for class in allowed.iter() {
@@ -263,7 +257,7 @@ impl BucketFilter {
         let (mut count, planes) = (0, self.planes);
         for offset in (0..text.len().min(CHUNK).div_ceil(64)).map(|block| block * 64) {
             let mut any = u8x64::splat(simd, 0);
-            for tables in &planes[..plane_count(simd)] {
+            for tables in &planes {
                 let mut fits = u8x64::splat(simd, u8::MAX);
                 for (at, table) in tables.iter().enumerate() {
                     fits &= Lanes(u8x64::from_slice(simd, &buffer[offset + at..][..64])).look_up(table);

@@ -231,7 +231,7 @@ pub enum Use {
 pub fn regex_of(patterns: &[String], purpose: Use) -> Result<Regex> {
     let mut builder = Regex::builder();
     builder.syntax(byte_syntax());
-    let config = Regex::config().utf8_empty(false).dfa(false).hybrid_cache_capacity(1 << 19);
+    let config = Regex::config().utf8_empty(false).dfa(false);
     let kind = if purpose == Use::Select { MatchKind::All } else { MatchKind::LeftmostFirst };
     builder.configure(config.match_kind(kind).auto_prefilter(purpose == Use::Search));
     builder.build_many(patterns).map_err(|error| match error.syntax_error() {
