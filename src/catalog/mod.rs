@@ -12,7 +12,6 @@ mod sources;
 mod usable;
 mod walk;
 
-use std::cell::LazyCell;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
@@ -79,26 +78,13 @@ impl Catalog {
         let head = head.trim_start();
         let structured = Syntax::of(head) == Syntax::Json || head.starts_with(b"CREATE ");
         let banner: Vec<u8> = if structured { Vec::new() } else { first_lines.take(2000).collect() };
-        // Most writers put no space between fields, and then none has to be taken out.
-        let compact = LazyCell::new(|| without_white_space(head));
-        let has_field = |word: &String| head.contains_str(word) || compact.contains_str(word);
+        let mut compact = if structured { head.to_vec() } else { Vec::new() };
+        compact.retain(|byte| !byte.is_ascii_whitespace());
         self.agents.iter().find(|agent| {
             agent.openings.iter().any(|opening| head.starts_with_str(opening))
                 || !structured
                     && agent.banners.iter().any(|words| words.iter().all(|word| banner.contains_str(word)))
-                || structured && agent.signatures.iter().any(|words| words.iter().all(has_field))
+                || agent.signatures.iter().any(|words| words.iter().all(|word| compact.contains_str(word)))
         })
     }
-}
-
-/// Every byte is copied, and only some are counted, because a branch on each would be guessed wrongly too often.
-fn without_white_space(text: &[u8]) -> Vec<u8> {
-    let mut compact = vec![0; text.len()];
-    let mut len = 0;
-    for &byte in text {
-        compact[len] = byte;
-        len += usize::from(byte > b' ');
-    }
-    compact.truncate(len);
-    compact
 }

@@ -11,6 +11,7 @@ use regex_automata::{Anchored, Input};
 
 use super::bounds::is_name_byte;
 use super::{insert, tables};
+use crate::decode::runs::run_start;
 use crate::decode::{EDGE, is_quote};
 use crate::detect::heuristics::names;
 
@@ -64,15 +65,22 @@ pub fn letters_around(anchor: &str, labels: &[String]) -> (Vec<u8>, Vec<u8>) {
 
 /// The label must end a name, as in `userBirthDate`, and not be a part of a word, as `lat` is of `flat`.
 fn label_around(text: &[u8], anchor: Range<usize>, labels: &Regex) -> Option<Range<usize>> {
-    let window = anchor.start.saturating_sub(MAX_LABEL)..text.len().min(anchor.end + MAX_LABEL);
-    let label =
-        labels.find_iter(Input::new(text).range(window)).find(|label| label.end() >= anchor.end)?.range();
-    let starts_word = text[..label.start].last().is_none_or(|before| {
-        !before.is_ascii_alphanumeric()
-            || before.is_ascii_lowercase() && text[label.start].is_ascii_uppercase()
-    });
-    let ends_name = text.get(label.end).is_none_or(|&after| !is_name_byte(after));
-    (label.start <= anchor.start && starts_word && ends_name).then_some(label)
+    let earliest = run_start(text, anchor.start, MAX_LABEL, |byte| byte >= b' ' && byte != EDGE);
+    let end = text.len().min(anchor.end + MAX_LABEL);
+    let label = (earliest..=anchor.start)
+        .filter(|&start| starts_word(text, start))
+        .filter_map(|start| labels.search(&Input::new(text).range(start..end).anchored(Anchored::Yes)))
+        .find(|label| label.end() >= anchor.end)?;
+    let ends_name = text.get(label.end()).is_none_or(|&after| !is_name_byte(after));
+    ends_name.then_some(label.range())
+}
+
+fn starts_word(text: &[u8], at: usize) -> bool {
+    match text[..at].last() {
+        Some(before) if before.is_ascii_lowercase() && text[at].is_ascii_uppercase() => true,
+        Some(before) if before.is_ascii_alphanumeric() => false,
+        _ => text[at] != b' ',
+    }
 }
 
 fn beside(text: &[u8], label: &Range<usize>) -> Option<Given> {

@@ -24,8 +24,7 @@ pub fn in_run(text: &[u8], run: Range<usize>) -> Vec<Range<usize>> {
     };
     let promising =
         (run.start + 22..run.end).step_by(22).any(|at| listed(at) && listed(at - 22) && listed(at - 11));
-    // The run may start within a longer word.
-    if promising { phrases(text, widen(text, run, 9, |byte| byte.is_ascii_lowercase())) } else { Vec::new() }
+    if promising { phrases(text, run) } else { Vec::new() }
 }
 
 /// Looks around the twelfth number of a numbered list.

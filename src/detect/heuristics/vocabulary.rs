@@ -30,7 +30,7 @@ fn in_every_case<'de, D: Deserializer<'de>>(source: D) -> Result<Words, D::Error
         spellings.extend([word.clone(), first.to_uppercase() + rest, word.to_uppercase()]);
     }
     spellings.dedup_by(|spelling, kept| spelling.eq_ignore_ascii_case(kept));
-    Ok(Words::from(spellings))
+    Ok(Words(spellings))
 }
 
 #[derive(Deserialize)]
@@ -70,43 +70,19 @@ pub struct ValueWords {
 }
 
 #[derive(Deserialize)]
-#[serde(from = "Vec<String>")]
-pub struct Words {
-    listed: Vec<String>,
-    /// For each length, the initials of the words that have it. Nearly every other word fails on that.
-    initials: [u32; MAX_LEN],
-}
-
-/// Longer words share the last entry.
-const MAX_LEN: usize = 24;
-
-/// The entry of [`Words::initials`] for a word, and its bit there, which is the same in either case.
-fn initial_of(word: &[u8]) -> (usize, u32) {
-    (word.len().min(MAX_LEN - 1), 1 << (word.first().unwrap_or(&0) % 32))
-}
-
-impl From<Vec<String>> for Words {
-    fn from(listed: Vec<String>) -> Self {
-        let mut initials = [0; MAX_LEN];
-        for (entry, bit) in listed.iter().map(|word| initial_of(word.as_bytes())) {
-            initials[entry] |= bit;
-        }
-        Self { listed, initials }
-    }
-}
+pub struct Words(Vec<String>);
 
 impl Words {
     pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
-        self.listed.iter().map(String::as_bytes)
+        self.0.iter().map(String::as_bytes)
     }
 
     pub fn texts(&self) -> impl Iterator<Item = &str> {
-        self.listed.iter().map(String::as_str)
+        self.0.iter().map(String::as_str)
     }
 
     pub fn has(&self, word: &[u8]) -> bool {
-        let (entry, bit) = initial_of(word);
-        self.initials[entry] & bit != 0 && self.iter().any(|known| known.eq_ignore_ascii_case(word))
+        self.iter().any(|known| known.eq_ignore_ascii_case(word))
     }
 
     pub fn has_ending_of(&self, text: &[u8]) -> bool {

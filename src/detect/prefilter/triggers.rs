@@ -93,10 +93,10 @@ fn find_with<S: Simd>(simd: S, text: &[u8], stretch: Range<usize>) -> Vec<(Trigg
             let (digits, lower) = (lanes.digits().to_bitmask(), lanes.between(b'a', b'z').to_bitmask());
             in_number[block] = digits | lanes.among(SEPARATORS) & closely_after(digits, &mut after_digits);
             in_word[block] = lanes.among(IN_WORD);
-            // A word of a phrase has three to eight letters. One that is partly out of sight is taken to fit.
+            // No word of a phrase is shorter than three letters. What is out of sight is taken to be a letter.
             let short_words = lower & !(lower << 1 | 1) & (!lower >> 1 | !lower >> 2);
-            in_phrase[block] = lower & !short_words & !before_eight_more(lower)
-                | lanes.among(SPACES) & closely_after(lower, &mut after_lower);
+            in_phrase[block] =
+                lower & !short_words | lanes.among(SPACES) & closely_after(lower, &mut after_lower);
         },
     );
     numbers.for_each_run::<10>(simd, |run| offer(Trigger::Digits, run));
@@ -104,12 +104,6 @@ fn find_with<S: Simd>(simd: S, text: &[u8], stretch: Range<usize>) -> Vec<(Trigg
     // The shortest phrase is twelve words of three letters, and the spaces between them.
     phrases.for_each_run::<47>(simd, |run| offer(Trigger::Words, run));
     found
-}
-
-/// The bits that are set, and that eight more follow.
-#[inline(always)]
-fn before_eight_more(mask: u64) -> u64 {
-    [1, 2, 4, 1].iter().fold(mask, |mask, step| mask & mask >> step)
 }
 
 /// The two bits after each one that is set. A separator counts only there, which keeps indentation out.
