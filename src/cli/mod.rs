@@ -173,7 +173,10 @@ fn run_command(Cli { command, globals }: &Cli) -> Exit {
         Command::Completions { shell } => completions(*shell),
         Command::Man => manual(),
     };
-    finish(starter.engine.as_ref(), outcome)
+    let exit = finish(starter.engine.as_ref(), outcome);
+    // The process is about to end, and freeing every rule would take a tenth of a hook's time.
+    std::mem::forget(starter);
+    exit
 }
 
 /// Prints what `-v` has gathered, and then any error.

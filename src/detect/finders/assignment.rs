@@ -43,11 +43,11 @@ impl Assignment {
 /// What finds a rule's own name. An anchor within it comes with the next letters, because there a word may go on.
 pub fn anchors_of(name: &str, anchors: &[&str]) -> Vec<String> {
     let name = name.to_lowercase();
-    let within: Vec<_> = anchors
-        .iter()
-        .filter(|&anchor| name.contains(anchor))
-        .flat_map(|anchor| name.match_indices(anchor))
-        .collect();
+    let mut within = Vec::new();
+    for (at, first) in name.bytes().enumerate() {
+        let is_here = |anchor: &&&str| anchor.as_bytes()[0] == first && name[at..].starts_with(**anchor);
+        within.extend(anchors.iter().filter(is_here).map(|anchor| (at, anchor)));
+    }
     if within.is_empty() {
         return vec![name.clone()];
     }

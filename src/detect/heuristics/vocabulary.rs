@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use serde::{Deserialize, Deserializer};
 
 #[derive(Deserialize)]
@@ -92,10 +92,11 @@ impl Words {
 
 pub static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| crate::data::built_in!("vocabulary"));
 
-/// A search for any of `words`, in any letter case.
+/// A search for any of `words`, in any letter case. The texts are short, so it is of a kind that is quick to build.
 pub fn any_of(words: impl IntoIterator<Item: AsRef<[u8]>>) -> AhoCorasick {
     AhoCorasick::builder()
         .ascii_case_insensitive(true)
+        .kind(Some(AhoCorasickKind::ContiguousNFA))
         .build(words)
         .expect("short literals fit in an automaton")
 }

@@ -1,6 +1,8 @@
 //! Finds every rule's anchors in one pass.
 
-use super::buckets::BucketFilter;
+use smallvec::SmallVec;
+
+use super::buckets::{BucketFilter, Reported};
 use super::word::{Stencil, Word};
 
 pub struct Anchors<T> {
@@ -14,7 +16,7 @@ pub struct Anchors<T> {
 struct Group {
     /// What they all have around that place. It turns away most of what the filter lets through.
     shared: Stencil,
-    probes: Vec<Probe>,
+    probes: SmallVec<[Probe; 1]>,
 }
 
 #[derive(Clone, Copy)]
@@ -27,16 +29,16 @@ struct Probe {
 
 impl<T> Anchors<T> {
     pub fn new(words: Vec<(Word, T)>) -> Self {
-        let (filter, windows) =
+        let (filter, reported) =
             BucketFilter::new(&Vec::from_iter(words.iter().map(|(word, _)| word.spelling())));
         let mut by_opening = vec![Group::default(); filter.openings()];
-        for (word, window) in windows.into_iter().enumerate() {
-            let stencil = words[word].0.stencil(window.offset);
-            for opening in window.openings {
+        for (word, Reported { offset, openings }) in reported.into_iter().enumerate() {
+            let stencil = words[word].0.stencil(offset);
+            for opening in openings {
                 let group = &mut by_opening[opening];
                 group.shared =
                     if group.probes.is_empty() { stencil } else { group.shared.shared_with(stencil) };
-                group.probes.push(Probe { stencil, word, offset: window.offset });
+                group.probes.push(Probe { stencil, word, offset });
             }
         }
         Self { filter, by_opening, words }

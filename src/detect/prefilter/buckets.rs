@@ -14,115 +14,22 @@
 //! its `p` is only in A and its `o` only in B. "gaps" passes although it is no word, which is the price of sharing.
 //! No word is ever missed, because each word's own bytes are all in its bucket.
 //!
-//! Bytes are first put into 32 classes, so that a table fits in a register and one lookup tests 64 places. A few
-//! places in a hundred pass. A second test asks whether any word goes on from their first three classes, its opening,
+//! Bytes are first put into `classes`, so that one lookup tests 64 places. `sharing` fills the buckets. About one
+//! place in ten passes. A second test asks whether any word goes on from their first three classes, its opening,
 //! with their fourth. The caller adds a third. No test has a branch, because none could be predicted.
 
-use std::cmp::Reverse;
-
 use fearless_simd::{dispatch, prelude::*, u8x64};
+use smallvec::SmallVec;
 
-use crate::decode::EDGE;
+use super::classes::{CLASSES, classes_of};
+use super::sharing::{BUCKETS, Buckets, DEPTH, Window};
 use crate::decode::lanes::{Lanes, for_each_block, ones, widest};
 
-/// How many bytes of a word are tested.
-const DEPTH: usize = 4;
 /// A lookup gives a byte, and so tests one plane of eight buckets.
-const PLANES: usize = 4;
-const CLASSES: usize = 32;
+const PLANES: usize = BUCKETS / 8;
 const TRIPLES: usize = CLASSES.pow(3);
 /// How much text takes each step at a time.
 const CHUNK: usize = 1024;
-
-/// The class of each byte from `first` on. Letters in either case are 1 to 26. Other bytes are grouped so that the
-/// numbers and punctuation of ordinary text seldom look like a word, and a few join a rare letter.
-const fn classes_from(first: u8) -> [u8; CLASSES] {
-    let (mut classes, mut index) = ([0; CLASSES], 0);
-    while index < CLASSES {
-        classes[index] = match first + index as u8 {
-            byte @ (b'@'..=b'Z' | b'_') => byte & 31,
-            b')' => b'j' & 31,
-            b'0' => b'q' & 31,
-            b'1' => b'z' & 31,
-            b'/' | b':' | b'+' => 28,
-            b'-' | b'.' => 29,
-            b'2'..=b'9' => 30,
-            _ => 27,
-        };
-        index += 1;
-    }
-    classes
-}
-
-/// The bytes of other scripts count as letters. As signs, their words would look like the punctuation of any JSON.
-const LAST_LETTER: u8 = EDGE - 1;
-
-const SIGNS: [u8; CLASSES] = classes_from(b' ');
-const LETTERS: [u8; CLASSES] = classes_from(b'@');
-
-/// Roughly how often each class comes up in prose, code and ids.
-const FREQUENCIES: [u8; CLASSES] =
-    [1, 11, 3, 6, 6, 18, 5, 3, 4, 10, 3, 2, 8, 5, 10, 9, 5, 5, 10, 11, 14, 5, 2, 2, 3, 3, 4, 90, 9, 6, 18, 4];
-
-/// The classes that may stand in one place, and the sum of their frequencies.
-#[derive(Clone, Copy, Default)]
-struct Allowed {
-    classes: u32,
-    frequency: u32,
-}
-
-impl Allowed {
-    const ANY: Self = Self { classes: u32::MAX, frequency: 300 };
-
-    fn only(byte: u8) -> Self {
-        let class =
-            if matches!(byte, b'@'..=LAST_LETTER) { LETTERS } else { SIGNS }[usize::from(byte) % CLASSES];
-        Self { classes: 1 << class, frequency: FREQUENCIES[usize::from(class)].into() }
-    }
-
-    /// `other` is one class, or all.
-    fn and(self, other: Self) -> Self {
-        let added = if other.classes & !self.classes == 0 { 0 } else { other.frequency };
-        Self {
-            classes: self.classes | other.classes,
-            frequency: Self::ANY.frequency.min(self.frequency + added),
-        }
-    }
-
-    fn iter(self) -> impl Iterator<Item = u8> {
-        ones(self.classes.into()).map(|class| class as u8)
-    }
-}
-
-/// What may stand in each of the places that are tested: for one window on a word, or for several together.
-#[derive(Clone, Copy, Default)]
-struct Bucket([Allowed; DEPTH]);
-
-impl Bucket {
-    fn of(word: &[u8]) -> Self {
-        Self(std::array::from_fn(|at| word.get(at).map_or(Allowed::ANY, |&byte| Allowed::only(byte))))
-    }
-
-    fn windows(word: &[u8]) -> impl Iterator<Item = (usize, Self)> {
-        (0..=word.len().saturating_sub(DEPTH)).map(|offset| (offset, Self::of(&word[offset..])))
-    }
-
-    fn and(self, window: Self) -> Self {
-        Self(std::array::from_fn(|at| self.0[at].and(window.0[at])))
-    }
-
-    /// In proportion to how much ordinary text it lets through.
-    fn leak(self) -> u64 {
-        self.0.iter().map(|allowed| u64::from(allowed.frequency)).product()
-    }
-
-    fn triples(self) -> impl Iterator<Item = usize> {
-        let Self([first, second, third, _]) = self;
-        let pairs = first.iter().flat_map(move |first| second.iter().map(move |second| (first, second)));
-        pairs
-            .flat_map(move |(first, second)| third.iter().map(move |third| triple([first, second, third, 0])))
-    }
-}
 
 pub struct BucketFilter {
     /// For each plane, offset and class, a bit for each bucket that allows it.
@@ -140,74 +47,45 @@ struct Opening {
 }
 
 /// Where, and with which openings, [`BucketFilter::sift`] reports a word.
-pub struct Window {
+pub struct Reported {
     pub offset: usize,
-    pub openings: Vec<usize>,
-}
-
-#[inline(always)]
-fn classes<S: Simd>(lanes: Lanes<S>) -> u8x64<S> {
-    let low = Lanes(lanes.0 & 31);
-    lanes.between(b'@', LAST_LETTER).select(low.look_up(&LETTERS), low.look_up(&SIGNS))
-}
-
-/// Gives each word the window and the bucket that add least to what passes, starting with the commonest words.
-/// Returns the buckets, and the offset of each word's window.
-fn share_buckets(words: &[&[u8]]) -> (Vec<Bucket>, Vec<usize>) {
-    /// How many passes of the first test cost as much as one of the later ones.
-    const LATER_COST: u64 = 8;
-    let mut order: Vec<usize> = (0..words.len()).collect();
-    order.sort_by_cached_key(|&word| {
-        Reverse(Bucket::windows(words[word]).map(|(_, window)| window.leak()).min())
-    });
-    let (mut buckets, mut offsets) = (vec![Bucket::default(); 8 * PLANES], vec![0; words.len()]);
-    for word in order {
-        let choices = Bucket::windows(words[word]).flat_map(|(offset, window)| {
-            let cost =
-                move |bucket: Bucket| bucket.and(window).leak() - bucket.leak() + LATER_COST * window.leak();
-            buckets.iter().enumerate().map(move |(number, &bucket)| (cost(bucket), number, offset))
-        });
-        if let Some((_, number, offset)) = choices.min_by_key(|&(cost, ..)| cost) {
-            (buckets[number], offsets[word]) =
-                (buckets[number].and(Bucket::of(&words[word][offset..])), offset);
-        }
-    }
-    (buckets, offsets)
+    pub openings: SmallVec<[usize; 2]>,
 }
 
 impl BucketFilter {
-    pub fn new(words: &[&[u8]]) -> (Self, Vec<Window>) {
-        let (buckets, offsets) = share_buckets(words);
+    pub fn new(words: &[&[u8]]) -> (Self, Vec<Reported>) {
+        let (buckets, windows) = Buckets::share(words);
         let mut planes = [[[0; _]; _]; PLANES];
-        for (number, bucket) in buckets.into_iter().enumerate() {
-            for (allowed, table) in bucket.0.into_iter().zip(&mut planes[number / 8]) {
-                for class in allowed.iter() {
-                    table[usize::from(class)] |= 1 << (number % 8);
+        for (place, by_bucket) in buckets.classes.iter().enumerate() {
+            for (bucket, &classes) in by_bucket.iter().enumerate() {
+                for class in ones(classes.into()) {
+                    planes[bucket / 8][place][class] |= 1 << (bucket % 8);
                 }
             }
         }
         let by_triple = vec![Opening::default(); TRIPLES].try_into().ok().expect("it has that length");
         let mut filter = Self { planes, by_triple, openings: 0 };
-        let windows =
-            words.iter().zip(offsets).map(|(word, offset)| filter.add_window(word, offset)).collect();
-        (filter, windows)
+        let reported = windows.into_iter().map(|window| filter.add_window(window)).collect();
+        (filter, reported)
     }
 
-    fn add_window(&mut self, word: &[u8], offset: usize) -> Window {
-        let window @ Bucket([.., fourth]) = Bucket::of(&word[offset..]);
-        let mut openings = Vec::new();
-        for triple in window.triples() {
+    fn add_window(&mut self, window: Window) -> Reported {
+        let [first, second, third, fourth] = window.classes;
+        // A short word such as `@` starts a thousand triples. Those that are new share one number.
+        let unused = self.openings as u32;
+        let mut openings = SmallVec::new();
+        for triple in triples(first, second, third) {
             let opening = &mut self.by_triple[triple];
             if opening.followers == 0 {
-                opening.number = self.openings as u32;
-                self.openings += 1;
+                opening.number = unused;
+                self.openings = unused as usize + 1;
             }
-            opening.followers |= fourth.classes;
-            openings.push(opening.number as usize);
+            opening.followers |= fourth;
+            if !openings.contains(&(opening.number as usize)) {
+                openings.push(opening.number as usize);
+            }
         }
-        openings.sort_unstable();
-        openings.dedup();
-        Window { offset, openings }
+        Reported { offset: window.offset, openings }
     }
 
     /// How many openings there are. They are numbered from zero.
@@ -252,7 +130,7 @@ impl BucketFilter {
             simd,
             &text[..text.len().min(CHUNK + DEPTH)],
             #[inline(always)]
-            |block, lanes| blocks[block] = classes(lanes).into(),
+            |block, lanes| blocks[block] = classes_of(lanes).into(),
         );
         let (mut count, planes) = (0, self.planes);
         for offset in (0..text.len().min(CHUNK).div_ceil(64)).map(|block| block * 64) {
@@ -301,6 +179,13 @@ fn list_ones(mut mask: u64, offset: usize, places: &mut [u16]) -> usize {
         }
     }
     count
+}
+
+/// Each triple that takes one class from each of these sets.
+fn triples(first: u32, second: u32, third: u32) -> impl Iterator<Item = usize> {
+    let classes = |set: u32| ones(set.into()).map(|class| class as u8);
+    let pairs = classes(first).flat_map(move |first| classes(second).map(move |second| (first, second)));
+    pairs.flat_map(move |(first, second)| classes(third).map(move |third| triple([first, second, third, 0])))
 }
 
 /// Hashes the first three classes into fifteen bits. The factor shifts the fourth out, and makes collisions rare.

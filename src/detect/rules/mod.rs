@@ -11,7 +11,6 @@ mod numbers;
 mod phone;
 mod usable;
 
-use std::collections::HashSet;
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -19,6 +18,7 @@ use jiff::SignedDuration;
 use regex_automata::meta::Regex;
 use regex_automata::util::syntax;
 use regex_automata::{Anchored, Input, MatchKind};
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use typed_index_collections::TiSlice;
 
@@ -260,10 +260,11 @@ pub fn built_in() -> Vec<Rule> {
 
 /// The built-in rules with the user's own, which replace any of the same id unless they only add.
 pub fn in_force(built_in: Vec<Rule>, own: Vec<Rule>) -> Vec<Rule> {
-    let mut seen = HashSet::new();
-    let latest =
-        built_in.into_iter().chain(own).rev().filter(|rule| seen.insert((rule.id.clone(), rule.only_adds)));
-    let mut rules: Vec<Rule> = latest.collect();
+    let mut seen = FxHashSet::default();
+    let mut rules = built_in;
+    rules.extend(own);
+    rules.reverse();
+    rules.retain(|rule| seen.insert((rule.id.clone(), rule.only_adds)));
     rules.reverse();
     // Where two rules of one id both match, the one that was there first says what the value is.
     for rule in rules.iter_mut().filter(|rule| rule.only_adds && seen.contains(&(rule.id.clone(), false))) {
