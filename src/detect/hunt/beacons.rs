@@ -46,9 +46,13 @@ fn beacons_of(value: &[u8], chunk: Range<usize>) -> Option<Vec<Vec<u8>>> {
     if longest.len() >= MIN_BEACON {
         return Some(vec![longest.to_vec()]);
     }
-    let (start, end, letter) = value
+    // The chunk may start inside a letter.
+    let from = chunk.start.saturating_sub(char::MAX_LEN_UTF8 - 1);
+    let (start, end, letter) = value[from..]
         .char_indices()
-        .find(|&(start, end, letter)| !letter.is_ascii() && start < chunk.end && end > chunk.start)?;
+        .map(|(start, end, letter)| (from + start, from + end, letter))
+        .take_while(|&(start, ..)| start < chunk.end)
+        .find(|&(_, end, letter)| end > chunk.start && !letter.is_ascii())?;
     let in_json = format!("u{:04x}", letter.encode_utf16(&mut [0; 2])[0]);
     let in_url = format!("%{:02x}", value[start]);
     Some(vec![value[start..end].to_vec(), in_json.into(), in_url.into()])

@@ -111,7 +111,8 @@ fn word_of(rule: &Rule, anchor: &str) -> Word {
         let (before, after) = labelled::letters_around(anchor, &rule.labels);
         return word.starting_word_but_after(&before).ending_word_but_before(&after);
     }
-    if rule.anchors_start_words { word.starting_word_but_after(b"") } else { word }
+    // The letter of an escape that no layer has decoded, such as `\n`, is no part of the next word.
+    if rule.anchors_start_words { word.starting_word_but_after(b"nrt") } else { word }
 }
 
 fn is_unanchored(rule: &Rule) -> bool {
