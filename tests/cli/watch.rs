@@ -174,8 +174,9 @@ fn disturb(home: &Home, random: &mut Rng, key: &str) {
     let text = if random.bool() { padding() + &message(key) } else { message(key) + &padding() };
     match random.u8(..7) {
         0 => drop(home.write(&path, text)),
-        1 => std::fs::rename(home.write("replacement", text), home.prepare(&path)).unwrap(),
-        2 => drop(std::fs::remove_dir_all(home.path(&path).parent().unwrap())),
+        // Wine, like older Windows, refuses to replace or delete a file at the moment when the watcher reads it.
+        1 if cfg!(unix) => std::fs::rename(home.write("replacement", text), home.prepare(&path)).unwrap(),
+        2 if cfg!(unix) => drop(std::fs::remove_dir_all(home.path(&path).parent().unwrap())),
         3 => {
             let (line, cut) = (message(key), message(key).find(key).unwrap() + random.usize(..key.len()));
             append(home, &path, &line[..cut]);
