@@ -50,13 +50,16 @@ def recorded_home(options: argparse.Namespace, program: Command, folder: Path) -
     planted = json.loads((folder / "agentlogs-home.run/planted.json").read_text())["planted"]
     values = {name: one["value"] for name, one in planted.items()}
 
+    # A settings file with comments is not strict JSON to begin with.
+    commented = {path for path in home.rglob("*.json") if not is_whole(path)}
     expected, found = findings([options.native], folder), findings(program, folder)
     failures = [] if expected and found == expected else ["its findings differ"]
     redact = ["redact", "--home", "agentlogs-home", "--apply", "--yes", "--pii", "--snapshots"]
     if (outcome := run([*program, *redact], folder)).returncode:
         failures.append(f"redact failed: {outcome.stdout[-1500:]}{outcome.stderr}")
     failures += [f"{path} holds {sorted(names)}" for path, names in holders(home, values).items()]
-    failures += [f"{path} is broken" for path in home.rglob("*") if path.is_file() and not is_whole(path)]
+    paths = set(home.rglob("*")) - commented
+    failures += [f"{path} is broken" for path in paths if path.is_file() and not is_whole(path)]
     print(f"{len(found)} leaks in {sum(leak[3] for leak in found)} copies")
     return failures
 
@@ -64,14 +67,16 @@ def recorded_home(options: argparse.Namespace, program: Command, folder: Path) -
 def hook_in_shells(options: argparse.Namespace, wine: Command, folder: Path) -> list[str]:
     """The shells in which the Windows build's hook does not start. They run on Linux, and start the native build."""
     place = "Ann O'Neil & Co (x86)/agentlogs.exe"
-    for drive, program in ((options.wine_prefix / "drive_c", options.windows), (folder / "C:", options.native)):
+    for drive, program in ((options.wine_prefix / "drive_c", options.windows), (folder / "drive", options.native)):
         (drive / place).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(program, drive / place)
     run([*wine, f"C:/{place}", "hook", "install", "--home", ".", "--agent", "codex", "--apply"], folder)
     hooks = json.loads((folder / ".codex/hooks.json").read_text())["hooks"]
     command = hooks["UserPromptSubmit"][0]["hooks"][0]["command"]
 
-    drive_c = "$null = New-PSDrive C FileSystem (Join-Path $HOME 'C:'); "
+    # To bash, `C:` is a folder like any other. PowerShell needs a drive, whose root must have no colon in it.
+    (folder / "C:").symlink_to("drive")
+    drive_c = "$null = New-PSDrive C FileSystem (Join-Path $HOME 'drive'); "
     shells: dict[str, Command] = {
         "bash": ["bash", "-c", command],
         "PowerShell": [*options.powershell, "-NoProfile", "-Command", drive_c + command],
