@@ -11,12 +11,10 @@ use regex_automata::{Anchored, Input};
 
 use super::bounds::is_name_byte;
 use super::{insert, tables};
-use crate::decode::runs::run_start;
 use crate::decode::{EDGE, is_quote};
 use crate::detect::heuristics::names;
+use crate::detect::rules::Labels;
 
-/// How far a label may reach beyond its anchor.
-const MAX_LABEL: usize = 32;
 const MAX_VALUE: usize = 200;
 
 /// What stands between a label and its value.
@@ -32,8 +30,9 @@ pub struct Given {
 }
 
 /// What `pattern` finds at the start of each value of the label that holds `anchor`. If it has groups, each is a value.
-pub fn find(text: &[u8], anchor: Range<usize>, labels: &Regex, pattern: &Regex) -> Vec<Given> {
-    let Some(label) = label_around(text, anchor, labels) else { return Vec::new() };
+pub fn find(text: &[u8], anchor: Range<usize>, labels: &Labels, pattern: &Regex) -> Vec<Given> {
+    let ends_name = |label: &Range<usize>| text.get(label.end).is_none_or(|&after| !is_name_byte(after));
+    let Some(label) = labels.around(text, anchor).filter(ends_name) else { return Vec::new() };
     let apart = tables::read(text, label.clone()).into_iter().chain(insert::read(text, label.clone()));
     let apart = apart.map(|found| Given { value: found.value, is_loose: false });
 
@@ -61,26 +60,6 @@ pub fn letters_around(anchor: &str, labels: &[String]) -> (Vec<u8>, Vec<u8>) {
         }
     }
     (before, after)
-}
-
-/// The label must end a name, as in `userBirthDate`, and not be a part of a word, as `lat` is of `flat`.
-fn label_around(text: &[u8], anchor: Range<usize>, labels: &Regex) -> Option<Range<usize>> {
-    let earliest = run_start(text, anchor.start, MAX_LABEL, |byte| byte >= b' ' && byte != EDGE);
-    let end = text.len().min(anchor.end + MAX_LABEL);
-    let label = (earliest..=anchor.start)
-        .filter(|&start| starts_word(text, start))
-        .filter_map(|start| labels.search(&Input::new(text).range(start..end).anchored(Anchored::Yes)))
-        .find(|label| label.end() >= anchor.end)?;
-    let ends_name = text.get(label.end()).is_none_or(|&after| !is_name_byte(after));
-    ends_name.then_some(label.range())
-}
-
-fn starts_word(text: &[u8], at: usize) -> bool {
-    match text[..at].last() {
-        Some(before) if before.is_ascii_lowercase() && text[at].is_ascii_uppercase() => true,
-        Some(before) if before.is_ascii_alphanumeric() => false,
-        _ => text[at] != b' ',
-    }
 }
 
 fn beside(text: &[u8], label: &Range<usize>) -> Option<Given> {
@@ -111,7 +90,7 @@ mod tests {
     use super::*;
 
     fn dates_in(text: &str) -> Vec<&str> {
-        let labels = crate::detect::rules::labels_regex(&["birth date".to_owned()]).unwrap();
+        let labels = Labels::new(&["birth date".to_owned()], &["birth".to_owned()]).unwrap();
         let at = text.to_lowercase().find("birth").unwrap();
         let found = find(text.as_bytes(), at..at + 5, &labels, &Regex::new(r"[\d-]{10}").unwrap());
         found.into_iter().map(|given| &text[given.value]).collect()

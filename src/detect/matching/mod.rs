@@ -14,6 +14,9 @@ mod wrapped;
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
 
 pub use found::{MAX_ANCHOR_DISTANCE, Match, Matches};
 pub use index::Index;
@@ -74,9 +77,10 @@ pub fn named(
 /// variable's name or an issuer's, and make a secret of whatever stands beside it.
 fn without_marker_words(text: &[u8]) -> Cow<'_, [u8]> {
     const STEM: &[u8] = b"REDACTED_";
+    static STEMS: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(STEM));
     let mut blanked = Cow::Borrowed(text);
     let mut end = 0;
-    for start in memchr::memmem::find_iter(text, STEM).map(|at| at + STEM.len()) {
+    for start in STEMS.find_iter(text).map(|at| at + STEM.len()) {
         if start > end {
             end = skip_while(text, start, |byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
             blanked.to_mut()[start..end].fill(b'_');

@@ -6,6 +6,7 @@
 mod checks;
 pub mod gitleaks;
 mod kinds;
+mod labels;
 mod lead;
 mod numbers;
 mod phone;
@@ -24,6 +25,7 @@ use typed_index_collections::TiSlice;
 
 pub use checks::{CheckResult, ValueCheck};
 pub use kinds::{ExpiryFormat, Finder, IdentityFormat, Judge, Specificity, Trigger};
+pub use labels::Labels;
 pub use lead::Lead;
 pub use usable::why_unusable;
 
@@ -110,7 +112,7 @@ pub struct Compiled {
     pub pattern: Regex,
     /// For a rule that goes by `names`: matches only a whole value.
     pub whole_value: Option<Regex>,
-    pub labels: Option<Regex>,
+    pub labels: Option<Labels>,
     pub ignore: Option<Regex>,
     pub ignore_match: Option<Regex>,
     pub ignore_line: Option<Regex>,
@@ -172,7 +174,9 @@ impl Rule {
             whole_value: (!self.names.is_empty())
                 .then(|| regex_of(&[whole_value], Use::Match))
                 .transpose()?,
-            labels: (!self.labels.is_empty()).then(|| labels_regex(&self.labels)).transpose()?,
+            labels: (!self.labels.is_empty())
+                .then(|| Labels::new(&self.labels, &self.anchors))
+                .transpose()?,
             ignore: any_of(&self.ignore)?,
             ignore_match: any_of(&self.ignore_match)?,
             ignore_line: any_of(&self.ignore_line)?,
@@ -198,16 +202,6 @@ impl Rule {
 
 fn any_of(patterns: &[String]) -> Result<Option<Regex>> {
     if patterns.is_empty() { Ok(None) } else { regex_of(patterns, Use::Search).map(Some) }
-}
-
-/// Matches any of `labels`, in any case and however their words are joined, and `passport no.` or `phone2` too.
-pub fn labels_regex(labels: &[String]) -> Result<Regex> {
-    const JOINT: &str = "[ _.-]?";
-    let mut labels: Vec<String> =
-        labels.iter().map(|label| regex::escape(label).replace(' ', JOINT)).collect();
-    labels.sort_by_key(|label| std::cmp::Reverse(label.len()));
-    let ending = r"number|num\b|no\b\.?|nr\b\.?|#|\d\b";
-    regex_of(&[format!("(?i)(?:{})(?:{JOINT}(?:{ending}))?", labels.join("|"))], Use::Match)
 }
 
 fn byte_syntax() -> syntax::Config {

@@ -14,7 +14,7 @@ use super::tokens::Tokens;
 use super::words::is_common;
 use crate::detect::finders::{email, labelled};
 use crate::detect::masker::union;
-use crate::detect::rules::{Use, labels_regex, regex_of};
+use crate::detect::rules::{Labels, Use, regex_of};
 
 /// How far from its anchor a sign may reach, and how far a field's `near` words may be.
 const REACH: usize = 200;
@@ -79,7 +79,7 @@ struct Sign {
     description: Description,
     pattern: Regex,
     /// Only a field has these.
-    labels: Option<(Kind, Regex)>,
+    labels: Option<(Kind, Labels)>,
 }
 
 pub struct Signs {
@@ -105,7 +105,9 @@ impl Signs {
             {
                 source = source.replace(&format!("{{{name}}}"), &format!("(?:{part})"));
             }
-            let labels = description.kind.map(|kind| anyhow::Ok((kind, labels_regex(&description.labels)?)));
+            let labels = description
+                .kind
+                .map(|kind| anyhow::Ok((kind, Labels::new(&description.labels, &description.anchors)?)));
             signs.push(Sign {
                 pattern: regex_of(&[source], Use::Match)?,
                 labels: labels.transpose()?,
