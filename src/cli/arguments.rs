@@ -146,8 +146,7 @@ impl Narrowing {
 
     /// Asks for the values to hunt, if that is wanted.
     pub fn read(&self, paths: Vec<PathBuf>) -> Result<Selection> {
-        let asked =
-            if self.ask_value { console::read_secrets("Value to look for", usize::MAX)? } else { Vec::new() };
+        let asked = if self.ask_value { console::read_values()? } else { Vec::new() };
         Ok(Selection {
             paths,
             piped: None,

@@ -115,6 +115,13 @@ pub fn confirm(question: &str) -> Result<bool> {
     Ok(["y", "yes"].contains(&&*answer.trim().to_lowercase()))
 }
 
+/// The values to look for. A lone carriage return ends a line too, or such a list would be one value that no log holds.
+pub fn read_values() -> Result<Vec<String>> {
+    let lines = read_secrets("Value to look for", usize::MAX)?;
+    let values = lines.iter().flat_map(|line| line.split('\r')).filter(|value| !value.trim().is_empty());
+    Ok(values.map(str::to_owned).collect())
+}
+
 /// From a hidden prompt at a terminal, and otherwise up to `most` lines of standard input.
 pub fn read_secrets(prompt: &str, most: usize) -> Result<Vec<String>> {
     let lines = match is_interactive() {

@@ -43,7 +43,7 @@ pub(super) fn run(starter: &mut Starter<'_>, arguments: &Arguments) -> Result<Ex
         Looking::for_pii_if(has_hashes),
     )?;
     if !has_hashes {
-        let values = console::read_secrets("Value to look for", usize::MAX)?;
+        let values = console::read_values()?;
         questions.extend(values.iter().map(|value| Question::Value(Secret::new(value.trim().as_bytes()))));
     }
     let found = engine.find(&questions)?;

@@ -146,6 +146,18 @@ fn what_cannot_be_hunted_is_pointed_out() {
 }
 
 #[test]
+fn asked_values_may_end_in_any_line_break() {
+    let values = ["marrow7gate", "velvet9harbour"];
+    let home = home_that_saw(&values.map(str::to_owned), "shop");
+    for end in ["\n", "\r\n", "\r", "\r\r\n"] {
+        let list = values.map(|value| format!("{value}{end}")).concat();
+        let report = home.feed(&["audit", "--ask-value", "--format", "json"], &list).json();
+        assert_eq!(report["leaks"].as_array().map(Vec::len), Some(2), "{end:?}");
+        home.feed(&["find"], &list).exits(1);
+    }
+}
+
+#[test]
 fn an_asked_value_is_found_wherever_grep_would_find_it() {
     for value in ["ob7x", "marrow7gate", "marrow gate by the harbour"] {
         let places = [format!("a{value}b"), format!("/srv/{}/{value}/{}", random(1, 40), random(2, 40))];
