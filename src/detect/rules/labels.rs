@@ -19,14 +19,14 @@ const MAX_TAIL: usize = 32;
 pub struct Labels {
     pattern: Regex,
     /// How far before an anchor a label may start: eight bytes, for "birth" in "date of birth".
-    lead: usize,
+    reach: usize,
 }
 
 impl Labels {
     pub fn new(labels: &[String], anchors: &[String]) -> Result<Self> {
         const JOINT: &str = "[ _.-]?";
         const ENDING: &str = r"number|num\b|no\b\.?|nr\b\.?|#|\d\b";
-        let lead_of = |label: &String| {
+        let reach_of = |label: &String| {
             let label = label.to_ascii_lowercase();
             let places = anchors.iter().filter_map(|anchor| label.rfind(&anchor.to_ascii_lowercase()));
             places.max().unwrap_or(label.len())
@@ -37,13 +37,13 @@ impl Labels {
         let pattern = format!("(?i)(?:{})(?:{JOINT}(?:{ENDING}))?", spellings.join("|"));
         Ok(Self {
             pattern: regex_of(&[pattern], Use::Match)?,
-            lead: labels.iter().map(lead_of).max().unwrap_or(0),
+            reach: labels.iter().map(reach_of).max().unwrap_or(0),
         })
     }
 
     /// The label that holds `anchor`. It starts a word, as in `userBirthDate`, and is no part of one, as in `flat`.
     pub fn around(&self, text: &[u8], anchor: Range<usize>) -> Option<Range<usize>> {
-        let earliest = run_start(text, anchor.start, self.lead, |byte| byte >= b' ' && byte != EDGE);
+        let earliest = run_start(text, anchor.start, self.reach, |byte| byte >= b' ' && byte != EDGE);
         let end = text.len().min(anchor.end + MAX_TAIL);
         let label_from =
             |start| self.pattern.search(&Input::new(text).range(start..end).anchored(Anchored::Yes));
