@@ -3,7 +3,7 @@
 //! Everything here is inlined into a caller's `dispatch!`, which is what enables those instructions. A closure that
 //! works on lanes must be `#[inline(always)]` too, or it is ten times slower.
 
-use fearless_simd::{Level, i8x64, mask8x64, prelude::*, u8x16, u8x32, u8x64};
+use fearless_simd::{Level, i8x64, mask8x64, prelude::*, u8x16, u8x64};
 
 /// The instructions to `dispatch!` on.
 #[inline]
@@ -78,18 +78,6 @@ impl<S: Simd> Lanes<S> {
             Some(block) => u8x64::load_array_ref(simd, block),
             None => u8x64::load_array(simd, padded(text)),
         })
-    }
-
-    /// The entry of `table` for each lane, which must be below 32.
-    #[inline(always)]
-    pub fn look_up(self, table: &[u8; 32]) -> u8x64<S> {
-        let table = u8x32::load_array_ref(self.0.simd, table);
-        // Narrower registers would pay twice for a table of 64.
-        if S::u8s::LEN == 64 {
-            return table.combine(table).swizzle_dyn(self.0);
-        }
-        let (low, high) = self.0.split();
-        table.swizzle_dyn(low).combine(table.swizzle_dyn(high))
     }
 
     /// A bit for each lane whose byte is in `set`.

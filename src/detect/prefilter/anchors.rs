@@ -1,58 +1,80 @@
 //! Finds every rule's anchors in one pass.
+//!
+//! The filter names a place and the trigram there. A few words have a window that starts with that trigram. One
+//! comparison with its stencil turns away most of them, and the rest are compared in full.
 
-use smallvec::SmallVec;
+use std::cmp::Reverse;
 
-use super::buckets::{BucketFilter, Reported};
+use super::trigrams::TrigramFilter;
+use super::window::{TRIGRAMS, Window};
 use super::word::{Stencil, Word};
 
 pub struct Anchors<T> {
-    filter: BucketFilter,
-    by_opening: Vec<Group>,
+    filter: TrigramFilter,
+    /// For each trigram, the number of the group with the windows that start with it. The first group is empty.
+    group_numbers: Vec<u16>,
+    groups: Vec<Vec<Probe>>,
     words: Vec<(Word, T)>,
 }
 
-/// The words that the filter reports with one opening.
-#[derive(Clone, Default)]
-struct Group {
-    /// What they all have around that place. It turns away most of what the filter lets through.
-    shared: Stencil,
-    probes: SmallVec<[Probe; 1]>,
-}
-
+/// One window of one word.
 #[derive(Clone, Copy)]
 struct Probe {
     stencil: Stencil,
     word: usize,
-    /// How far into the word the filter reports it.
-    offset: usize,
+    /// How far into the word the window starts.
+    offset: isize,
 }
 
 impl<T> Anchors<T> {
     pub fn new(words: Vec<(Word, T)>) -> Self {
-        let (filter, reported) =
-            BucketFilter::new(&Vec::from_iter(words.iter().map(|(word, _)| word.spelling())));
-        let mut by_opening = vec![Group::default(); filter.openings()];
-        for (word, Reported { offset, openings }) in reported.into_iter().enumerate() {
-            let stencil = words[word].0.stencil(offset);
-            for opening in openings {
-                let group = &mut by_opening[opening];
-                group.shared =
-                    if group.probes.is_empty() { stencil } else { group.shared.shared_with(stencil) };
-                group.probes.push(Probe { stencil, word, offset });
+        let mut windows = Vec::new();
+        for (number, (word, _)) in words.iter().enumerate() {
+            windows.extend(Window::pair_of(word.spelling()).map(|window| (window, number)));
+        }
+        // The windows that start with the fewest trigrams come first, so that they get groups of their own.
+        windows.sort_by_key(|(window, _)| window.halves[0].0.iter().filter(|byte| byte.is_none()).count());
+        let mut anchors = Self {
+            filter: TrigramFilter::new(windows.iter().map(|&(window, _)| window).collect()),
+            group_numbers: vec![0; TRIGRAMS],
+            groups: vec![Vec::new()],
+            words,
+        };
+        for (window, word) in windows {
+            anchors.add(&window, word);
+        }
+        // Of two words that are seen at one place, the one that starts earlier is reported first.
+        for group in &mut anchors.groups {
+            group.sort_by_key(|probe| Reverse(probe.offset));
+        }
+        anchors
+    }
+
+    /// A short word such as `@` starts a thousand trigrams. Those that have no group yet share a new one.
+    fn add(&mut self, window: &Window, word: usize) {
+        let probe = Probe { stencil: self.words[word].0.stencil(window.offset), word, offset: window.offset };
+        let new_group = self.groups.len();
+        for trigram in window.halves[0].numbers() {
+            if self.group_numbers[trigram] == 0 {
+                self.group_numbers[trigram] = new_group as u16;
+                self.groups.resize_with(new_group + 1, || Vec::with_capacity(1));
+            }
+            let group = &mut self.groups[usize::from(self.group_numbers[trigram])];
+            let has_it = group.last().is_some_and(|last| last.word == word && last.offset == window.offset);
+            if !has_it {
+                group.push(probe);
             }
         }
-        Self { filter, by_opening, words }
     }
 
     /// Calls `visit` with the start of each anchor, and what it stands for. Those that do not overlap come in order.
     pub fn find(&self, text: &[u8], mut visit: impl FnMut(usize, &T)) {
-        let may_be_anchor =
-            |at, opening: usize| self.by_opening[opening].shared.fits(Stencil::read(text, at));
-        self.filter.sift(text, may_be_anchor, |at, opening| {
+        self.filter.sift(text, |at, trigram| {
+            let group = &self.groups[usize::from(self.group_numbers[trigram])];
             let seen = Stencil::read(text, at);
-            for probe in self.by_opening[opening].probes.iter().filter(|probe| probe.stencil.fits(seen)) {
+            for probe in group.iter().filter(|probe| probe.stencil.fits(seen)) {
                 let (word, meaning) = &self.words[probe.word];
-                if let Some(start) = at.checked_sub(probe.offset)
+                if let Some(start) = at.checked_add_signed(-probe.offset)
                     && word.is_at(text, start)
                 {
                     visit(start, meaning);
@@ -87,6 +109,9 @@ mod tests {
                 let mut found = Vec::new();
                 Anchors::new(words.iter().enumerate().map(word_of).collect())
                     .find(&text, |at, &word| found.push((word, at)));
+                let ends_before =
+                    |(word, at): (usize, usize), (_, other): (usize, usize)| at + words[word].len() <= other;
+                assert!(!found.array_windows().any(|&[first, second]| ends_before(second, first)));
                 found.sort_unstable();
 
                 let places = |(index, word): (usize, &String)| {

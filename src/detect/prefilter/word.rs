@@ -53,16 +53,21 @@ impl Word {
             && if self.is_exact { *seen == *self.spelling } else { seen.eq_ignore_ascii_case(&self.spelling) }
     }
 
-    /// Its bytes around the one at `offset`.
-    pub(super) fn stencil(&self, offset: usize) -> Stencil {
-        let mask_of = |byte: &u8| if byte.is_ascii_alphabetic() && !self.is_exact { !CASE } else { u8::MAX };
-        let mask = Stencil::read(&Vec::from_iter(self.spelling.iter().map(mask_of)), offset);
-        Stencil { bytes: Stencil::read(&self.spelling, offset) & mask, mask }
+    /// Its bytes around the place that is `offset` bytes into it.
+    pub(super) fn stencil(&self, offset: isize) -> Stencil {
+        let (mut bytes, mut mask) = ([0; 16], [0; 16]);
+        for (place, &byte) in (Stencil::BEHIND as isize - offset..).zip(&self.spelling) {
+            if let Ok(place @ ..16) = usize::try_from(place) {
+                mask[place] = if byte.is_ascii_alphabetic() && !self.is_exact { !CASE } else { u8::MAX };
+                bytes[place] = byte & mask[place];
+            }
+        }
+        Stencil { bytes: u128::from_le_bytes(bytes), mask: u128::from_le_bytes(mask) }
     }
 }
 
 /// The bits that sixteen bytes around some place must have, so that one comparison tests them all.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(super) struct Stencil {
     bytes: u128,
     mask: u128,
@@ -89,12 +94,6 @@ impl Stencil {
 
     pub fn fits(self, seen: u128) -> bool {
         seen & self.mask == self.bytes
-    }
-
-    /// Asks only for the bits on which both agree.
-    pub fn shared_with(self, other: Self) -> Self {
-        let mask = self.mask & other.mask & !(self.bytes ^ other.bytes);
-        Self { bytes: self.bytes & mask, mask }
     }
 }
 
