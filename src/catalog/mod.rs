@@ -31,6 +31,7 @@ pub use walk::{Awaited, DATABASE_MAGIC, Exclusion, STANDARD_INPUT, Scope, Walker
 use crate::decode::Syntax;
 
 const BANNER_LINES: usize = 4;
+const MAX_BANNER: usize = 2000;
 
 pub struct Catalog {
     pub agents: Vec<Arc<Agent>>,
@@ -74,17 +75,23 @@ impl Catalog {
 
     /// The agent whose transcript starts with `head`, which for a database is its schema.
     pub fn recognise(&self, head: &[u8]) -> Option<&Arc<Agent>> {
-        let first_lines = head.lines_with_terminator().take(BANNER_LINES).flatten().copied();
-        let head = head.trim_start();
-        let structured = Syntax::of(head) == Syntax::Json || head.starts_with(b"CREATE ");
-        let banner: Vec<u8> = if structured { Vec::new() } else { first_lines.take(2000).collect() };
-        let mut compact = if structured { head.to_vec() } else { Vec::new() };
-        compact.retain(|byte| !byte.is_ascii_whitespace());
+        let trimmed = head.trim_start();
+        let is_structured = Syntax::of(trimmed) == Syntax::Json || trimmed.starts_with(b"CREATE ");
+        let text = if is_structured { without_white_space(trimmed) } else { banner_of(head) };
         self.agents.iter().find(|agent| {
-            agent.openings.iter().any(|opening| head.starts_with_str(opening))
-                || !structured
-                    && agent.banners.iter().any(|words| words.iter().all(|word| banner.contains_str(word)))
-                || agent.signatures.iter().any(|words| words.iter().all(|word| compact.contains_str(word)))
+            let word_lists = if is_structured { &agent.signatures } else { &agent.banners };
+            agent.openings.iter().any(|opening| trimmed.starts_with_str(opening))
+                || word_lists.iter().any(|words| words.iter().all(|word| text.contains_str(word)))
         })
     }
+}
+
+fn banner_of(head: &[u8]) -> Vec<u8> {
+    head.lines_with_terminator().take(BANNER_LINES).flatten().copied().take(MAX_BANNER).collect()
+}
+
+fn without_white_space(text: &[u8]) -> Vec<u8> {
+    let mut compact = text.to_vec();
+    compact.retain(|byte| !byte.is_ascii_whitespace());
+    compact
 }

@@ -1,7 +1,9 @@
 //! Which other local accounts can really open a store's files, going by every folder on the way.
 
 use std::collections::{BTreeSet, HashMap};
+use std::ffi::OsString;
 use std::path::Path;
+use std::rc::Rc;
 
 use super::{ExposedFiles, StoreFiles};
 use crate::catalog::{Role, StoreFile};
@@ -107,21 +109,25 @@ fn is_credential(store_files: &StoreFiles<'_>, file: &StoreFile) -> bool {
 struct AccessCache {
     me: u32,
     /// For each folder, its gate and those above it.
-    ways: HashMap<Box<Path>, Vec<FileAccess>>,
-    verdicts: HashMap<(Vec<FileAccess>, FileAccess), Option<Access>>,
+    ways: HashMap<OsString, Rc<[FileAccess]>>,
+    verdicts: HashMap<(Rc<[FileAccess]>, FileAccess), Option<Access>>,
 }
 
 impl AccessCache {
     fn access(&mut self, path: &Path) -> Option<Access> {
-        let (folder, gate, me) = (path.parent()?, FileAccess::of(path)?, self.me);
-        let way = self
-            .ways
-            .entry(folder.into())
-            .or_insert_with(|| folder.ancestors().filter_map(FileAccess::of).collect());
-        self.verdicts
-            .entry((way.clone(), gate))
-            .or_insert_with_key(|(way, gate)| verdict(me, way, gate))
-            .clone()
+        let (gate, me) = (FileAccess::of(path)?, self.me);
+        let way = self.way_to(path.parent()?);
+        self.verdicts.entry((way, gate)).or_insert_with_key(|(way, gate)| verdict(me, way, gate)).clone()
+    }
+
+    fn way_to(&mut self, folder: &Path) -> Rc<[FileAccess]> {
+        if let Some(way) = self.ways.get(folder.as_os_str()) {
+            return way.clone();
+        }
+        let above = folder.parent().map(|parent| self.way_to(parent)).unwrap_or_default();
+        let way: Rc<[FileAccess]> = FileAccess::of(folder).into_iter().chain(above.iter().cloned()).collect();
+        self.ways.insert(folder.into(), way.clone());
+        way
     }
 }
 

@@ -21,6 +21,7 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result, ensure};
 
@@ -33,6 +34,7 @@ pub struct Host {
     /// The home was named with `--home`, so nothing about this process or machine applies to it.
     pub foreign: bool,
     pub working_folder: PathBuf,
+    checkout: OnceLock<PathBuf>,
     variables: HashMap<OsString, OsString>,
 }
 
@@ -47,6 +49,7 @@ impl Host {
             home: files::resolve(&home),
             foreign: foreign_home.is_some(),
             working_folder: files::resolve(Path::new(".")),
+            checkout: OnceLock::new(),
             variables: std::env::vars_os().filter(|(_, value)| !value.is_empty()).collect(),
         })
     }
@@ -132,7 +135,8 @@ impl Host {
 
     /// The top of the git work tree that we run in, or else the working folder.
     pub fn checkout(&self) -> &Path {
-        checkout_of(&self.working_folder).unwrap_or(&self.working_folder)
+        self.checkout
+            .get_or_init(|| checkout_of(&self.working_folder).unwrap_or(&self.working_folder).to_owned())
     }
 
     /// `text` with the home written as `~`.
