@@ -34,7 +34,7 @@ pub struct Globals {
     /// Try out a machine-wide policy, on a machine that has none
     #[arg(long, global = true, value_name = "FILE")]
     policy: Option<PathBuf>,
-    /// Use this many threads [default: one for each core]
+    /// Use this many threads [default: one for each core, up to 8]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     threads: Option<u16>,
     /// Say what was read or skipped, and why a match was dropped. Twice: routine matches too

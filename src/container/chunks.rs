@@ -56,7 +56,7 @@ pub struct Window {
 
 impl Default for Window {
     fn default() -> Self {
-        Self { size: 512 << 10, overlap: 16 << 10 }
+        Self { size: 1 << 20, overlap: 16 << 10 }
     }
 }
 

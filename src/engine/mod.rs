@@ -168,9 +168,7 @@ impl Engine {
             detector,
             allow_list: AllowList::configured(&[], None),
             id_key,
-            threads: setup
-                .threads
-                .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get)),
+            threads: setup.threads.unwrap_or_else(default_threads),
             window: setup
                 .block_size
                 .map_or_else(Window::default, |size| Window { size, ..Window::default() }),
@@ -321,4 +319,10 @@ fn load_id_key(config: &mut Config, given: Option<PathBuf>) -> Result<Option<IdK
 /// To the second, as reports and the record give it.
 pub fn now() -> Timestamp {
     Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default()
+}
+
+/// One for each core, up to a number that keeps a scan under 100 MB: each thread has its own blocks and automata.
+fn default_threads() -> usize {
+    const MAX: usize = 8;
+    std::thread::available_parallelism().map_or(1, NonZero::get).min(MAX)
 }

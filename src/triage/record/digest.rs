@@ -8,7 +8,7 @@ use super::Record;
 /// scrypt's N, as a power of two, and its r and p. One hash takes 32 MB, and about a tenth of a second.
 const COST: (u8, u32, u32) = (15, 8, 1);
 /// Each takes that much memory.
-const MAX_THREADS: usize = 4;
+const MAX_THREADS: usize = 2;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
