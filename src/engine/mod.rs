@@ -68,6 +68,8 @@ use crate::triage::record::Record;
 use crate::triage::{AllowList, IdKey};
 
 const MIN_ASKED: usize = 4;
+/// Each thread has its own blocks and automata, and this many keep a scan under 100 MB.
+const MAX_DEFAULT_THREADS: usize = 8;
 
 /// How an engine is set up.
 pub struct Setup {
@@ -128,7 +130,7 @@ pub struct Engine {
     pub masker: Masker,
     allow_list: AllowList,
     id_key: Option<IdKey>,
-    threads: usize,
+    threads: Option<usize>,
     window: Window,
     progress: Box<dyn Progress>,
 }
@@ -168,7 +170,7 @@ impl Engine {
             detector,
             allow_list: AllowList::configured(&[], None),
             id_key,
-            threads: setup.threads.unwrap_or_else(default_threads),
+            threads: setup.threads,
             window: setup
                 .block_size
                 .map_or_else(Window::default, |size| Window { size, ..Window::default() }),
@@ -185,10 +187,16 @@ impl Engine {
         self.masker.remarks(&self.config.unusable)
     }
 
+    /// Asked only for a scan, because the system takes a while to say how many cores there are.
+    fn threads(&self) -> usize {
+        let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
+        self.threads.unwrap_or_else(|| cores().min(MAX_DEFAULT_THREADS))
+    }
+
     fn scanner(&self) -> Scanner<'_> {
         Scanner {
             detector: &self.detector,
-            threads: self.threads,
+            threads: self.threads(),
             window: self.window,
             progress: &*self.progress,
         }
@@ -319,10 +327,4 @@ fn load_id_key(config: &mut Config, given: Option<PathBuf>) -> Result<Option<IdK
 /// To the second, as reports and the record give it.
 pub fn now() -> Timestamp {
     Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default()
-}
-
-/// One for each core, up to a number that keeps a scan under 100 MB: each thread has its own blocks and automata.
-fn default_threads() -> usize {
-    const MAX: usize = 8;
-    std::thread::available_parallelism().map_or(1, NonZero::get).min(MAX)
 }

@@ -45,7 +45,7 @@ impl Engine {
             let guessable =
                 values.filter(|value| !value.is_beyond_guessing(&self.detector)).map(Value::bytes);
             let mut slow_digests = record
-                .slow_digests(&Vec::from_iter(guessable.take(max_slow_digests)), self.threads)
+                .slow_digests(&Vec::from_iter(guessable.take(max_slow_digests)), self.threads())
                 .into_iter();
             let mut entries = Vec::new();
             for leak in leaks {

@@ -10,9 +10,7 @@
 //! | The value is a word that stands where a variable or a type does | `let token: OAuth2Token = …` |
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
 use bstr::ByteSlice;
 
 use super::vocabulary::words;
@@ -113,17 +111,19 @@ fn is_variable_or_type(lead: &[u8], value: &[u8], after: &[u8], holds: Holds) ->
     is_declared || is_type || is_argument
 }
 
+fn has_pattern_mark(value: &[u8]) -> bool {
+    PATTERN_MARKS.iter().any(|mark| value.contains_str(mark))
+}
+
 /// Whether the value is spelled like a piece of a program or a pattern.
 pub fn is_code(value: &[u8], holds: Holds, setting: Setting) -> bool {
-    static PATTERNS: LazyLock<AhoCorasick> =
-        LazyLock::new(|| AhoCorasick::new(PATTERN_MARKS).expect("short literals fit in an automaton"));
     // If these were escapes in a value, the next layer has that value.
     let is_escaped = value
         .windows(4)
         .any(|next| matches!(next, [b'\\', b'u' | b'x', b'0'..=b'9', low] if low.is_ascii_hexdigit()));
     let is_field = || value.len() < 16 && value.contains(&b'_') && names::names_a_secret(value);
     let is_pattern =
-        PATTERNS.is_match(value) || matches!(value, [b'^', b'(' | b'[', .., b'$']) || is_sigil(value);
+        has_pattern_mark(value) || matches!(value, [b'^', b'(' | b'[', .., b'$']) || is_sigil(value);
     let is_markup = value.starts_with(b"&quot;");
     if is_pattern || is_escaped || is_markup || setting != Setting::Kept && is_between_strings(value) {
         return true;

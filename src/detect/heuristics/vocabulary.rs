@@ -97,6 +97,7 @@ pub fn any_of(words: impl IntoIterator<Item: AsRef<[u8]>>) -> AhoCorasick {
     AhoCorasick::builder()
         .ascii_case_insensitive(true)
         .kind(Some(AhoCorasickKind::ContiguousNFA))
+        .prefilter(false)
         .build(words)
         .expect("short literals fit in an automaton")
 }

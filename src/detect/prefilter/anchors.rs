@@ -28,14 +28,14 @@ struct Probe {
 
 impl<T> Anchors<T> {
     pub fn new(words: Vec<(Word, T)>) -> Self {
-        let mut windows = Vec::new();
+        let mut windows = Vec::with_capacity(2 * words.len());
         for (number, (word, _)) in words.iter().enumerate() {
             windows.extend(Window::pair_of(word.spelling()).map(|window| (window, number)));
         }
         // The windows that start with the fewest trigrams come first, so that they get groups of their own.
-        windows.sort_by_key(|(window, _)| window.halves[0].0.iter().filter(|byte| byte.is_none()).count());
+        windows.sort_by_key(|(window, _)| window.halves[0].free_bits());
         let mut anchors = Self {
-            filter: TrigramFilter::new(windows.iter().map(|&(window, _)| window).collect()),
+            filter: TrigramFilter::new(windows.iter().map(|(window, _)| window)),
             group_numbers: vec![0; TRIGRAMS],
             groups: vec![Vec::new()],
             words,

@@ -20,7 +20,7 @@ use std::cmp::Reverse;
 
 use fearless_simd::{dispatch, prelude::*, u16x32};
 
-use super::window::{CLASSES, TRIGRAMS, Window, class_of, trigrams_at};
+use super::window::{CLASSES, TRIGRAMS, Trigram, Window, trigrams_at};
 use crate::decode::lanes::widest;
 
 const BUCKETS: usize = 8;
@@ -48,16 +48,17 @@ struct Round {
 type Load = [u64; 2];
 
 impl TrigramFilter {
-    pub fn new(mut windows: Vec<Window>) -> Self {
+    pub fn new<'w>(windows: impl Iterator<Item = &'w Window>) -> Self {
         let mut filter = Self { table: vec![0; 1 << 16].try_into().expect("it has that length") };
         filter.table[..TRIGRAMS].fill(bit_of(1, OPEN_BUCKET));
         // Two windows can be mixed up only if they have the same class in the middle.
-        let mut loads_by_middle = [[Load::default(); BUCKETS]; CLASSES];
-        windows.sort_by_key(|window| Reverse(window.frequency));
-        for window in &windows {
-            match window.halves[1].0 {
-                [Some(middle), Some(_), _] => filter.share(window, &mut loads_by_middle[class_of(middle)]),
-                _ => filter.add(window, 0, OPEN_BUCKET),
+        let mut loads_by_joint = [[Load::default(); BUCKETS]; CLASSES];
+        let mut windows = Vec::from_iter(windows);
+        windows.sort_by_key(|window| Reverse(leak(window.halves.map(|half| half.frequency.into()))));
+        for window in windows {
+            match window.joint {
+                Some(joint) => filter.share(window, &mut loads_by_joint[usize::from(joint)]),
+                None => filter.add(window, 0, OPEN_BUCKET),
             }
         }
         filter
@@ -65,19 +66,25 @@ impl TrigramFilter {
 
     /// Puts a window in the bucket where it lets the least text through that did not pass before.
     fn share(&mut self, window: &Window, loads: &mut [Load; BUCKETS]) {
-        let in_buckets =
-            window.halves.map(|half| half.numbers().fold(u16::MAX, |all, it| all & self.table[it]));
-        let frequencies = window.halves.map(|half| half.frequency());
+        let [first, second] = window.halves;
+        let [first_buckets, second_buckets] = [first, second].map(|half| self.buckets_with(half));
         let load_with = |bucket: usize| -> Load {
-            let is_new = |half: usize| in_buckets[half] & bit_of(half, bucket) == 0;
-            [0, 1].map(|half| loads[bucket][half] + u64::from(is_new(half)) * frequencies[half])
+            let is_new = [first_buckets & bit_of(0, bucket) == 0, second_buckets & bit_of(1, bucket) == 0];
+            [
+                loads[bucket][0] + u64::from(is_new[0]) * u64::from(first.frequency),
+                loads[bucket][1] + u64::from(is_new[1]) * u64::from(second.frequency),
+            ]
         };
-        let leak = |[first, second]: Load| first * second;
         let cost = |&bucket: &usize| leak(load_with(bucket)) - leak(loads[bucket]);
         let bucket = (OPEN_BUCKET + 1..BUCKETS).min_by_key(cost).expect("there are other buckets");
         loads[bucket] = load_with(bucket);
         self.add(window, 0, bucket);
         self.add(window, 1, bucket);
+    }
+
+    /// The bits that the table has for all that `half` stands for.
+    fn buckets_with(&self, half: Trigram) -> u16 {
+        half.numbers().fold(u16::MAX, |bits, trigram| bits & self.table[trigram])
     }
 
     fn add(&mut self, window: &Window, half: usize, bucket: usize) {
@@ -124,6 +131,11 @@ impl TrigramFilter {
             }
         }
     }
+}
+
+/// Any first half goes with any second.
+fn leak([first, second]: Load) -> u64 {
+    first * second
 }
 
 fn bit_of(half: usize, bucket: usize) -> u16 {

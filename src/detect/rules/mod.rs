@@ -242,7 +242,8 @@ struct RuleFile {
 
 pub fn built_in() -> Vec<Rule> {
     let folders: [Vec<RuleFile>; 2] = [crate::data::built_in!("secrets"), crate::data::built_in!("pii")];
-    let mut rules: Vec<Rule> = folders.into_iter().flatten().flat_map(|file| file.rule).collect();
+    let mut rules = Vec::with_capacity(folders.iter().flatten().map(|file| file.rule.len()).sum());
+    rules.extend(folders.into_iter().flatten().flat_map(|file| file.rule));
     for rule in &mut rules {
         rule.is_built_in = true;
         if rule.class == Class::Secret {

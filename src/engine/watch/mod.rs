@@ -303,7 +303,7 @@ impl<'a> Watch<'a> {
         let (host, detector, window) =
             (self.engine.host.clone(), self.engine.detector.clone(), self.engine.window);
         // One core is left for what is new.
-        let threads = (self.engine.threads - 1).max(1);
+        let threads = (self.engine.threads() - 1).max(1);
         let began = Instant::now();
         let (sender, outcome) = crossbeam_channel::bounded(1);
         std::thread::spawn(move || {
