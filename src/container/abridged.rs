@@ -9,7 +9,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use memchr::{memchr_iter, memchr2};
+use memchr::{memchr_iter, memchr2, memchr3};
 
 const MAX_STRING: usize = 1000;
 /// Beyond this much, the finished items of the innermost list or object are dropped.
@@ -48,6 +48,7 @@ impl Abridger {
             let taken = match self.string {
                 Some(_) if self.is_emptied => self.skip_string(bytes),
                 Some(start) => self.take_in_string(bytes, start),
+                None if self.open.is_empty() => self.take_between_records(bytes),
                 None => self.take_structure(bytes[0]),
             };
             bytes = &bytes[taken..];
@@ -91,6 +92,21 @@ impl Abridger {
         quote + 1
     }
 
+    /// What stands outside every list and object may be long, such as the zeros that a crash leaves in a log.
+    fn take_between_records(&mut self, bytes: &[u8]) -> usize {
+        let len = memchr3(b'"', b'{', b'[', bytes).unwrap_or(bytes.len());
+        if len == 0 {
+            return self.take_structure(bytes[0]);
+        }
+        // Records may follow one another with no line break, and the earlier ones then say nothing.
+        if self.text.len() + len > MAX_EARLIER + MAX_ITEMS {
+            self.text.clear();
+        } else {
+            self.text.extend_from_slice(&bytes[..len]);
+        }
+        len
+    }
+
     fn take_structure(&mut self, byte: u8) -> usize {
         self.text.push(byte);
         match (byte, self.open.last()) {
@@ -103,8 +119,6 @@ impl Abridger {
                     self.text.push(byte);
                 }
             }
-            // Records may follow one another with no line break, and the earlier ones then say nothing.
-            (_, None) if self.text.len() > MAX_EARLIER + MAX_ITEMS => self.text.clear(),
             (b',', Some(&start)) if self.text.len() - start > MAX_ITEMS => self.text.truncate(start),
             _ => {}
         }
@@ -144,5 +158,16 @@ mod tests {
             assert_eq!(serde_json::from_slice::<Value>(joined).unwrap()["type"], "user", "{cut}");
             assert!(len < MAX_ITEMS + 2 * MAX_STRING);
         }
+    }
+
+    #[test]
+    fn a_long_gap_between_records_is_dropped_with_the_records_before_it() {
+        let abridged = |gap: &str| {
+            let mut abridger = Abridger::default();
+            abridger.feed(format!(r#"{{"first":1}}{gap}{{"type":"user","text":""#).as_bytes());
+            String::from_utf8(abridger.text).unwrap()
+        };
+        assert_eq!(abridged(", "), r#"{"first":1}, {"type":"user","text":""#);
+        assert_eq!(abridged(&"\0".repeat(2 * MAX_TEXT)), r#"{"type":"user","text":""#);
     }
 }
