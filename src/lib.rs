@@ -19,11 +19,7 @@ mod catalog;
 
 mod container;
 
-mod label;
-
-mod conversation;
-
-mod policy;
+mod transcript;
 
 mod scan;
 
@@ -33,8 +29,6 @@ mod triage;
 mod verify;
 
 mod exposure;
-
-mod harden;
 
 mod redact;
 

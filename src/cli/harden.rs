@@ -12,7 +12,7 @@ use super::arguments::{ListFormat, Looking, intent};
 use super::{Exit, Starter, console};
 use crate::config::Trust;
 use crate::engine::{HardenOptions, Selection};
-use crate::harden::Exclusion;
+use crate::exposure::harden::Exclusion;
 use crate::model::counted;
 use crate::report::terminal::{Page, inert};
 

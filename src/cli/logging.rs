@@ -8,7 +8,7 @@ use std::sync::Mutex;
 
 use log::{LevelFilter, Log, Metadata, Record};
 
-use crate::scan::locked;
+use crate::model::locked;
 
 const MAX_LINES: usize = 200_000;
 

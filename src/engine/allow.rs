@@ -88,7 +88,7 @@ impl Engine {
         let (id, kind, value) = match found {
             Found::Leak(leak) if leak.value_id.is_none() && options.expires.is_none() => return Ok(false),
             Found::Leak(leak) => {
-                (&leak.id, leak.rule.to_string(), leak.value_id.map(|id| audit.findings.values[id].bytes()))
+                (&leak.id, leak.rule.to_string(), leak.value_id.map(|id| audit.scan.values[id].bytes()))
             }
             Found::Exposure(exposure) => (&exposure.id, exposure.check.to_string(), None),
         };

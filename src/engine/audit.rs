@@ -9,11 +9,11 @@ use anyhow::{Context, Result, ensure};
 use super::{Engine, Purpose, Selection};
 use crate::exposure::{self, ExposedFiles};
 use crate::model::{Diagnostic, Exposure, Leak, ValueId};
-use crate::scan::{Findings, Ids, Value};
+use crate::scan::{Ids, Scan, Value};
 use crate::triage::record::Record;
 
 pub struct Audit {
-    pub(super) findings: Arc<Findings>,
+    pub(super) scan: Arc<Scan>,
     /// Worst first, with those that are allowed.
     pub(super) leaks: Vec<Leak>,
     /// The record's entries, worst first, with those that are settled. Only an audit of a whole home has any.
@@ -33,7 +33,7 @@ pub enum Found {
 
 impl Audit {
     pub fn has_transcripts(&self) -> bool {
-        self.findings.inventory.has_transcripts()
+        self.scan.inventory.has_transcripts()
     }
 }
 
@@ -74,49 +74,43 @@ impl Engine {
 
     fn judge(&mut self, selection: &Selection, purpose: Purpose) -> Result<Audit> {
         let record = Record::load(&self.host);
-        let findings = self.scan(selection, purpose, record.as_ref().ok().and_then(Option::as_ref))?;
-        Ok(self.judge_findings(findings, record))
+        let scan = self.scan(selection, purpose, record.as_ref().ok().and_then(Option::as_ref))?;
+        Ok(self.judge_findings(scan, record))
     }
 
     /// The audit of a scan that has been made already.
-    pub(super) fn audit_of(&self, findings: Findings) -> Audit {
-        let mut audit = self.judge_findings(findings, Record::load(&self.host));
+    pub(super) fn audit_of(&self, scan: Scan) -> Audit {
+        let mut audit = self.judge_findings(scan, Record::load(&self.host));
         self.add_verdicts(&mut audit);
         audit
     }
 
-    fn judge_findings(&self, findings: Findings, record: Result<Option<Record>>) -> Audit {
-        let mut diagnostics = findings.diagnostics.clone();
-        let exposed = exposure::check_all(&self.host, &findings, &mut diagnostics);
-        for value in &findings.values {
-            self.log_decision(&findings, value);
+    fn judge_findings(&self, scan: Scan, record: Result<Option<Record>>) -> Audit {
+        let mut diagnostics = scan.diagnostics.clone();
+        let exposed = exposure::check_all(&self.host, &scan, &mut diagnostics);
+        for value in &scan.values {
+            self.log_decision(&scan, value);
         }
-        let leaks = self.judge_values(&findings, &exposed, |_| true);
-        Audit { findings: Arc::new(findings), leaks, removed: Vec::new(), exposed, diagnostics, record }
+        let leaks = self.judge_values(&scan, &exposed, |_| true);
+        Audit { scan: Arc::new(scan), leaks, removed: Vec::new(), exposed, diagnostics, record }
     }
 
     /// The leak of each value that has a copy, and `is_wanted`.
     pub(super) fn judge_values(
         &self,
-        findings: &Findings,
+        scan: &Scan,
         exposed: &[ExposedFiles],
         is_wanted: impl Fn(&Value) -> bool,
     ) -> Vec<Leak> {
-        let ids = findings.ids(&self.host, &self.detector, is_wanted);
-        ids.into_iter().map(|(value_id, ids)| self.judged_leak(findings, value_id, ids, exposed)).collect()
+        let ids = scan.ids(&self.host, &self.detector, is_wanted);
+        ids.into_iter().map(|(value_id, ids)| self.judged_leak(scan, value_id, ids, exposed)).collect()
     }
 
-    fn judged_leak(
-        &self,
-        findings: &Findings,
-        value_id: ValueId,
-        ids: Ids,
-        exposed: &[ExposedFiles],
-    ) -> Leak {
-        let value = &findings.values[value_id];
-        let mut leak = self.leak(findings, value_id, ids);
+    fn judged_leak(&self, scan: &Scan, value_id: ValueId, ids: Ids, exposed: &[ExposedFiles]) -> Leak {
+        let value = &scan.values[value_id];
+        let mut leak = self.leak(scan, value_id, ids);
         if !leak.asked {
-            self.apply_allowances(findings, value, &mut leak);
+            self.apply_allowances(scan, value, &mut leak);
         }
         let mut holders: Vec<_> =
             exposed.iter().filter(|files| files.certain && files.holds(value)).collect();
@@ -128,10 +122,10 @@ impl Engine {
     }
 
     /// Says why a value that a rule found has no copy, or only its given ones.
-    fn log_decision(&self, findings: &Findings, value: &Value) {
+    fn log_decision(&self, scan: &Scan, value: &Value) {
         let Some(first) = value.given.first() else { return };
         let (path, rule) =
-            (findings.inventory.files[first.file].path.display(), &self.detector.rule_of(&value.claim).id);
+            (scan.inventory.files[first.file].path.display(), &self.detector.rule_of(&value.claim).id);
         if !value.is_leaked() {
             log::info!("{path}: no {rule}: what is given as one is used as a variable elsewhere");
         } else if value.claim.is_name {
@@ -171,7 +165,7 @@ impl Engine {
     /// Each with the number of the audit's live secrets that it reaches.
     pub(super) fn exposures(&self, audit: &Audit) -> Vec<Exposure> {
         let live = audit.leaks.iter().filter(|leak| leak.is_live_secret() && !leak.is_allowed());
-        let secrets: Vec<&Value> = live.map(|leak| audit.findings.value_of(leak)).collect();
+        let secrets: Vec<&Value> = live.map(|leak| audit.scan.value_of(leak)).collect();
         let count_in = |files: &ExposedFiles| secrets.iter().filter(|value| files.holds(value)).count();
         audit.exposed.iter().map(|files| files.exposure(&self.host, count_in(files), &self.masker)).collect()
     }

@@ -52,7 +52,7 @@ impl Engine {
             (leak.first_seen, leak.last_seen) = (Some(super::now()), Some(super::now()));
         }
         let leaks = Vec::from_iter(&audit.leaks);
-        let noted = self.note(&audit.findings, &leaks, MAX_SLOW_DIGESTS_IN_HOOK, Occasion::Passing).map(drop);
+        let noted = self.note(&audit.scan, &leaks, MAX_SLOW_DIGESTS_IN_HOOK, Occasion::Passing).map(drop);
         Ok((audit.leaks, noted))
     }
 
@@ -80,7 +80,7 @@ impl Engine {
         let audit = self.audit_for(selection, Purpose::EndingConversation)?;
         let mut planned = self.plan_from(&audit, selection, options)?;
         planned.max_slow_digests = MAX_SLOW_DIGESTS_IN_HOOK;
-        let found = audit.findings.leaked().map(|(_, value)| KnownValue::of(value)).collect();
+        let found = audit.scan.leaked().map(|(_, value)| KnownValue::of(value)).collect();
         Ok((self.apply(planned)?.copies_left(), found))
     }
 }

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::{Engine, Purpose, Selection};
 use crate::model::{Diagnostic, Leak, Remark, Secret};
-use crate::scan::{Findings, Value};
+use crate::scan::{Scan, Value};
 use crate::triage::record::{Digest, Entry, Record};
 
 pub enum Question {
@@ -57,21 +57,21 @@ impl Engine {
             .filter_map(|it| if let Question::Value(value) = it { Some(value.clone()) } else { None });
         let audit =
             self.audit_for(&Selection { asked: asked.collect(), ..Selection::default() }, Purpose::Usual)?;
-        let (findings, record) = (&*audit.findings, audit.record.as_ref().ok().and_then(Option::as_ref));
+        let (scan, record) = (&*audit.scan, audit.record.as_ref().ok().and_then(Option::as_ref));
         let entries = record.map_or(&[][..], |record| &record.entries);
         let known =
-            record.map(|record| record.recognise(&self.host, &self.scanner(), findings)).unwrap_or_default();
+            record.map(|record| record.recognise(&self.host, &self.scanner(), scan)).unwrap_or_default();
 
         let mut answers = Vec::new();
         for question in questions {
             let is_it = |value: &Value| spellings(value).any(|bytes| self.is_about(question, bytes));
             let leaks: Vec<Leak> =
-                audit.leaks.iter().filter(|leak| is_it(findings.value_of(leak))).cloned().collect();
-            let hashes = self.hashes(question, findings.values.iter().find(|value| is_it(value)), record);
+                audit.leaks.iter().filter(|leak| is_it(scan.value_of(leak))).cloned().collect();
+            let hashes = self.hashes(question, scan.values.iter().find(|value| is_it(value)), record);
             let (mut removed, mut not_compared) = (Vec::new(), 0);
             for (entry, &value_id) in entries.iter().zip(&known) {
-                match hashes.match_with(entry).or(value_id.map(|id| is_it(&findings.values[id]))) {
-                    Some(true) => removed.push(self.removed(entry, findings, value_id)),
+                match hashes.match_with(entry).or(value_id.map(|id| is_it(&scan.values[id]))) {
+                    Some(true) => removed.push(self.removed(entry, scan, value_id)),
                     Some(false) => {}
                     None => not_compared += 1,
                 }
@@ -85,14 +85,14 @@ impl Engine {
         }
         Ok(Answers {
             answers,
-            files: findings.inventory.scanned().count(),
-            unread: self.unread(findings, audit.record.as_ref().err()),
+            files: scan.inventory.scanned().count(),
+            unread: self.unread(scan, audit.record.as_ref().err()),
         })
     }
 
-    fn unread(&self, findings: &Findings, in_record: Option<&anyhow::Error>) -> Vec<Remark> {
+    fn unread(&self, scan: &Scan, in_record: Option<&anyhow::Error>) -> Vec<Remark> {
         let in_record = in_record.map(|error| Diagnostic::unread(&Record::path(&self.host), error));
-        self.remarks(findings.diagnostics.iter().chain(&in_record)).0
+        self.remarks(scan.diagnostics.iter().chain(&in_record)).0
     }
 
     fn is_about(&self, question: &Question, bytes: &[u8]) -> bool {

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{Engine, Intent, Purpose, Selection};
 use crate::exposure;
-use crate::harden::{self, Exclusion};
+use crate::exposure::harden::{self, Exclusion};
 use crate::model::{Check, Exposure, Masked};
 
 pub struct HardenOptions {
@@ -39,10 +39,10 @@ impl Engine {
         intent: Intent,
     ) -> Result<Hardened> {
         // It takes a scan, because only transcripts say which projects hold more of them.
-        let findings = self.scan(selection, Purpose::Usual, None)?;
-        let check = || exposure::check_all(&self.host, &findings, &mut BTreeSet::new());
+        let scan = self.scan(selection, Purpose::Usual, None)?;
+        let check = || exposure::check_all(&self.host, &scan, &mut BTreeSet::new());
         let mut steps = Vec::new();
-        let mut changes = harden::plan(&self.host, &findings, &check(), &options.exclusions)?;
+        let mut changes = harden::plan(&self.host, &scan, &check(), &options.exclusions)?;
         if options.denies_env {
             let ids = self.scope(selection)?.agents;
             let agents = self.catalog.agents.iter().filter(|agent| ids.is_empty() || ids.contains(&agent.id));

@@ -5,12 +5,12 @@ use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 
 use super::Engine;
-use crate::label;
 use crate::model::{
     FileId, Label, Leak, Masked, Occurrence, Removal, Secret, Spread, Standing, Text, ValueId, text_of,
 };
-use crate::policy::WritePolicy;
-use crate::scan::{FileCount, Findings, Ids, Location, Value};
+use crate::scan::{FileCount, Ids, Location, Scan, Value};
+use crate::transcript;
+use crate::transcript::policy::WritePolicy;
 
 /// How many characters `show` gives on each side of a copy.
 const SHOWN_CONTEXT: usize = 48;
@@ -21,10 +21,10 @@ const MAX_PREVIEW: usize = 13;
 const MIN_FILE_TIME: i64 = 1_577_836_800;
 
 impl Engine {
-    pub(super) fn leak(&self, findings: &Findings, value_id: ValueId, ids: Ids) -> Leak {
-        let value = &findings.values[value_id];
+    pub(super) fn leak(&self, scan: &Scan, value_id: ValueId, ids: Ids) -> Leak {
+        let value = &scan.values[value_id];
         let rule = self.detector.rule_of(&value.claim);
-        let files = value.tally.files().map(|file| &findings.inventory.files[file]);
+        let files = value.tally.files().map(|file| &scan.inventory.files[file]);
         let mut agents: Vec<Text> = files.filter_map(|file| Some(file.agent()?.id.clone())).collect();
         agents.sort_unstable();
         agents.dedup();
@@ -54,17 +54,17 @@ impl Engine {
             identity,
             revoke: rule.revoke.clone(),
             value: None,
-            standing: facts.expiry(logged_by(findings, value)).map(Standing::now),
+            standing: facts.expiry(logged_by(scan, value)).map(Standing::now),
             copies: value.tally.copies(),
             files: value.tally.files().count(),
             agents,
-            projects: self.projects_of(findings, value),
+            projects: self.projects_of(scan, value),
             first_seen: value.tally.seen.map(|(first, _)| first),
             last_seen: value.tally.seen.map(|(_, last)| last),
             current: env_file.is_some().then(|| value.is_current()),
             env_file,
             sources: self.sources_of(value),
-            sent: was_sent(findings, value),
+            sent: was_sent(scan, value),
             rotated: false,
             is_marked_rotated: false,
             allowed_by: None,
@@ -72,13 +72,13 @@ impl Engine {
             is_local: facts.is_local,
             reached: Vec::new(),
             spread: Spread::Nowhere,
-            removal: self.removal(findings, value),
+            removal: self.removal(scan, value),
             removed: None,
             occurrences: value
                 .tally
                 .listed
                 .iter()
-                .map(|copy| self.occurrence(findings, copy, ids_of_copies.next()))
+                .map(|copy| self.occurrence(scan, copy, ids_of_copies.next()))
                 .collect(),
         }
     }
@@ -90,10 +90,10 @@ impl Engine {
         files
     }
 
-    fn projects_of(&self, findings: &Findings, value: &Value) -> Vec<Masked> {
-        let (tally, inventory) = (&value.tally, &findings.inventory);
+    fn projects_of(&self, scan: &Scan, value: &Value) -> Vec<Masked> {
+        let (tally, inventory) = (&value.tally, &scan.inventory);
         let of_file = |file: FileId| {
-            let named = findings.headings.get(&file).and_then(|heading| heading.project.clone());
+            let named = scan.headings.get(&file).and_then(|heading| heading.project.clone());
             named.or_else(|| inventory.project_of(&inventory.files[file]).map(text_of))
         };
         // In a file that all conversations share, the first record's project is not that of the others.
@@ -109,12 +109,12 @@ impl Engine {
         first.iter().chain(&projects).map(|project| self.masker.name(project)).collect()
     }
 
-    fn removal(&self, findings: &Findings, value: &Value) -> Removal {
+    fn removal(&self, scan: &Scan, value: &Value) -> Removal {
         let mut removal = Removal { is_doubted: value.is_suspiciously_common(), ..Removal::default() };
         for count in value.tally.counts() {
-            let file = &findings.inventory.files[count.file];
+            let file = &scan.inventory.files[count.file];
             match count.policy {
-                _ if findings.inventory.protected.contains(&file.identity) => removal.is_stuck = true,
+                _ if scan.inventory.protected.contains(&file.identity) => removal.is_stuck = true,
                 WritePolicy::History | WritePolicy::Residue => removal.is_in_history = true,
                 WritePolicy::Snapshot => removal.is_in_snapshots = true,
                 WritePolicy::Foreign if !count.is_in_database => {
@@ -127,9 +127,9 @@ impl Engine {
     }
 
     /// What a copy's own record does not say comes from the start of its file.
-    fn occurrence(&self, findings: &Findings, copy: &Location, id: Option<String>) -> Occurrence {
-        let file = &findings.inventory.files[copy.file];
-        let heading = findings.headings.get(&copy.file);
+    fn occurrence(&self, scan: &Scan, copy: &Location, id: Option<String>) -> Occurrence {
+        let file = &scan.inventory.files[copy.file];
+        let heading = scan.headings.get(&copy.file);
         let label = &copy.label;
         let masked = |text: &Text| self.masker.name(text);
         let conversation = label.conversation.as_ref().or(heading.and_then(|it| it.conversation.as_ref()));
@@ -145,7 +145,7 @@ impl Engine {
                 command: label
                     .command
                     .as_ref()
-                    .and_then(|it| Some(self.masker.excerpt(it.as_bytes(), label::shown_part(it)?))),
+                    .and_then(|it| Some(self.masker.excerpt(it.as_bytes(), transcript::shown_part(it)?))),
                 conversation: conversation.map(masked).or_else(|| Some(self.masker.path(stem?.as_ref()))),
                 project: label.project.as_ref().or(heading.and_then(|it| it.project.as_ref())).map(masked),
                 time: label.time,
@@ -164,8 +164,8 @@ impl Engine {
     }
 }
 
-fn was_sent(findings: &Findings, value: &Value) -> Option<bool> {
-    let inventory = &findings.inventory;
+fn was_sent(scan: &Scan, value: &Value) -> Option<bool> {
+    let inventory = &scan.inventory;
     let stays_here = |count: &FileCount| {
         count.policy == WritePolicy::Snapshot || inventory.is_unsent(&inventory.files[count.file])
     };
@@ -180,9 +180,9 @@ fn was_sent(findings: &Findings, value: &Value) -> Option<bool> {
 ///
 /// A line or a row has a time of its own. In one document for a whole conversation, the nearest time may be when that
 /// began, which is before the value did. There, only the file's last change is sure.
-fn logged_by(findings: &Findings, value: &Value) -> Option<Timestamp> {
+fn logged_by(scan: &Scan, value: &Value) -> Option<Timestamp> {
     let of_copy = |copy: &Location| {
-        let file = &findings.inventory.files[copy.file];
+        let file = &scan.inventory.files[copy.file];
         let has_records =
             copy.is_in_database || file.path.to_string_lossy().contains(".jsonl") || file.piped.is_some();
         let changed = Timestamp::from_second(file.modified)

@@ -63,7 +63,7 @@ use crate::detect::{Detector, Masker, Needle};
 use crate::host::files::Identity;
 use crate::host::{Host, files};
 use crate::model::{Class, Diagnostic, Remark, Secret};
-use crate::scan::{Findings, KnownValue, Progress, ScanOptions, Scanner};
+use crate::scan::{KnownValue, Progress, Scan, ScanOptions, Scanner};
 use crate::triage::record::Record;
 use crate::triage::{AllowList, IdKey};
 
@@ -226,7 +226,7 @@ impl Engine {
     }
 
     /// Scans, and teaches the masker what was found. A `record` names more projects for a scan of the home.
-    fn scan(&mut self, selection: &Selection, purpose: Purpose, record: Option<&Record>) -> Result<Findings> {
+    fn scan(&mut self, selection: &Selection, purpose: Purpose, record: Option<&Record>) -> Result<Scan> {
         ensure!(
             selection.asked.iter().all(|value| value.expose().len() >= MIN_ASKED),
             "a value for --ask-value or `find` needs at least {MIN_ASKED} characters"
@@ -249,20 +249,20 @@ impl Engine {
             known: selection.known.clone(),
             keeps_context: purpose == Purpose::Showing,
         };
-        let mut findings = self.scanner().scan(&self.host, self.walk(&selection.paths, scope)?, &options)?;
+        let mut scan = self.scanner().scan(&self.host, self.walk(&selection.paths, scope)?, &options)?;
 
-        findings.diagnostics.extend(self.config.unusable.iter().cloned());
-        if findings.values.iter().any(|value| value.claim.is_asked() && !value.is_leaked()) {
+        scan.diagnostics.extend(self.config.unusable.iter().cloned());
+        if scan.values.iter().any(|value| value.claim.is_asked() && !value.is_leaked()) {
             let remark = "no match: a value that you gave was not found in anything that was read";
-            findings.diagnostics.insert(Diagnostic::note("--ask-value".as_ref(), remark));
+            scan.diagnostics.insert(Diagnostic::note("--ask-value".as_ref(), remark));
         }
-        self.teach_masker(&findings);
-        Ok(findings)
+        self.teach_masker(&scan);
+        Ok(scan)
     }
 
-    fn teach_masker(&mut self, findings: &Findings) {
+    fn teach_masker(&mut self, scan: &Scan) {
         // Masking a project's name wherever it stands would only tell that it is a password too.
-        for value in findings.values.iter().filter(|value| value.is_leaked() || !value.claim.is_name) {
+        for value in scan.values.iter().filter(|value| value.is_leaked() || !value.claim.is_name) {
             self.masker.learn(&value.claim, &value.aliases);
         }
     }
@@ -278,16 +278,16 @@ impl Engine {
 
     /// The `.env` and credential files that a scan met, and the others of this home and of the scan's projects.
     /// A log may be another name for one of them.
-    fn protected_files(&self, findings: &Findings) -> Result<FxHashSet<Identity>> {
+    fn protected_files(&self, scan: &Scan) -> Result<FxHashSet<Identity>> {
         // A file whose values are not hunted is still not to be written.
         let sources = SourceSettings { skips_built_in: false, ..self.config.sources.clone() };
         let mut walker =
             self.walk(&[], Scope { is_silent: true, sources: sources.clone(), ..Scope::default() })?;
         walker.add_home_sources();
         let mut protected = walker.finish().protected;
-        protected.extend(&findings.inventory.protected);
+        protected.extend(&scan.inventory.protected);
         for project in
-            findings.projects.iter().chain([&self.host.working_folder]).filter(|path| path.is_absolute())
+            scan.projects.iter().chain([&self.host.working_folder]).filter(|path| path.is_absolute())
         {
             protected.extend(sources.files_of_project(project).iter().filter_map(|path| Identity::at(path)));
         }

@@ -10,8 +10,8 @@ use super::Engine;
 use super::audit::Audit;
 use crate::catalog::is_project_file;
 use crate::model::{Class, Diagnostic, Leak, Masked, Removal, Removed, Standing, Suppressor, Text, ValueId};
-use crate::policy::WritePolicy;
-use crate::scan::{Findings, Value};
+use crate::scan::{Scan, Value};
+use crate::transcript::policy::WritePolicy;
 use crate::triage::Allowance;
 use crate::triage::record::{Digest, Entry, KeptIn, Record, Settled};
 
@@ -32,7 +32,7 @@ impl Engine {
     /// Notes `leaks`, which come worst first. Returns how many of them are still to be revoked.
     pub(super) fn note(
         &self,
-        findings: &Findings,
+        scan: &Scan,
         leaks: &[&Leak],
         max_slow_digests: usize,
         occasion: Occasion,
@@ -41,7 +41,7 @@ impl Engine {
             return Ok(0);
         }
         let noted = Record::update(&self.host, |record| {
-            let values = leaks.iter().map(|leak| findings.value_of(leak));
+            let values = leaks.iter().map(|leak| scan.value_of(leak));
             let guessable =
                 values.filter(|value| !value.is_beyond_guessing(&self.detector)).map(Value::bytes);
             let mut slow_digests = record
@@ -49,12 +49,12 @@ impl Engine {
                 .into_iter();
             let mut entries = Vec::new();
             for leak in leaks {
-                let value = findings.value_of(leak);
+                let value = scan.value_of(leak);
                 let hash = match value.is_beyond_guessing(&self.detector) {
                     true => Some(Digest::quick(value.bytes())),
                     false => slow_digests.next(),
                 };
-                let entry = self.entry(leak, value, hash, findings.started);
+                let entry = self.entry(leak, value, hash, scan.started);
                 entries.push(Entry { has_only_passed: occasion == Occasion::Passing, ..entry });
             }
             record.add(entries);
@@ -114,11 +114,11 @@ impl Engine {
                 return audit.diagnostics.extend([Diagnostic::unread(&Record::path(&self.host), error)]);
             }
         };
-        let known = record.recognise(&self.host, &self.scanner(), &audit.findings);
+        let known = record.recognise(&self.host, &self.scanner(), &audit.scan);
         let places: HashMap<ValueId, usize> =
             audit.leaks.iter().filter_map(|leak| leak.value_id).zip(0..).collect();
         for (entry, value_id) in record.entries.iter().zip(known) {
-            let removed = self.removed(entry, &audit.findings, value_id);
+            let removed = self.removed(entry, &audit.scan, value_id);
             if let Some(&place) = value_id.and_then(|id| places.get(&id)) {
                 let leak = &mut audit.leaks[place];
                 leak.removed = removed.removed.clone().filter(|_| !entry.has_only_passed);
@@ -136,8 +136,8 @@ impl Engine {
         }
     }
 
-    pub(super) fn removed(&self, entry: &Entry, findings: &Findings, value_id: Option<ValueId>) -> Leak {
-        let value = value_id.map(|id| &findings.values[id]);
+    pub(super) fn removed(&self, entry: &Entry, scan: &Scan, value_id: Option<ValueId>) -> Leak {
+        let value = value_id.map(|id| &scan.values[id]);
         let masked = |text: &Text| self.masker.name(text);
         let sources = value.map(|value| self.sources_of(value)).unwrap_or_default();
         let mut replaced_in: Vec<Masked> =
@@ -199,7 +199,7 @@ impl Engine {
             removal: Removal::default(),
             removed: Some(Removed {
                 removed_at: entry.removed_at,
-                leaked_again: value.is_some_and(|value| has_come_back(findings, value, entry.removed_at)),
+                leaked_again: value.is_some_and(|value| has_come_back(scan, value, entry.removed_at)),
                 is_in_logs: value.is_some_and(Value::is_leaked),
                 has_only_passed: entry.has_only_passed,
                 replaced_in,
@@ -232,8 +232,8 @@ impl Engine {
 }
 
 /// Copies that a redaction could not reach have not come back. Those in history that was written since then have.
-fn has_come_back(findings: &Findings, value: &Value, removed_at: Timestamp) -> bool {
+fn has_come_back(scan: &Scan, value: &Value, removed_at: Timestamp) -> bool {
     let mut in_history = value.tally.counts().iter().filter(|count| count.policy == WritePolicy::History);
     value.tally.seen.is_some_and(|(_, last)| last > removed_at)
-        || in_history.any(|count| findings.inventory.files[count.file].modified >= removed_at.as_second())
+        || in_history.any(|count| scan.inventory.files[count.file].modified >= removed_at.as_second())
 }

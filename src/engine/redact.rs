@@ -103,7 +103,7 @@ impl Engine {
     pub fn back_up(&self, planned: &Planned, lock: Lock, path: Option<&Path>) -> Result<PathBuf> {
         let name = format!("backup-{}.tar.age", jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%3fZ"));
         let path = files::resolve(path.unwrap_or(&self.host.state_folder().join(name)));
-        let inventory = &planned.redaction.eraser.findings.inventory;
+        let inventory = &planned.redaction.eraser.scan.inventory;
         backup::save(&path, lock, planned.plan.files.keys().map(|&file| &inventory.files[file]))
             .with_context(|| format!("nothing was changed, because the backup {} failed", path.display()))?;
         Ok(path)
@@ -114,19 +114,18 @@ impl Engine {
         &self,
         Planned { summary, redaction, plan, no_record, max_slow_digests, turn }: Planned,
     ) -> Result<OutcomeSummary> {
-        let findings = &redaction.eraser.findings;
+        let scan = &redaction.eraser.scan;
         let loses_copies =
-            |leak: &Leak| findings.value_of(leak).tally.files().any(|file| plan.files.contains_key(&file));
+            |leak: &Leak| scan.value_of(leak).tally.files().any(|file| plan.files.contains_key(&file));
         let noted = summary
             .leaks
             .iter()
             .filter(|leak| !no_record && leak.class == Class::Secret && loses_copies(leak));
-        let to_revoke =
-            self.note(findings, &noted.collect::<Vec<_>>(), max_slow_digests, Occasion::Removal)?;
+        let to_revoke = self.note(scan, &noted.collect::<Vec<_>>(), max_slow_digests, Occasion::Removal)?;
 
         let outcome = redaction.apply(&plan, &self.scanner());
         drop(turn);
-        let files = &redaction.eraser.findings.inventory.files;
+        let files = &redaction.eraser.scan.inventory.files;
         let unproved: Vec<_> =
             outcome.unproved.iter().map(|(&file, why)| Diagnostic::unread(&files[file].path, why)).collect();
         Ok(OutcomeSummary {
@@ -154,12 +153,12 @@ impl Engine {
         selection: &Selection,
         options: &RedactOptions,
     ) -> Result<Planned> {
-        let findings = &audit.findings;
-        let is_chosen = |leak: &&Leak| options.chooses(leak, findings.value_of(leak), selection);
+        let scan = &audit.scan;
+        let is_chosen = |leak: &&Leak| options.chooses(leak, scan.value_of(leak), selection);
         let leaks: Vec<Leak> = audit.leaks.iter().filter(is_chosen).cloned().collect();
         let mut eraser = Eraser::new(
             self.detector.clone(),
-            findings.clone(),
+            scan.clone(),
             leaks.iter().filter_map(|leak| leak.value_id).collect(),
         );
         if options.takes_all_pii(selection) {
@@ -171,13 +170,13 @@ impl Engine {
                 .chosen
                 .iter()
                 .copied()
-                .filter(|&id| findings.values[id].is_suspiciously_common())
+                .filter(|&id| scan.values[id].is_suspiciously_common())
                 .collect();
         }
         let redaction = Redaction {
             eraser,
-            running: Running::probe(&self.host, &findings.inventory),
-            protected: self.protected_files(findings)?,
+            running: Running::probe(&self.host, &scan.inventory),
+            protected: self.protected_files(scan)?,
             snapshots: options.snapshots,
             force: options.force,
             is_partial: options.is_partial,
@@ -203,15 +202,15 @@ impl Engine {
         plan: &Plan,
         selection: &Selection,
     ) -> PlanSummary {
-        let (findings, files) = (&audit.findings, &audit.findings.inventory.files);
-        let (unread, notes) = self.remarks(&audit.findings.diagnostics);
+        let (scan, files) = (&audit.scan, &audit.scan.inventory.files);
+        let (unread, notes) = self.remarks(&audit.scan.diagnostics);
         let doubted = leaks
             .iter()
             .filter(|leak| leak.value_id.is_some_and(|id| redaction.eraser.doubted.contains(&id)));
         let elsewhere = audit.exposed.iter().filter(|exposed| {
             exposed.certain
                 && exposed.check != Check::Permissions
-                && leaks.iter().any(|leak| exposed.holds(findings.value_of(leak)))
+                && leaks.iter().any(|leak| exposed.holds(scan.value_of(leak)))
         });
         let snapshots = (!leaks.is_empty() && has_local_snapshots(&self.host))
             .then_some("Time Machine's local snapshots");
@@ -220,10 +219,7 @@ impl Engine {
         let running = with_copies.filter(|file| redaction.running.owns(file));
         PlanSummary {
             doubted: doubted
-                .map(|leak| Doubted {
-                    id: leak.id.clone(),
-                    bare_copies: findings.value_of(leak).bare_copies(),
-                })
+                .map(|leak| Doubted { id: leak.id.clone(), bare_copies: scan.value_of(leak).bare_copies() })
                 .collect(),
             files: plan
                 .files
@@ -258,7 +254,7 @@ impl Engine {
     fn left(&self, redaction: &Redaction, left: &Left) -> Vec<LeftCopies> {
         let mut by_cause = BTreeMap::<&Cause, Vec<LeftInFile>>::new();
         for ((file, cause), &copies) in left {
-            let path = &redaction.eraser.findings.inventory.files[*file].path;
+            let path = &redaction.eraser.scan.inventory.files[*file].path;
             by_cause.entry(cause).or_default().push(LeftInFile { path: self.masker.path(path), copies });
         }
         by_cause

@@ -56,7 +56,7 @@ impl Engine {
         let mut leaks = audit.leaks;
         if options.reveals {
             for leak in &mut leaks {
-                let claim = &audit.findings.value_of(leak).claim;
+                let claim = &audit.scan.value_of(leak).claim;
                 leak.value = Some(
                     claim.armoured.as_ref().unwrap_or(&claim.needle.value).expose().to_str_lossy().into(),
                 );
@@ -85,11 +85,8 @@ impl Engine {
         let is_source = |path: &Path| is_env_file(path) || is_named_like_source(path);
         ensure!(!is_source(path) && !is_source(&real), "that is a .env or credential file");
         let Some(identity) = Identity::at(&real) else { return Ok(()) };
-        ensure!(
-            !self.protected_files(&audit.findings)?.contains(&identity),
-            "that is a .env or credential file"
-        );
-        let mut files = audit.findings.inventory.files.iter();
+        ensure!(!self.protected_files(&audit.scan)?.contains(&identity), "that is a .env or credential file");
+        let mut files = audit.scan.inventory.files.iter();
         ensure!(
             !files.any(|file| file.identity == identity && file.role != Role::Other),
             "that is one of the logs being audited"
@@ -100,14 +97,13 @@ impl Engine {
     /// A checkout may always be stricter than the user. It may be laxer only if nothing but its own files were read.
     fn configured_fail_on(&self, audit: &Audit) -> FailOn {
         let (usual, checkout) = (self.config.fail_on.unwrap_or_default(), &self.config.accepted_in_checkout);
-        let is_inside =
-            audit.findings.inventory.files.iter().all(|file| file.path.starts_with(&checkout.folder));
-        let is_its_own = is_inside && !audit.findings.values.iter().any(|value| value.claim.is_asked());
+        let is_inside = audit.scan.inventory.files.iter().all(|file| file.path.starts_with(&checkout.folder));
+        let is_its_own = is_inside && !audit.scan.values.iter().any(|value| value.claim.is_asked());
         checkout.fail_on.filter(|&level| is_its_own || level <= usual).unwrap_or(usual)
     }
 
     fn run(&self, audit: &Audit, selection: &Selection, options: &ReportOptions) -> Result<Run> {
-        let inventory = &audit.findings.inventory;
+        let inventory = &audit.scan.inventory;
         let placed = |path: &Path| if path == "-" { STANDARD_INPUT.into() } else { files::resolve(path) };
         Ok(Run {
             version: env!("CARGO_PKG_VERSION"),
@@ -136,10 +132,10 @@ impl Engine {
     }
 
     fn store_summaries(&self, audit: &Audit) -> Vec<StoreSummary> {
-        let inventory = &audit.findings.inventory;
+        let inventory = &audit.scan.inventory;
         let mut secrets = BTreeMap::<StoreId, usize>::new();
         for leak in audit.leaks.iter().filter(|leak| leak.is_live_secret()) {
-            let files = audit.findings.value_of(leak).tally.files();
+            let files = audit.scan.value_of(leak).tally.files();
             for store in files.map(|file| inventory.files[file].store).collect::<BTreeSet<_>>() {
                 *secrets.entry(store).or_default() += 1;
             }

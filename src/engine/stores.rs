@@ -5,9 +5,9 @@ use jiff::Timestamp;
 
 use super::{Engine, Purpose, Selection};
 use crate::catalog::{Role, Store, StoreFile};
-use crate::conversation::Index;
 use crate::exposure::kept_days;
 use crate::model::{ConversationListing, Remark, StoreListing, counted};
+use crate::transcript::conversation::Index;
 
 const SHOWN_TITLE: usize = 120;
 
@@ -24,8 +24,8 @@ impl Engine {
         selection: &Selection,
     ) -> Result<(Vec<ConversationListing>, Vec<Remark>)> {
         let agents = self.scope(selection)?.agents;
-        let findings = self.scan(&Selection::default(), Purpose::Usual, None)?;
-        let index = Index::of(&findings.inventory);
+        let scan = self.scan(&Selection::default(), Purpose::Usual, None)?;
+        let index = Index::of(&scan.inventory);
         let wanted = index.conversations.iter().filter(|it| agents.is_empty() || agents.contains(&it.agent));
         let listings = wanted.map(|conversation| ConversationListing {
             id: self.masker.name(&conversation.id),
@@ -36,9 +36,9 @@ impl Engine {
             title: conversation.title.as_ref().map(|title| {
                 self.masker.excerpt(title.as_bytes(), 0..title.floor_char_boundary(SHOWN_TITLE))
             }),
-            path: self.masker.path(&findings.inventory.files[conversation.files[0]].path),
+            path: self.masker.path(&scan.inventory.files[conversation.files[0]].path),
         });
-        Ok((listings.collect(), self.remarks(findings.diagnostics.iter().chain(&index.unread)).0))
+        Ok((listings.collect(), self.remarks(scan.diagnostics.iter().chain(&index.unread)).0))
     }
 
     pub fn stores(&self, selection: &Selection) -> Result<Stores> {

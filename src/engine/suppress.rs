@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::Engine;
 use crate::model::{Diagnostic, Exposure, Leak, Remark, Suppressed, Suppressor, counted};
-use crate::scan::{Findings, Value};
+use crate::scan::{Scan, Value};
 use crate::triage::{Baseline, IdKey, Listed};
 
 /// Takes the accepted findings out of a report's lists, and keeps a list of them.
@@ -17,10 +17,10 @@ pub(super) struct Sieve<'a> {
 }
 
 impl Engine {
-    pub(super) fn apply_allowances(&self, findings: &Findings, value: &Value, leak: &mut Leak) {
+    pub(super) fn apply_allowances(&self, scan: &Scan, value: &Value, leak: &mut Leak) {
         let ids = leak.ids_ever();
         let allowance = self.allow_list.find(&ids, Some(value.bytes()));
-        let paths = value.tally.files().map(|file| &*findings.inventory.files[file].path);
+        let paths = value.tally.files().map(|file| &*scan.inventory.files[file].path);
         let in_checkout = self.config.accepted_in_checkout.covers(&leak.rule, &ids, paths);
         leak.allowed_by =
             allowance.and_then(|it| it.suppressor()).or(in_checkout.then_some(Suppressor::Checkout));

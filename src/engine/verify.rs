@@ -8,11 +8,11 @@ use jiff::Timestamp;
 
 use super::audit::Audit;
 use super::{Engine, Purpose, Selection};
-use crate::label::as_time;
 use crate::model::{
     CheckPlan, Class, Confidence, KeyName, Leak, NotTried, PlannedCheck, Remark, Standing, Status, Text,
 };
 use crate::scan::Value;
+use crate::transcript::as_time;
 use crate::triage::record::{Digest, Record, Verdict};
 use crate::verify::{self, Answer, Checks, Client, Question};
 
@@ -93,7 +93,7 @@ impl Engine {
             return Err("it has expired".to_owned());
         }
         let id = leak.value_id.ok_or("it was removed, and no file has its value any more")?;
-        let value = &audit.findings.values[id];
+        let value = &audit.scan.values[id];
         let mut question = checks.question(self.detector.rule_of(&value.claim), &value.claim)?;
         if leak.sha256.is_none() {
             return Err("it is too short or too plain to be a generated key".to_owned());
@@ -132,9 +132,7 @@ impl Engine {
                 let reason = self.masker.name(&answer.reason).to_string();
                 answers.push((name_of(leak), Standing::new(answer.status, reason.clone())));
                 match answer.was_sent {
-                    true => {
-                        verdicts.push(self.verdict(leak, audit.findings.value_of(leak), question, answer))
-                    }
+                    true => verdicts.push(self.verdict(leak, audit.scan.value_of(leak), question, answer)),
                     false => drop(reasons.insert(leak.id.clone(), reason)),
                 }
             }

@@ -14,10 +14,10 @@ use crate::container::{Block, Edit, Editor, Place};
 use crate::decode::{Layers, Syntax};
 use crate::detect::masker::{Replacement, replacements};
 use crate::detect::{Marker, Spot};
-use crate::label::{self, Labeller};
 use crate::model::FileId;
-use crate::policy;
 use crate::scan::Whose;
+use crate::transcript::policy;
+use crate::transcript::{self, Labeller};
 
 const MEDIA: [&[u8]; 5] = [b"\x89PNG", b"\xFF\xD8\xFF", b"GIF8", b"RIFF", b"%PDF"];
 
@@ -37,7 +37,7 @@ pub struct CopyEditor<'a> {
 
 impl<'a> CopyEditor<'a> {
     pub fn new(exporter: &'a Exporter, id: FileId) -> Self {
-        let file = &exporter.eraser.findings.inventory.files[id];
+        let file = &exporter.eraser.scan.inventory.files[id];
         Self { exporter, id, file, layers: Layers::default(), unfinished: Vec::new() }
     }
 
@@ -94,7 +94,7 @@ impl<'a> CopyEditor<'a> {
         let hits = eraser.hits(self.id, &self.layers).into_iter().map(|hit| {
             let (rule, value) = match hit.whose {
                 Whose::Value(id) => {
-                    (eraser.findings.values[id].claim.rule, eraser.findings.values[id].bytes().to_vec())
+                    (eraser.scan.values[id].claim.rule, eraser.scan.values[id].bytes().to_vec())
                 }
                 Whose::Unlisted(rule) => (rule, hit.spot.bytes(&self.layers)),
             };
@@ -121,7 +121,7 @@ impl<'a> CopyEditor<'a> {
         let mut labeller = Labeller::new(self.file, block);
         for at in ENCODED.find_iter(block.bytes).map(|quote| quote.start() + 1) {
             let is_in_tool = labeller.label(at).origin.is_tool();
-            let opaque = labeller.node(at).filter(|node| label::is_opaque(*node, is_in_tool));
+            let opaque = labeller.node(at).filter(|node| transcript::is_opaque(*node, is_in_tool));
             emptied.extend(opaque.map(|node| (node.range(), Vec::new())));
         }
         emptied

@@ -25,11 +25,11 @@ pub use personal::{Notes, Personal, TITLES};
 
 use crate::catalog::Role;
 use crate::container::{self, Block, Place, Refusal, Rewriter, Window};
-use crate::conversation::{Conversation, Turn};
 use crate::decode::Syntax;
 use crate::host::draft::Draft;
 use crate::model::{FileId, Text};
 use crate::redact::Eraser;
+use crate::transcript::conversation::{Conversation, Turn};
 use crate::triage::AllowList;
 use editor::CopyEditor;
 use numbers::Numbers;
@@ -103,7 +103,7 @@ impl Exporter {
         conversations: Option<&[Text]>,
         destination: &Path,
     ) -> Result<()> {
-        let file = &self.eraser.findings.inventory.files[id];
+        let file = &self.eraser.scan.inventory.files[id];
         ensure!(
             file.is_scanned() && file.role != Role::Settings,
             LeftOut("it is where an agent keeps credentials, or is encrypted")
@@ -130,7 +130,7 @@ impl Exporter {
         let draft = Draft::in_new_folder(&folder.join(name))?;
         let mut page = BufWriter::new(draft.file());
         layout.begin(&mut page, &heading)?;
-        let torn = conversation.read(&self.eraser.findings.inventory, |file, turn| {
+        let torn = conversation.read(&self.eraser.scan.inventory, |file, turn| {
             let tool = turn.tool.as_ref().map(|tool| self.clean_text(file, tool)).transpose()?;
             Ok(layout.add(
                 &mut page,

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use jiff::Timestamp;
 use serde_json::json;
 
-use crate::conversation::Turn;
 use crate::model::Origin;
+use crate::transcript::conversation::Turn;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Layout {

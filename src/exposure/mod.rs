@@ -6,6 +6,7 @@
 pub mod backup;
 mod cloud;
 pub mod git;
+pub mod harden;
 #[cfg(unix)]
 mod permissions;
 mod retention;
@@ -24,24 +25,24 @@ use crate::detect::Masker;
 use crate::host::files::Identity;
 use crate::host::{Host, shell_word};
 use crate::model::{Check, Diagnostic, Exposure, FileId, Severity, Spread, Text, short_id};
-use crate::scan::{Findings, Value};
+use crate::scan::{Scan, Value};
 
 /// A store, and those of its files that belong to an agent.
 pub struct StoreFiles<'a> {
     pub store: &'a Store,
     pub files: Vec<(FileId, &'a StoreFile)>,
-    findings: &'a Findings,
+    scan: &'a Scan,
     with_leaks: Rc<FxHashSet<Identity>>,
 }
 
 impl<'a> StoreFiles<'a> {
-    pub fn all(findings: &'a Findings) -> Vec<Self> {
-        let holders = findings.leaked().flat_map(|(_, value)| value.tally.files());
+    pub fn all(scan: &'a Scan) -> Vec<Self> {
+        let holders = scan.leaked().flat_map(|(_, value)| value.tally.files());
         let with_leaks: Rc<FxHashSet<_>> =
-            Rc::new(holders.map(|file| findings.inventory.files[file].identity).collect());
+            Rc::new(holders.map(|file| scan.inventory.files[file].identity).collect());
         let mut all = Vec::new();
-        for (store, files) in findings.inventory.by_store() {
-            let mut files: Vec<_> = files.into_iter().map(|id| (id, &findings.inventory.files[id])).collect();
+        for (store, files) in scan.inventory.by_store() {
+            let mut files: Vec<_> = files.into_iter().map(|id| (id, &scan.inventory.files[id])).collect();
             files.retain(|(_, file)| {
                 file.agent().is_some() && file.role != Role::Encrypted && file.piped.is_none()
             });
@@ -50,7 +51,7 @@ impl<'a> StoreFiles<'a> {
                 files.retain(|(_, file)| file.is_transcript() || with_leaks.contains(&file.identity));
             }
             if !files.is_empty() {
-                all.push(Self { store, files, findings, with_leaks: with_leaks.clone() });
+                all.push(Self { store, files, scan, with_leaks: with_leaks.clone() });
             }
         }
         all
@@ -66,13 +67,13 @@ impl<'a> StoreFiles<'a> {
 
     /// Whether it is a credential file in which a secret was seen.
     fn holds_credentials(&self, file: &StoreFile) -> bool {
-        self.findings.with_credentials.contains(&file.identity)
+        self.scan.with_credentials.contains(&file.identity)
     }
 
     /// A command that makes `harden` look at these files.
     fn harden_command(&self, host: &Host) -> String {
         let command = host.own_command("harden");
-        if self.findings.inventory.is_of_paths {
+        if self.scan.inventory.is_of_paths {
             format!("{command} {}", shell_word(&self.store.path))
         } else {
             command
@@ -175,8 +176,8 @@ impl ExposedFiles {
     }
 }
 
-pub fn check_all(host: &Host, findings: &Findings, notes: &mut BTreeSet<Diagnostic>) -> Vec<ExposedFiles> {
-    let stores = StoreFiles::all(findings);
+pub fn check_all(host: &Host, scan: &Scan, notes: &mut BTreeSet<Diagnostic>) -> Vec<ExposedFiles> {
+    let stores = StoreFiles::all(scan);
     let mut exposures = Vec::new();
     if stores.is_empty() {
         return exposures;
@@ -191,7 +192,7 @@ pub fn check_all(host: &Host, findings: &Findings, notes: &mut BTreeSet<Diagnost
     exposures.extend(sync::check(host, &stores, notes));
     exposures.extend(backup::check(host, &stores));
     exposures.extend(git::check(host, &stores));
-    exposures.extend(cloud::check(&findings.inventory, &stores));
+    exposures.extend(cloud::check(&scan.inventory, &stores));
     exposures.extend(retention::check(&stores));
     exposures
 }

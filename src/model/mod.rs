@@ -15,7 +15,7 @@ mod standing;
 mod verification;
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use diagnostic::{Diagnostic, DiagnosticKind, Remark};
 pub use grades::{Check, Class, Confidence, FailOn, Origin, Severity};
@@ -45,4 +45,9 @@ pub fn counted(count: impl fmt::Display, noun: &str) -> String {
         (_, Some(stem)) => format!("{count} {stem}pies"),
         (_, None) => format!("{count} {noun}s"),
     }
+}
+
+/// A worker that panicked has already failed the run, so its lock is as good as any.
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

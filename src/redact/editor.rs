@@ -63,7 +63,7 @@ impl Editor for FileEditor<'_> {
     fn edit(&mut self, block: &Block<'_>, number: Option<u64>) -> Result<Vec<Edit>> {
         self.layers.peel(block.bytes, block.syntax);
         let mut locator =
-            Locator::new(self.file, &self.redaction.eraser.findings.inventory.files[self.file], block);
+            Locator::new(self.file, &self.redaction.eraser.scan.inventory.files[self.file], block);
         let hits = self.hits(&mut locator);
         if hits.is_empty() {
             return Ok(Vec::new());
@@ -95,7 +95,7 @@ impl Editor for FileEditor<'_> {
 
     fn revise(&mut self, edits: &mut Vec<Edit>, text: &mut dyn BufRead, place: &Place) -> io::Result<()> {
         if std::mem::take(&mut self.may_edit_thinking) {
-            thinking::unsign(edits, text, &self.redaction.eraser.findings.inventory.files[self.file], place)?;
+            thinking::unsign(edits, text, &self.redaction.eraser.scan.inventory.files[self.file], place)?;
         }
         Ok(())
     }

@@ -8,12 +8,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::decode::Layers;
 use crate::detect::{Claim, Detector, Marker, Rule};
 use crate::model::{Class, FileId, RuleId, Secret, ValueId};
-use crate::scan::{Findings, Hit, KnownValues, Whose};
+use crate::scan::{Hit, KnownValues, Scan, Whose};
 use crate::triage::AllowList;
 
 pub struct Eraser {
     detector: Arc<Detector>,
-    pub findings: Arc<Findings>,
+    pub scan: Arc<Scan>,
     pub chosen: Vec<ValueId>,
     /// The values of which only the given copies are overwritten.
     pub doubted: BTreeSet<ValueId>,
@@ -26,8 +26,8 @@ pub struct Eraser {
 }
 
 impl Eraser {
-    pub fn new(detector: Arc<Detector>, findings: Arc<Findings>, chosen: Vec<ValueId>) -> Self {
-        let values = chosen.iter().map(|&id| (id, &findings.values[id]));
+    pub fn new(detector: Arc<Detector>, scan: Arc<Scan>, chosen: Vec<ValueId>) -> Self {
+        let values = chosen.iter().map(|&id| (id, &scan.values[id]));
         let known = KnownValues::new(
             &detector,
             values.clone().map(|(id, value)| (id, &value.claim, &*value.aliases)),
@@ -38,21 +38,12 @@ impl Eraser {
         let rule_files =
             needing_rules.clone().flat_map(|(_, value)| &value.given).map(|count| count.file).collect();
         let by_rule = needing_rules.map(|(id, value)| (value.claim.needle.value.clone(), id)).collect();
-        Self {
-            detector,
-            findings,
-            chosen,
-            doubted: BTreeSet::new(),
-            known,
-            by_rule,
-            rule_files,
-            unlisted: None,
-        }
+        Self { detector, scan, chosen, doubted: BTreeSet::new(), known, by_rule, rule_files, unlisted: None }
     }
 
     /// Also removes the personal data that there was too much of to list.
     pub fn reach_unlisted(&mut self, allow_list: &AllowList) {
-        self.unlisted = self.findings.has_unlisted_pii.then(|| allow_list.clone());
+        self.unlisted = self.scan.has_unlisted_pii.then(|| allow_list.clone());
     }
 
     pub fn reaches_unlisted(&self) -> bool {
@@ -65,7 +56,7 @@ impl Eraser {
 
     pub fn marker(&self, whose: Whose, number: Option<u64>) -> Marker {
         let rule = match whose {
-            Whose::Value(value) => self.findings.values[value].claim.rule,
+            Whose::Value(value) => self.scan.values[value].claim.rule,
             Whose::Unlisted(rule) => rule,
         };
         Marker::new(&self.detector.rules()[rule].id, number)
@@ -75,7 +66,7 @@ impl Eraser {
     pub fn hits(&self, file: FileId, layers: &Layers) -> Vec<Hit> {
         let mut hits = self.known.find(layers);
         for hit in &mut hits {
-            let value = hit.whose.value().map(|value| &self.findings.values[value].claim.needle.value);
+            let value = hit.whose.value().map(|value| &self.scan.values[value].claim.needle.value);
             hit.is_given = value.is_some_and(|value| !self.by_rule.contains_key(value));
         }
         if self.reaches_unlisted() || self.rule_files.contains(&file) {

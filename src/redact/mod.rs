@@ -31,8 +31,8 @@ pub use running::Running;
 
 use crate::container::{Original, Rewriter};
 use crate::host::files::Identity;
-use crate::model::FileId;
-use crate::scan::{Scanner, Unreadable, locked};
+use crate::model::{FileId, locked};
+use crate::scan::{Scanner, Unreadable};
 use editor::FileEditor;
 use order::{Order, Round};
 
@@ -81,7 +81,7 @@ impl Redaction {
 
     /// Writes no file that `plan` does not list.
     pub fn apply(&self, plan: &Plan, scanner: &Scanner<'_>) -> Outcome {
-        let files = &self.eraser.findings.inventory.files;
+        let files = &self.eraser.scan.inventory.files;
         let originals =
             plan.files.keys().map(|&file| (file, Mutex::new(Original::of(&files[file])))).collect();
         let mut remaining = self.as_scanned();
@@ -99,12 +99,12 @@ impl Redaction {
             let (found, unread) = self.look_again(&touched, &failed, scanner);
             remaining.replace_files(&touched, found);
             // What could not be read again may still hold any value.
-            if unread.keys().any(|file| !self.eraser.findings.unread_files.contains(file)) {
+            if unread.keys().any(|file| !self.eraser.scan.unread_files.contains(file)) {
                 order.doubt_everything();
             }
         }
 
-        let scanned: Vec<FileId> = self.eraser.findings.inventory.scanned().collect();
+        let scanned: Vec<FileId> = self.eraser.scan.inventory.scanned().collect();
         let (remaining, unproved) = self.look_again(&scanned, &failed, scanner);
         Outcome {
             files_written: written.iter().filter(|file| !failed.contains_key(file)).count(),
@@ -125,7 +125,7 @@ impl Redaction {
             let write = &round.files[&file];
             let mut editor = FileEditor::new(self, file, &write.witnesses);
             let rewriter =
-                Rewriter::new(&self.eraser.findings.inventory.files[file], scanner.window, &mut editor);
+                Rewriter::new(&self.eraser.scan.inventory.files[file], scanner.window, &mut editor);
             if let Err(error) = rewriter.rewrite(&mut locked(&originals[&file]), write.revealing) {
                 locked(&failed).insert(file, format!("{error:#}"));
             }
@@ -135,9 +135,9 @@ impl Redaction {
 
     fn order(&self) -> Order {
         let mut order = Order::default();
-        let something_is_unread = self.eraser.findings.has_unread();
+        let something_is_unread = self.eraser.scan.has_unread();
         for &id in &self.eraser.chosen {
-            let value = &self.eraser.findings.values[id];
+            let value = &self.eraser.scan.values[id];
             if value.can_be_forgotten() {
                 // Only a value with a prefix of its own can be found again from a bare copy.
                 let needs_its_name = value.claim.prefix == 0 && value.claim.armoured.is_none();
@@ -148,7 +148,7 @@ impl Redaction {
             order.force();
         }
         if self.eraser.reaches_unlisted() {
-            let files = self.eraser.findings.inventory.files.iter_enumerated();
+            let files = self.eraser.scan.inventory.files.iter_enumerated();
             let history = files.filter(|(_, file)| file.is_transcript() && !file.is_repository || file.named);
             order.include(history.map(|(id, _)| id).filter(|&file| self.file_refusal(file).is_none()));
         }

@@ -7,9 +7,9 @@ use std::sync::Mutex;
 use super::order::{Round, Witness};
 use super::{Left, Redaction};
 use crate::container::Refusal;
-use crate::model::{FileId, ValueId};
-use crate::policy::WritePolicy;
-use crate::scan::{FileCount, Locator, Scanner, Unreadable, Whose, locked};
+use crate::model::{FileId, ValueId, locked};
+use crate::scan::{FileCount, Locator, Scanner, Unreadable, Whose};
+use crate::transcript::policy::WritePolicy;
 
 /// Why copies stay.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,7 +61,7 @@ impl Redaction {
     pub(super) fn as_scanned(&self) -> Remaining {
         let mut remaining = Remaining::default();
         for &id in &self.eraser.chosen {
-            let value = &self.eraser.findings.values[id];
+            let value = &self.eraser.scan.values[id];
             let given: BTreeMap<_, u64> =
                 value.given.iter().map(|count| (count.kind(), count.copies)).collect();
             for count in value.tally.counts() {
@@ -80,7 +80,7 @@ impl Redaction {
         failed: &BTreeMap<FileId, String>,
         scanner: &Scanner<'_>,
     ) -> (Remaining, Unreadable) {
-        let inventory = &self.eraser.findings.inventory;
+        let inventory = &self.eraser.scan.inventory;
         let present: Vec<FileId> =
             files.iter().copied().filter(|&file| inventory.files[file].path.exists()).collect();
         let remaining = Mutex::new(Remaining::default());
@@ -134,7 +134,7 @@ impl Redaction {
         match cause.or_else(|| self.file_refusal(file)) {
             Some(cause) => Removal::Never(cause),
             None if policy == WritePolicy::Residue
-                || self.eraser.findings.inventory.files[file].is_repository =>
+                || self.eraser.scan.inventory.files[file].is_repository =>
             {
                 Removal::WithFile
             }
@@ -144,7 +144,7 @@ impl Redaction {
 
     /// Why nothing in this file may be written.
     pub(super) fn file_refusal(&self, file: FileId) -> Option<Cause> {
-        let inventory = &self.eraser.findings.inventory;
+        let inventory = &self.eraser.scan.inventory;
         let file = &inventory.files[file];
         if self.protected.contains(&file.identity) {
             Some(Cause::Protected)

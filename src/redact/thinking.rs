@@ -16,8 +16,8 @@ use super::skeleton::{self, Skeleton};
 use crate::catalog::{StoreFile, Thinking};
 use crate::container::{Block, Edit, Place};
 use crate::decode::Syntax;
-use crate::label::{Kind, Labeller, Node, keys};
 use crate::model::Origin;
+use crate::transcript::{Kind, Labeller, Node, keys};
 
 /// Where providers' adapters keep a block's signature, if not beside its text.
 const WRAPPERS: [&str; 3] = ["metadata", "providerOptions", "providerMetadata"];
@@ -113,7 +113,7 @@ fn remove(bytes: &[u8], field: Node<'_, '_>, changes: &mut Vec<Blanking>) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::label::Outline;
+    use crate::transcript::Outline;
 
     fn unsigned(record: &str, style: Thinking) -> String {
         let at = record.find("SECRET").unwrap();

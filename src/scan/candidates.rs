@@ -10,7 +10,7 @@ use super::tally::{Location, Tally};
 use super::value::{KnownValue, Source};
 use crate::detect::{Claim, Detector, Hunter, Needle};
 use crate::model::{Class, Diagnostic, Secret, ValueId};
-use crate::policy::WritePolicy;
+use crate::transcript::policy::WritePolicy;
 
 /// How many distinct values are listed, of personal data and of secrets.
 const MAX_PERSONAL: usize = 10_000;

@@ -8,10 +8,9 @@ use std::sync::Mutex;
 
 use rustc_hash::FxHashMap;
 
-use super::workers::locked;
 use crate::container::{Block, Place};
 use crate::decode::{Layers, Regions};
-use crate::model::FileId;
+use crate::model::{FileId, locked};
 
 /// A smaller block is not worth the memory.
 const MIN_BLOCK: usize = 512;

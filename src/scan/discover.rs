@@ -13,16 +13,15 @@ use super::locate::{self, Locator};
 use super::scanner::{Scanner, Unreadable};
 use super::tally::Location;
 use super::value::Source;
-use super::workers::locked;
 use super::{ScanOptions, credentials};
 use crate::catalog::{Inventory, Role, StoreFile};
 use crate::container::sqlite::TableKind;
 use crate::container::{Block, Place, Residue};
 use crate::decode::Layers;
 use crate::detect::{Claim, Rule};
-use crate::label;
-use crate::model::{Class, FileId, Label, text_of};
-use crate::policy::{self, WritePolicy};
+use crate::model::{Class, FileId, Label, locked, text_of};
+use crate::transcript;
+use crate::transcript::policy::{self, WritePolicy};
 
 /// A claim has no location if it stands where a secret belongs.
 type Located = (Claim, Option<Location>);
@@ -55,7 +54,8 @@ impl Scanner<'_> {
                     self.explain(id, file, block, layers);
                 }
                 let claims = self.claims_in(id, file, block, layers, options);
-                let heading = if file.is_transcript() { label::heading(block) } else { Label::default() };
+                let heading =
+                    if file.is_transcript() { transcript::heading(block) } else { Label::default() };
                 if !claims.is_empty() || heading.project.is_some() || heading.conversation.is_some() {
                     self.record(&mut locked(&found), id, file, block, claims, heading);
                 }

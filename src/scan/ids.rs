@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
-use super::{Findings, Location, Value};
+use super::{Location, Scan, Value};
 use crate::catalog::StoreFile;
 use crate::detect::Detector;
 use crate::detect::heuristics::appearance;
@@ -30,13 +30,13 @@ pub struct Ids {
 
 /// Gives out the ids of places, so that no two values get the same one.
 struct Namer<'a> {
-    findings: &'a Findings,
+    scan: &'a Scan,
     host: &'a Host,
     owners: HashMap<String, ValueId>,
     paths: HashMap<FileId, Vec<u8>>,
 }
 
-impl Findings {
+impl Scan {
     /// Of each value that has a copy, and `is_wanted`.
     pub fn ids(
         &self,
@@ -44,7 +44,7 @@ impl Findings {
         detector: &Detector,
         is_wanted: impl Fn(&Value) -> bool,
     ) -> BTreeMap<ValueId, Ids> {
-        let mut namer = Namer { findings: self, host, owners: HashMap::new(), paths: HashMap::new() };
+        let mut namer = Namer { scan: self, host, owners: HashMap::new(), paths: HashMap::new() };
         let guessable = || self.leaked().filter(|(_, value)| !value.is_beyond_guessing(detector));
         let mut copies: Vec<_> =
             guessable().flat_map(|(id, value)| value.copies().map(move |copy| (id, value, copy))).collect();
@@ -126,7 +126,7 @@ impl Namer<'_> {
         };
         // The value may be a file's name or a row's key.
         let [conversation, place] = [&conversation[..], place.as_bytes()]
-            .map(|part| part.replace(self.findings.values[value].bytes(), ""));
+            .map(|part| part.replace(self.scan.values[value].bytes(), ""));
         let mut id = short_id(&[b"copy", &[class], &conversation, &place]);
         while *self.owners.entry(id.clone()).or_insert(value) != value {
             id = short_id(&[id.as_bytes()]);
@@ -136,12 +136,12 @@ impl Namer<'_> {
 
     /// The same wherever the home or the checkout is, and wherever the program is run from.
     fn name_of_file(&mut self, id: FileId) -> Vec<u8> {
-        let (file, home) = (&self.findings.inventory.files[id], &self.host.home);
+        let (file, home) = (&self.scan.inventory.files[id], &self.host.home);
         let name = || {
             let stem = file.path.file_prefix().filter(|stem| stem.len() >= MIN_UNIQUE_NAME);
             let in_checkout =
                 || file.path.strip_prefix(checkout_of(&file.path).filter(|&top| top != home)?).ok();
-            let path = stem.map(Path::new).or(self.findings.path_in_store(file)).or_else(in_checkout);
+            let path = stem.map(Path::new).or(self.scan.path_in_store(file)).or_else(in_checkout);
             let path =
                 path.map_or_else(|| PathBuf::from(file.path.file_name().unwrap_or_default()), Path::to_owned);
             path.as_os_str().as_encoded_bytes().replace("\\", "/")

@@ -5,9 +5,9 @@ use crate::catalog::StoreFile;
 use crate::container::{Block, Cursor, Place, Residue};
 use crate::decode::{EDGE, Layers};
 use crate::detect::Spot;
-use crate::label::Labeller;
 use crate::model::{FileId, Label, Origin, Position, Secret};
-use crate::policy::{self, WritePolicy};
+use crate::transcript::Labeller;
+use crate::transcript::policy::{self, WritePolicy};
 
 /// Much more than is shown, so that a secret at the edge of what is shown is whole when it is masked.
 const CONTEXT: usize = 600;

@@ -35,15 +35,14 @@ pub use locate::Locator;
 pub use scanner::{Progress, Scanner, Silent, Unreadable};
 pub use tally::{FileCount, Location};
 pub use value::{KnownValue, Value};
-pub use workers::locked;
 
 use crate::catalog::{Inventory, Walker};
 use crate::container::{Block, Place};
 use crate::detect::{Claim, Needle, Supplied};
 use crate::host::files::Identity;
 use crate::host::{Host, files};
-use crate::model::{Class, Diagnostic, DiagnosticKind, FileId, Label, Leak, ValueId};
-use crate::policy::WritePolicy;
+use crate::model::{Class, Diagnostic, DiagnosticKind, FileId, Label, Leak, ValueId, locked};
+use crate::transcript::policy::WritePolicy;
 use candidates::Candidate;
 use decode_hints::DecodeHints;
 use discover::Discovered;
@@ -79,7 +78,7 @@ struct FirstPass {
     unread: Unreadable,
 }
 
-pub struct Findings {
+pub struct Scan {
     /// A time before any file was read.
     pub started: Timestamp,
     pub inventory: Inventory,
@@ -99,7 +98,7 @@ pub struct Findings {
     pub headings: BTreeMap<FileId, Label>,
 }
 
-impl Findings {
+impl Scan {
     /// The value of one of this scan's leaks.
     pub fn value_of(&self, leak: &Leak) -> &Value {
         &self.values
@@ -118,7 +117,7 @@ impl Findings {
 }
 
 impl Scanner<'_> {
-    pub fn scan(&self, host: &Host, mut walker: Walker<'_>, options: &ScanOptions) -> Result<Findings> {
+    pub fn scan(&self, host: &Host, mut walker: Walker<'_>, options: &ScanOptions) -> Result<Scan> {
         let mut pass = self.begin(options)?;
         let FirstPass { found, hints, unread, .. } = &mut pass;
         let in_stores: Vec<FileId> = walker.inventory().scanned().collect();
@@ -139,7 +138,7 @@ impl Scanner<'_> {
         inventory: Inventory,
         options: &ScanOptions,
         passes: Passes,
-    ) -> Result<Findings> {
+    ) -> Result<Scan> {
         let mut pass = self.begin(options)?;
         if passes == Passes::Both {
             pass.unread = self.discover(
@@ -160,13 +159,7 @@ impl Scanner<'_> {
     }
 
     /// Adds the values of the inventory's sources, and hunts them all.
-    fn conclude(
-        &self,
-        host: &Host,
-        inventory: Inventory,
-        options: &ScanOptions,
-        pass: FirstPass,
-    ) -> Findings {
+    fn conclude(&self, host: &Host, inventory: Inventory, options: &ScanOptions, pass: FirstPass) -> Scan {
         let FirstPass { started, mut found, mut diagnostics, hints, unread } = pass;
         let with_credentials =
             sources::add_all(self.detector, &inventory, &mut found.candidates, &mut diagnostics);
@@ -188,7 +181,7 @@ impl Scanner<'_> {
             .extend(unread.iter().chain(&unread_later).map(|(&file, why)| diagnose(&inventory, file, why)));
         let unread_files = unread.into_keys().chain(unread_later.into_keys()).collect();
         let Discovered { projects, headings, .. } = found;
-        Findings {
+        Scan {
             started,
             inventory,
             values,

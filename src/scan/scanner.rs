@@ -4,12 +4,12 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
-use super::workers::{self, locked};
+use super::workers;
 use crate::catalog::Inventory;
 use crate::container::{Block, Emit, Reader, Window};
 use crate::decode::{Layers, MAX_DEPTH, Regions};
 use crate::detect::Detector;
-use crate::model::FileId;
+use crate::model::{FileId, locked};
 
 /// Why each file could not be read to its end.
 pub type Unreadable = BTreeMap<FileId, String>;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use crate::model::{FileId, Label, Position, Secret, Text};
-use crate::policy::WritePolicy;
+use crate::transcript::policy::WritePolicy;
 
 /// How many copies of one value are listed. All are counted.
 const MAX_LISTED: usize = 200;

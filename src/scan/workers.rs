@@ -1,22 +1,17 @@
 //! Spreads files, and the blocks of large files, over threads.
 
 use std::ops::Range;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crossbeam_channel::{Receiver, Sender};
 
 use crate::container::{Block, Emit};
 use crate::decode::Layers;
-use crate::model::FileId;
+use crate::model::{FileId, locked};
 
 /// Less is not worth waking another thread for.
 const MIN_BATCH: usize = 128 << 10;
-
-/// A worker that panicked has already failed the run, so its lock is as good as any.
-pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// Blocks of one job, on their way to another thread.
 #[derive(Default)]

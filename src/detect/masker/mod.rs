@@ -6,10 +6,9 @@
 mod marker;
 mod replace;
 
-use std::cell::{OnceCell, RefCell};
 use std::ops::Range;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use aho_corasick::AhoCorasick;
 use rustc_hash::FxHashMap;
@@ -23,7 +22,7 @@ use super::heuristics::appearance;
 use super::hunt::{Hunter, MIN_SAMPLED, Needle};
 use super::spot::Spot;
 use crate::decode::{Layers, Syntax};
-use crate::model::{Class, Diagnostic, FindsSecrets, Masked, Remark, Secret, TextKind};
+use crate::model::{Class, Diagnostic, FindsSecrets, Masked, Remark, Secret, TextKind, locked};
 
 pub struct Masker {
     detector: Arc<Detector>,
@@ -32,13 +31,13 @@ pub struct Masker {
     place_in_known: FxHashMap<Secret, usize>,
     /// Every spelling that is hunted, and its value's place in `known`.
     needles: Vec<(Needle, usize)>,
-    hunter: OnceCell<Hunter>,
+    hunter: OnceLock<Hunter>,
     /// The values that are too ordinary to be hunted.
     ordinary: Vec<Secret>,
-    ordinary_search: OnceCell<AhoCorasick>,
-    layers: RefCell<Layers>,
+    ordinary_search: OnceLock<AhoCorasick>,
+    layers: Mutex<Layers>,
     /// A report names the same few paths thousands of times.
-    masked_names: RefCell<FxHashMap<String, Masked>>,
+    masked_names: Mutex<FxHashMap<String, Masked>>,
 }
 
 impl Masker {
@@ -48,11 +47,11 @@ impl Masker {
             known: Vec::new(),
             place_in_known: FxHashMap::default(),
             needles: Vec::new(),
-            hunter: OnceCell::new(),
+            hunter: OnceLock::new(),
             ordinary: Vec::new(),
-            ordinary_search: OnceCell::new(),
-            layers: RefCell::default(),
-            masked_names: RefCell::default(),
+            ordinary_search: OnceLock::new(),
+            layers: Mutex::default(),
+            masked_names: Mutex::default(),
         }
     }
 
@@ -77,16 +76,16 @@ impl Masker {
         }
         self.place_in_known.insert(claim.needle.value.clone(), place);
         self.known.push(claim.clone());
-        self.masked_names.get_mut().clear();
+        locked(&self.masked_names).clear();
     }
 
     /// Masks a path, a name or a message.
     pub fn name(&self, text: &str) -> Masked {
-        if let Some(masked) = self.masked_names.borrow().get(text) {
+        if let Some(masked) = locked(&self.masked_names).get(text) {
             return masked.clone();
         }
         let masked = Masked::of(text.as_bytes(), 0..text.len(), TextKind::Name, self);
-        self.masked_names.borrow_mut().insert(text.to_owned(), masked.clone());
+        locked(&self.masked_names).insert(text.to_owned(), masked.clone());
         masked
     }
 
@@ -114,7 +113,7 @@ impl Masker {
 
 impl FindsSecrets for Masker {
     fn find_secrets(&self, text: &[u8], kind: TextKind) -> Vec<Range<usize>> {
-        let mut layers = self.layers.borrow_mut();
+        let mut layers = locked(&self.layers);
         layers.peel(text, Syntax::Text);
         let mut spans: Vec<_> = self.hunt(&layers).into_iter().map(|(_, spot)| spot.span).collect();
         for found in self.detector.scan(&layers) {

@@ -10,7 +10,7 @@ use crate::decode::{Layers, Syntax};
 use crate::detect::claim::Claim;
 use crate::detect::heuristics::usage;
 use crate::detect::spot::Spot;
-use crate::model::RuleId;
+use crate::model::{RuleId, locked};
 
 /// How many values are learned in passing. Later ones are still replaced wherever a rule recognises them.
 const MAX_REMEMBERED: usize = 2000;
@@ -35,7 +35,7 @@ impl Masker {
         range: Range<usize>,
         is_wanted: impl Fn(&Claim) -> bool,
     ) -> Replaced {
-        let mut layers = self.layers.take();
+        let mut layers = std::mem::take(&mut *locked(&self.layers));
         layers.peel(text, syntax);
         let mut copies = self.copies_to_replace(&layers, is_wanted);
         copies.retain(|(.., spot)| spot.span.end > range.start);
@@ -58,7 +58,7 @@ impl Masker {
         }
         let end = range.end.max(done);
         bytes.extend_from_slice(&text[done..end]);
-        self.layers.replace(layers);
+        *locked(&self.layers) = layers;
         Replaced { bytes, end, first_rule }
     }
 

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 
 use crate::catalog::{Inventory, StoreFile};
-use crate::conversation::{Conversation, Index};
 use crate::host::files;
 use crate::model::{Diagnostic, FileId, Text};
+use crate::transcript::conversation::{Conversation, Index};
 
 /// A shorter id could be part of another file's name by chance.
 const MIN_ID_IN_PATH: usize = 16;

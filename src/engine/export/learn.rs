@@ -13,8 +13,8 @@ use crate::decode::Layers;
 use crate::engine::{Engine, Purpose, Selection};
 use crate::export::{Notes, Personal};
 use crate::host::files;
-use crate::model::{Class, FileId};
-use crate::scan::{Findings, KnownValue, locked};
+use crate::model::{Class, FileId, locked};
+use crate::scan::{KnownValue, Scan};
 use crate::triage::record::Record;
 
 /// Where users tell programs who they are.
@@ -24,9 +24,9 @@ const MAX_SETTINGS: u64 = 1 << 20;
 const MAX_LONE_VALUE: usize = 100;
 
 pub struct Learnt {
-    pub home: Arc<Findings>,
+    pub home: Arc<Scan>,
     /// The scan of what may be exported, which knew the home's secrets.
-    pub selected: Arc<Findings>,
+    pub selected: Arc<Scan>,
 }
 
 impl Engine {

@@ -17,7 +17,7 @@ use crate::export::{Exporter, Layout, Opaque, TITLES};
 use crate::host::files;
 use crate::model::{Diagnostic, FileId, Masked, Remark, Text, ValueId};
 use crate::redact::Eraser;
-use crate::scan::{Findings, ScanOptions};
+use crate::scan::{Scan, ScanOptions};
 use crate::triage::AllowList;
 use write::Writer;
 
@@ -64,28 +64,28 @@ impl Engine {
         ensure!(is_empty, "-o {}: it is not an empty folder", folder.display());
 
         let learnt = self.learn(selection)?;
-        let findings = &learnt.selected;
-        let choice = choose::choose(&findings.inventory, &inputs, &options.wanted, options.layout.is_some())?;
+        let scan = &learnt.selected;
+        let choice = choose::choose(&scan.inventory, &inputs, &options.wanted, options.layout.is_some())?;
         let kept =
             if options.keeps_allowed { self.allow_list.clone() } else { AllowList::configured(&[], None) };
         // A copy is for sharing, so low confidence is no reason to keep a value.
         let chosen: Vec<ValueId> =
-            findings.leaked().filter(|(_, value)| !kept.allows(value.bytes())).map(|(id, _)| id).collect();
-        let mut eraser = Eraser::new(self.detector.clone(), findings.clone(), chosen.clone());
+            scan.leaked().filter(|(_, value)| !kept.allows(value.bytes())).map(|(id, _)| id).collect();
+        let mut eraser = Eraser::new(self.detector.clone(), scan.clone(), chosen.clone());
         eraser.reach_unlisted(&kept);
         let exporter = Exporter::new(eraser, self.personal(&learnt, options)?, kept.clone(), options.opaque);
 
         files::create_private_folder(&folder)?;
-        let mut writer = Writer::new(&exporter, findings, &folder);
+        let mut writer = Writer::new(&exporter, scan, &folder);
         match options.layout {
             Some(layout) => writer.pages(&choice, layout),
-            None => writer.copies(&choice, &inputs, &self.protected_files(findings)?, self.window),
+            None => writer.copies(&choice, &inputs, &self.protected_files(scan)?, self.window),
         }
-        let withdrawn = self.withdraw_unclean(findings, &chosen, &kept, &folder)?;
+        let withdrawn = self.withdraw_unclean(scan, &chosen, &kept, &folder)?;
 
         // A file that cannot be read may hold more of a conversation, so with no PATH each of them counts.
-        let unread = self.remarks(findings.diagnostics.iter().chain(&choice.unread)).0;
-        let unlearnt = self.remarks(learnt.home.diagnostics.difference(&findings.diagnostics)).0;
+        let unread = self.remarks(scan.diagnostics.iter().chain(&choice.unread)).0;
+        let unlearnt = self.remarks(learnt.home.diagnostics.difference(&scan.diagnostics)).0;
         Ok(Exported {
             folder: self.masker.path(&folder),
             files: writer.written - withdrawn.len(),
@@ -115,7 +115,7 @@ impl Engine {
     /// Scans what was written, and deletes any copy that still holds something.
     fn withdraw_unclean(
         &self,
-        original: &Findings,
+        original: &Scan,
         chosen: &[ValueId],
         kept: &AllowList,
         folder: &Path,

@@ -7,16 +7,16 @@ use rustc_hash::FxHashSet;
 
 use super::choose::Choice;
 use crate::container::Window;
-use crate::conversation::{dialogue_of, keep_lines};
 use crate::export::{Exporter, Layout, is_on_purpose};
 use crate::host::files::Identity;
 use crate::model::{Diagnostic, FileId, counted};
 use crate::redact::Cause;
-use crate::scan::Findings;
+use crate::scan::Scan;
+use crate::transcript::conversation::{dialogue_of, keep_lines};
 
 pub struct Writer<'a> {
     exporter: &'a Exporter,
-    findings: &'a Findings,
+    scan: &'a Scan,
     folder: &'a Path,
     pub written: usize,
     pub omitted: Vec<Diagnostic>,
@@ -24,8 +24,8 @@ pub struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(exporter: &'a Exporter, findings: &'a Findings, folder: &'a Path) -> Self {
-        Self { exporter, findings, folder, written: 0, omitted: Vec::new(), unwritten: Vec::new() }
+    pub fn new(exporter: &'a Exporter, scan: &'a Scan, folder: &'a Path) -> Self {
+        Self { exporter, scan, folder, written: 0, omitted: Vec::new(), unwritten: Vec::new() }
     }
 
     pub fn copies(
@@ -35,13 +35,13 @@ impl<'a> Writer<'a> {
         protected: &FxHashSet<Identity>,
         window: Window,
     ) {
-        let files = &self.findings.inventory.files;
+        let files = &self.scan.inventory.files;
         let named: Vec<&Path> = match inputs {
             [] => choice.files.iter().map(|&file| &*files[file].path).collect(),
             _ => inputs.iter().map(PathBuf::as_path).collect(),
         };
         let base = shared_folder(&named);
-        for &id in choice.files.difference(&self.findings.unread_files) {
+        for &id in choice.files.difference(&self.scan.unread_files) {
             let file = &files[id];
             if file.is_scanned() && protected.contains(&file.identity) {
                 self.omitted.push(Diagnostic::note(&file.path, Cause::Protected));
@@ -49,8 +49,7 @@ impl<'a> Writer<'a> {
             }
             // Two drives have no folder in common.
             let name = base.and_then(|base| file.path.strip_prefix(base).ok());
-            let outcome =
-                self.copy(choice, id, name.unwrap_or(self.findings.inventory.relative(file)), window);
+            let outcome = self.copy(choice, id, name.unwrap_or(self.scan.inventory.relative(file)), window);
             self.count(&file.path, outcome);
         }
     }
@@ -58,7 +57,7 @@ impl<'a> Writer<'a> {
     fn copy(&self, choice: &Choice, id: FileId, name: &Path, window: Window) -> Result<()> {
         let destination = self.folder.join(self.exporter.clean_name(id, name)?);
         self.exporter.copy(id, window, choice.only.as_deref(), &destination)?;
-        let dialogue = dialogue_of(&self.findings.inventory.files[id]);
+        let dialogue = dialogue_of(&self.scan.inventory.files[id]);
         let Some(only) =
             choice.only.as_ref().filter(|_| choice.shared.contains(&id) && dialogue.query.is_none())
         else {
@@ -72,11 +71,11 @@ impl<'a> Writer<'a> {
     }
 
     pub fn pages(&mut self, choice: &Choice, layout: Layout) {
-        let files = &self.findings.inventory.files;
+        let files = &self.scan.inventory.files;
         let mut others = choice.files.clone();
         for conversation in &choice.conversations {
             others.retain(|file| !conversation.files.contains(file));
-            if conversation.files.iter().any(|file| self.findings.unread_files.contains(file)) {
+            if conversation.files.iter().any(|file| self.scan.unread_files.contains(file)) {
                 continue;
             }
             let path = &files[conversation.files[0]].path;

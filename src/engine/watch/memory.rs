@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::container::Cursor;
 use crate::detect::Detector;
 use crate::model::{Diagnostic, FileId, Label, Position, Secret};
-use crate::scan::{Findings, KnownValue, Value};
+use crate::scan::{KnownValue, Scan, Value};
 
 /// For each file of which only the end was read, where what is new starts.
 pub type NewFrom = HashMap<Box<Path>, Cursor>;
@@ -33,28 +33,26 @@ impl Memory {
     pub fn absorb(
         &mut self,
         detector: &Detector,
-        findings: &mut Findings,
+        scan: &mut Scan,
         new_from: &NewFrom,
         all_about: impl Fn(&Path) -> bool,
     ) {
         let mut earlier_copies = HashMap::new();
-        for id in findings.inventory.scanned() {
-            let path = &findings.inventory.files[id].path;
+        for id in scan.inventory.scanned() {
+            let path = &scan.inventory.files[id].path;
             if all_about(path) && !new_from.contains_key(path) {
                 earlier_copies.extend(self.copies.remove(path).map(|copies| (id, copies)));
             }
-            match findings.headings.get(&id) {
+            match scan.headings.get(&id) {
                 Some(heading) => drop(self.headings.insert(path.clone(), heading.clone())),
-                None => {
-                    findings.headings.extend(self.headings.get(path).map(|heading| (id, heading.clone())))
-                }
+                None => scan.headings.extend(self.headings.get(path).map(|heading| (id, heading.clone()))),
             }
         }
-        self.projects.extend(findings.projects.iter().cloned());
-        for value in &findings.values {
+        self.projects.extend(scan.projects.iter().cloned());
+        for value in &scan.values {
             self.learn(detector, value);
             for file in value.tally.files() {
-                let path = &findings.inventory.files[file].path;
+                let path = &scan.inventory.files[file].path;
                 let secret = &value.claim.needle.value;
                 let counted = self.copies.entry(path.clone()).or_default().entry(secret.clone()).or_default();
                 let before = earlier_copies

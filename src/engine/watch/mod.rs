@@ -18,7 +18,7 @@ use super::{Engine, Purpose, Selection};
 use crate::catalog::{Inventory, Scope};
 use crate::container;
 use crate::model::{Class, Confidence, Diagnostic, Leak, OutcomeSummary, Remark, Secret};
-use crate::scan::{Findings, KnownValue, Passes, ScanOptions, Scanner, Silent};
+use crate::scan::{KnownValue, Passes, Scan, ScanOptions, Scanner, Silent};
 use crate::triage::record::Record;
 use crate::watch::{Events, Reading, Tracker};
 use memory::{Memory, NewFrom};
@@ -73,7 +73,7 @@ struct Watch<'a> {
 }
 
 struct SlowScan {
-    outcome: Receiver<Result<Findings>>,
+    outcome: Receiver<Result<Scan>>,
     passes: Passes,
     began: Instant,
     /// The values for which it searches the old logs.
@@ -105,17 +105,17 @@ impl<'a> Watch<'a> {
     fn start(engine: &'a mut Engine, selection: &'a Selection, options: &WatchOptions) -> Result<Self> {
         let record = Record::load(&engine.host).ok().flatten();
         let started = SystemTime::now();
-        let mut findings = engine.scan(selection, Purpose::Usual, record.as_ref())?;
+        let mut scan = engine.scan(selection, Purpose::Usual, record.as_ref())?;
         engine.progress = Box::new(Silent);
         let mut memory = Memory::default();
-        memory.absorb(&engine.detector, &mut findings, &NewFrom::new(), |_| true);
+        memory.absorb(&engine.detector, &mut scan, &NewFrom::new(), |_| true);
         memory.projects.extend(record.iter().flat_map(|record| engine.recorded_projects(record)));
         memory.news.clear();
         memory.unhunted.clear();
 
-        let leaks = engine.judge_values(&findings, &[], |_| true);
+        let leaks = engine.judge_values(&scan, &[], |_| true);
         let secrets = leaks.iter().filter(|leak| leak.is_live_secret() && !leak.is_allowed()).count();
-        let Findings { inventory, diagnostics, .. } = findings;
+        let Scan { inventory, diagnostics, .. } = scan;
         let files = inventory.scanned().count();
         let mut watch = Self {
             engine,
@@ -149,9 +149,9 @@ impl<'a> Watch<'a> {
                     self.tracker.take_in(change);
                 }
             }
-            recv(outcome) -> findings => {
+            recv(outcome) -> scan => {
                 if let Some(SlowScan { passes, began, hunted, .. }) = self.slow_scan.take() {
-                    self.finish_hunt(findings??, passes, began, &hunted);
+                    self.finish_hunt(scan??, passes, began, &hunted);
                 }
             }
             default(until.saturating_duration_since(Instant::now())) => {}
@@ -215,7 +215,7 @@ impl<'a> Watch<'a> {
         }
     }
 
-    fn scan(&self, inventory: Inventory) -> Result<Findings> {
+    fn scan(&self, inventory: Inventory) -> Result<Scan> {
         self.engine.scanner().scan_again(&self.engine.host, inventory, &self.options(|_| true), Passes::Both)
     }
 
@@ -230,8 +230,8 @@ impl<'a> Watch<'a> {
         }
         let new_from: NewFrom =
             readings.iter().filter_map(|it| Some((it.file.path.clone(), it.new_from?))).collect();
-        let mut findings = self.scan(inventory)?;
-        self.absorb(&mut findings, &new_from, Passes::Both, Instant::now());
+        let mut scan = self.scan(inventory)?;
+        self.absorb(&mut scan, &new_from, Passes::Both, Instant::now());
         if self.memory.news.is_empty() && self.memory.unhunted.is_empty() {
             return Ok(());
         }
@@ -250,29 +250,28 @@ impl<'a> Watch<'a> {
             for reading in &mut readings {
                 self.tracker.count_lines(reading);
             }
-            let headings = std::mem::take(&mut findings.headings);
+            let headings = std::mem::take(&mut scan.headings);
             let inventory =
                 self.tracker.inventory().with_only(readings.into_iter().map(|reading| reading.file));
-            findings = Findings { headings, ..self.scan(inventory)? };
+            scan = Scan { headings, ..self.scan(inventory)? };
         }
-        self.announce(&findings);
+        self.announce(&scan);
         Ok(())
     }
 
-    fn absorb(&mut self, findings: &mut Findings, new_from: &NewFrom, passes: Passes, began: Instant) {
+    fn absorb(&mut self, scan: &mut Scan, new_from: &NewFrom, passes: Passes, began: Instant) {
         // A walk looks at every file, and a project that is not on this machine would add none.
-        if findings.projects.difference(&self.memory.projects).any(|project| project.is_dir()) {
+        if scan.projects.difference(&self.memory.projects).any(|project| project.is_dir()) {
             self.tracker.walk_soon();
         }
         // While the second thread was reading a file, this one may have found more in it.
         let is_current = |path: &Path| self.tracker.changed_at(path).is_none_or(|changed| changed <= began);
-        self.memory.absorb(&self.engine.detector, findings, new_from, |path| {
-            passes == Passes::Both && is_current(path)
-        });
-        self.engine.teach_masker(findings);
-        let whole = findings.inventory.files.iter().filter(|file| !new_from.contains_key(&file.path));
+        self.memory
+            .absorb(&self.engine.detector, scan, new_from, |path| passes == Passes::Both && is_current(path));
+        self.engine.teach_masker(scan);
+        let whole = scan.inventory.files.iter().filter(|file| !new_from.contains_key(&file.path));
         let whole: HashSet<_> = whole.map(|file| file.path.to_string_lossy()).collect();
-        self.note_unread(&findings.diagnostics, |old| whole.contains(&*old.path));
+        self.note_unread(&scan.diagnostics, |old| whole.contains(&*old.path));
     }
 
     /// Reports each failure once. Those that are `tried_again`, and have not failed again, are forgotten.
@@ -313,15 +312,9 @@ impl<'a> Watch<'a> {
         self.slow_scan = Some(SlowScan { outcome, passes, began, hunted });
     }
 
-    fn finish_hunt(
-        &mut self,
-        mut findings: Findings,
-        passes: Passes,
-        began: Instant,
-        hunted: &BTreeSet<Secret>,
-    ) {
-        self.absorb(&mut findings, &NewFrom::new(), passes, began);
-        self.announce(&findings);
+    fn finish_hunt(&mut self, mut scan: Scan, passes: Passes, began: Instant, hunted: &BTreeSet<Secret>) {
+        self.absorb(&mut scan, &NewFrom::new(), passes, began);
+        self.announce(&scan);
         self.memory.news.retain(|secret| !hunted.contains(secret));
     }
 
@@ -332,7 +325,7 @@ impl<'a> Watch<'a> {
     }
 
     /// Reports the news among these findings, each secret once, and has them removed if that is wanted.
-    fn announce(&mut self, findings: &Findings) {
+    fn announce(&mut self, scan: &Scan) {
         if self.memory.news.is_empty() {
             return;
         }
@@ -340,14 +333,14 @@ impl<'a> Watch<'a> {
         if let Ok(list) = self.engine.load_allow_list() {
             self.engine.allow_list = list;
         }
-        let mut leaks = self.engine.judge_values(findings, &[], |value| {
+        let mut leaks = self.engine.judge_values(scan, &[], |value| {
             let secret = &value.claim.needle.value;
             let is_in_doubt =
                 value.claim.could_be_name() && !value.claim.is_literal && self.awaits_hunt(secret);
             self.memory.news.contains(secret) && !is_in_doubt
         });
         leaks.retain(|leak| {
-            let value = findings.value_of(leak);
+            let value = scan.value_of(leak);
             let secret = &value.claim.needle.value;
             self.memory.news.remove(secret);
             let is_secret = leak.class == Class::Secret && leak.confidence > Confidence::Low;

@@ -103,11 +103,11 @@ impl Watch<'_> {
                 unsettled.insert(path.clone());
             }
         }
-        let mut findings = self.scan(self.tracker.inventory().with_only(files.into_iter()))?;
-        findings.diagnostics.extend(self.memory.unread.iter().cloned());
-        let mut audit = self.engine.audit_of(findings);
-        let findings = audit.findings.clone();
-        audit.leaks.retain(|leak| secrets.contains(&findings.value_of(leak).claim.needle.value));
+        let mut scan = self.scan(self.tracker.inventory().with_only(files.into_iter()))?;
+        scan.diagnostics.extend(self.memory.unread.iter().cloned());
+        let mut audit = self.engine.audit_of(scan);
+        let scan = audit.scan.clone();
+        audit.leaks.retain(|leak| secrets.contains(&scan.value_of(leak).claim.needle.value));
 
         let planned = self.engine.plan_from(
             &audit,
@@ -119,7 +119,7 @@ impl Watch<'_> {
             audit
                 .leaks
                 .iter()
-                .any(|leak| leak.is_allowed() && findings.value_of(leak).claim.needle.value == *secret)
+                .any(|leak| leak.is_allowed() && scan.value_of(leak).claim.needle.value == *secret)
         };
         removals.secrets.retain(|secret| !kept(secret));
         if leaks.is_empty() {

@@ -9,7 +9,7 @@ use std::path::Path;
 use super::{Digest, Entry, Record};
 use crate::host::Host;
 use crate::model::{Class, ValueId};
-use crate::scan::{Findings, Scanner, Value};
+use crate::scan::{Scan, Scanner, Value};
 
 /// How many slow digests one audit makes of values that share a name or an identity with an entry, and of others.
 const MAX_LIKELY: usize = 64;
@@ -17,11 +17,11 @@ const MAX_UNLIKELY: usize = 4;
 
 impl Record {
     /// For each entry, the value that it is of, if the scan has met that.
-    pub fn recognise(&self, host: &Host, scanner: &Scanner<'_>, findings: &Findings) -> Vec<Option<ValueId>> {
+    pub fn recognise(&self, host: &Host, scanner: &Scanner<'_>, scan: &Scan) -> Vec<Option<ValueId>> {
         let detector = scanner.detector;
         let is_secret =
             |(_, value): &(ValueId, &Value)| detector.rule_of(&value.claim).class == Class::Secret;
-        let secrets: Vec<(ValueId, &Value)> = findings.values.iter_enumerated().filter(is_secret).collect();
+        let secrets: Vec<(ValueId, &Value)> = scan.values.iter_enumerated().filter(is_secret).collect();
         let quick: HashMap<Digest, ValueId> =
             secrets.iter().map(|&(id, value)| (Digest::quick(value.bytes()), id)).collect();
         let mut known: Vec<Option<ValueId>> = self

@@ -18,8 +18,8 @@ pub use turns::Turn;
 
 use crate::catalog::{Dialogue, Fields, Inventory, Role, StoreFile};
 use crate::host::files;
-use crate::label::{as_project, as_time, keys};
 use crate::model::{Diagnostic, FileId, Origin, Text};
+use crate::transcript::{as_project, as_time, keys};
 use turns::Turns;
 
 /// A title is masked before it is cut short, so it keeps more than is shown.

@@ -4,9 +4,11 @@
 //! the match, and the fields beside that way, are its facts, and the `vocabulary` says who spoke from those. `tools`
 //! finds the call that an output answers, and `heading` what the start of a file says about all of it.
 
+pub mod conversation;
 mod heading;
 mod opaque;
 mod outline;
+pub mod policy;
 mod tools;
 mod vocabulary;
 

@@ -13,7 +13,7 @@ use crate::exposure::sync::{self, SyncRoot};
 use crate::exposure::{ExposedFiles, StoreFiles, git};
 use crate::host::{Host, draft, files, settings, shell_word};
 use crate::model::Check;
-use crate::scan::Findings;
+use crate::scan::Scan;
 
 const DROPBOX_MARK: &str = "com.dropbox.ignored";
 const FILE_PROVIDER_MARK: &str = "com.apple.fileprovider.ignore#P";
@@ -134,17 +134,17 @@ fn with_denials(text: &str, rules: &[String]) -> Result<String> {
 
 pub fn plan(
     host: &Host,
-    findings: &Findings,
+    scan: &Scan,
     exposures: &[ExposedFiles],
     exclusions: &[Exclusion],
 ) -> Result<BTreeSet<Change>> {
-    let stores = StoreFiles::all(findings);
+    let stores = StoreFiles::all(scan);
     let sync_roots = sync::roots(host, &stores, &mut BTreeSet::new());
     let mut changes = BTreeSet::new();
     for exposed in exposures {
-        let places = places(host, &findings.inventory, exposed);
+        let places = places(host, &scan.inventory, exposed);
         if exposed.check == Check::Permissions {
-            changes.extend(tightenings(&findings.inventory, exposed, &places));
+            changes.extend(tightenings(&scan.inventory, exposed, &places));
         }
         for exclusion in exclusions
             .iter()

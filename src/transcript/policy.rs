@@ -5,8 +5,8 @@
 use crate::catalog::{Role, StoreFile};
 use crate::container::sqlite::TableKind;
 use crate::container::{Block, Place, Refusal, Residue};
-use crate::label::{Node, is_opaque, keys};
 use crate::model::Origin;
+use crate::transcript::{Node, is_opaque, keys};
 
 /// How far before a match in deleted rows the name of a credential's row may stand.
 const MAX_MARK_DISTANCE: usize = 200;
