@@ -1,5 +1,6 @@
 //! Checksums and decoded structure: what a pattern cannot see in a credential.
 
+use bech32::primitives::decode::CheckedHrpstring;
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -73,10 +74,8 @@ impl ValueCheck {
             // Only one source describes this checksum, so a wrong one is not held against the token.
             Self::GithubFineGrained if fine_grained(value) => CheckResult::Proved,
             Self::GithubFineGrained => CheckResult::Passed,
-            Self::Bech32 => {
-                checksum(value.to_str().ok().map(|key| key.parse::<age::x25519::Identity>().is_ok()))
-            }
-            Self::Base58 => required(bs58::decode(value).with_check(None).into_vec().is_ok()),
+            Self::Bech32 => checksum(value.to_str().ok().map(is_bech32)),
+            Self::Base58 => required(is_base58check(value)),
             Self::Jwt => jwt(value, |_| true),
             Self::SupabaseServiceRole => jwt(value, |claims| claims["role"] == "service_role"),
             Self::OpenaiJwt => jwt(value, |claims| claims.get("https://api.openai.com/auth").is_some()),
@@ -107,6 +106,17 @@ fn crc_tail(text: &[u8], len: usize, spell: impl Fn(u32) -> Vec<u8>) -> Option<b
 fn in_base(number: u32, alphabet: &[u8], width: u32) -> Vec<u8> {
     let base = alphabet.len() as u64;
     (0..width).rev().map(|place| alphabet[(u64::from(number) / base.pow(place) % base) as usize]).collect()
+}
+
+fn is_bech32(text: &str) -> bool {
+    CheckedHrpstring::new::<bech32::Bech32>(text).is_ok()
+}
+
+/// Whether the last four decoded bytes are the start of the double SHA-256 of the others.
+fn is_base58check(text: &[u8]) -> bool {
+    let Ok(bytes) = bs58::decode(text).into_vec() else { return false };
+    let Some((payload, sum)) = bytes.split_last_chunk::<4>() else { return false };
+    Sha256::digest(Sha256::digest(payload)).starts_with(sum)
 }
 
 fn fine_grained(token: &[u8]) -> bool {
