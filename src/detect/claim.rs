@@ -9,7 +9,7 @@
 //! | `Kept` | unless the value is a name | always |
 //! | `Guess` | unless the value is a name | unless there are unusually many |
 
-use super::facts::Facts;
+use super::facts::CredentialFacts;
 use super::heuristics::identifiers;
 use super::hunt::Needle;
 use crate::model::{Confidence, RuleId, Secret, Text};
@@ -27,7 +27,7 @@ pub struct Claim {
     pub armoured: Option<Secret>,
     /// The identifier that was found with this secret.
     pub identifier: Option<Needle>,
-    pub facts: Facts,
+    pub facts: CredentialFacts,
     pub evidence: Evidence,
     /// Somewhere it is given in a way that only a value can be, and not a variable: in quotes, or in a URL.
     pub is_literal: bool,

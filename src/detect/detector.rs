@@ -9,11 +9,11 @@ use smallvec::smallvec;
 use typed_index_collections::TiVec;
 
 use super::claim::{Claim, Evidence};
-use super::facts::Facts;
+use super::facts::CredentialFacts;
 use super::finders::private_key;
 use super::heuristics::{Dismissal, appearance, identifiers};
 use super::hunt::{Needle, legacy};
-use super::matching::{self, Index, MAX_ANCHOR_DISTANCE, Match};
+use super::matching::{self, MAX_ANCHOR_DISTANCE, Match, RuleIndex};
 use super::rules::{Finder, Rule, Rules, Specificity};
 use super::spot::Spot;
 use crate::decode::{Layers, Syntax};
@@ -38,7 +38,7 @@ pub enum Supplied {
 pub struct Detector {
     rules: TiVec<RuleId, Rule>,
     /// Built on first use, so that a run with nothing to read does not pay for it.
-    index: OnceLock<Index>,
+    index: OnceLock<RuleIndex>,
 }
 
 impl Finding {
@@ -61,8 +61,8 @@ impl Detector {
         &self.rules[claim.rule]
     }
 
-    pub(super) fn index(&self) -> &Index {
-        self.index.get_or_init(|| Index::new(&self.rules))
+    pub(super) fn index(&self) -> &RuleIndex {
+        self.index.get_or_init(|| RuleIndex::new(&self.rules))
     }
 
     /// What the rules find in every layer, in the order of the block.
@@ -195,7 +195,7 @@ impl Detector {
             prefix: found.prefix,
             armoured: is_key.then(|| Secret::new(&private_key::armoured(text, &found.pieces))),
             identifier: None,
-            facts: Facts::of(rule, text, found.pieces[0].clone(), value),
+            facts: CredentialFacts::of(rule, text, found.pieces[0].clone(), value),
             evidence: if has_shape { Evidence::Shape } else { Evidence::Guess },
             is_literal: found.is_literal,
             is_name: false,

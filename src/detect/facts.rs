@@ -8,20 +8,20 @@ use std::ops::Range;
 use bstr::ByteSlice;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
-use serde_json::Value as Json;
 
+use super::heuristics::identifiers::is_this_machine;
 use super::rules::{ExpiryFormat, IdentityFormat, Rule};
+use super::web_token::WebToken;
+use crate::decode::is_quote;
 use crate::decode::runs::{run_start, widen};
-use crate::decode::{base64_bytes, is_quote};
 use crate::model::{Expiry, Text};
 
 /// How far the other parameters of a signed URL may be from its signature. A session token may lie between.
 const MAX_URL: usize = 4000;
 const MAX_IDENTITY: usize = 120;
-const THIS_MACHINE: [&str; 5] = ["localhost", "127.0.0.1", "0.0.0.0", "[::1]", "host.docker.internal"];
 
 #[derive(Debug, Clone, Default)]
-pub struct Facts {
+pub struct CredentialFacts {
     /// The end that it states.
     ends: Option<Timestamp>,
     /// The longest that one of its kind lives.
@@ -32,13 +32,13 @@ pub struct Facts {
     pub is_local: bool,
 }
 
-impl Facts {
+impl CredentialFacts {
     /// Of the `value` that stands at `place` in `text`.
     pub fn of(rule: &Rule, text: &[u8], place: Range<usize>, value: &[u8]) -> Self {
         let has_lifetime = rule.lifetime_prefixes.is_empty()
             || rule.lifetime_prefixes.iter().any(|it| value.starts_with_str(it));
         let host =
-            (rule.identity == Some(IdentityFormat::Url)).then(|| host_after(text, place.end)).flatten();
+            if rule.identity == Some(IdentityFormat::Url) { host_after(text, place.end) } else { None };
         let identity = match rule.identity {
             Some(IdentityFormat::AwsKeyId) => aws_identity(value),
             Some(IdentityFormat::Jwt) => issuer(value),
@@ -47,7 +47,7 @@ impl Facts {
         };
         Self {
             ends: rule.expiry.and_then(|format| stated_end(format, text, place, value)),
-            lifetime: rule.lifetime.filter(|_| has_lifetime),
+            lifetime: if has_lifetime { rule.lifetime } else { None },
             identity: identity.filter(|identity| identity.len() <= MAX_IDENTITY).map(Into::into),
             is_local: host.is_some_and(is_this_machine),
         }
@@ -87,9 +87,10 @@ fn stated_end(format: ExpiryFormat, text: &[u8], place: Range<usize>, value: &[u
     let url = || &text[widen(text, place, MAX_URL, |byte| byte > b' ' && !is_quote(byte) && byte != b'?')];
     match format {
         // Some issuers write zero for a token that never ends.
-        ExpiryFormat::Jwt => {
-            Timestamp::from_second(claims(value)?["exp"].as_f64().filter(|&end| end > 0.0)? as i64).ok()
-        }
+        ExpiryFormat::Jwt => Timestamp::from_second(
+            WebToken::decode(value).claims["exp"].as_f64().filter(|&end| end > 0.0)? as i64,
+        )
+        .ok(),
         ExpiryFormat::ExpField => Timestamp::from_second(parameter(value, "exp")?.parse().ok()?).ok(),
         ExpiryFormat::SignedUrl => {
             let url = url();
@@ -115,12 +116,8 @@ fn parameter(query: &[u8], name: &str) -> Option<String> {
     Some(percent_encoding::percent_decode(value).decode_utf8().ok()?.into_owned())
 }
 
-fn claims(token: &[u8]) -> Option<Json> {
-    serde_json::from_slice(&base64_bytes(token.split_str(".").nth(1)?).collect::<Vec<u8>>()).ok()
-}
-
 fn issuer(token: &[u8]) -> Option<String> {
-    let issuer = claims(token)?["iss"].as_str()?.to_owned();
+    let issuer = WebToken::decode(token).claims["iss"].as_str()?.to_owned();
     let is_person = issuer.contains('@') && !issuer.ends_with(".gserviceaccount.com");
     (!is_person).then(|| format!("issued by {issuer}"))
 }
@@ -162,12 +159,6 @@ fn login(text: &[u8], password_start: usize, host: &[u8]) -> String {
     format!("{}@{}", user.as_bstr(), host.as_bstr())
 }
 
-fn is_this_machine(host: &[u8]) -> bool {
-    THIS_MACHINE
-        .iter()
-        .any(|name| host.strip_prefix(name.as_bytes()).is_some_and(|port| matches!(port, [] | [b':', ..])))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -181,13 +172,16 @@ mod tests {
 
     #[test]
     fn the_more_dangerous_copy_decides_in_either_order() {
-        let named = |identity: &str| Facts { identity: Some(identity.into()), ..Facts::default() };
-        let temporary = Facts { lifetime: Some(SignedDuration::from_hours(1)), ..named("z") };
-        let local = Facts { is_local: true, ..named("z") };
+        let named = |identity: &str| CredentialFacts {
+            identity: Some(identity.into()),
+            ..CredentialFacts::default()
+        };
+        let temporary = CredentialFacts { lifetime: Some(SignedDuration::from_hours(1)), ..named("z") };
+        let local = CredentialFacts { is_local: true, ..named("z") };
         for (one, other, identity) in [
             (named("a"), temporary.clone(), "a"),
             (named("a"), local, "a"),
-            (temporary, Facts::default(), "z"),
+            (temporary, CredentialFacts::default(), "z"),
         ] {
             for merged in [one.clone().merged(other.clone()), other.merged(one)] {
                 assert_eq!(merged.identity.as_deref(), Some(identity));

@@ -10,6 +10,8 @@
 // As in the crate's root, a part imports only those above it.
 mod spot;
 
+mod web_token;
+
 pub mod heuristics;
 
 pub mod rules;

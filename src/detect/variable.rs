@@ -71,5 +71,5 @@ fn is_secret_by_looks(name: &[u8], value: &[u8]) -> bool {
     } else {
         identifiers::identifies_something(value)
     };
-    value.len() >= MIN_UNNAMED && appearance::is_random(value) && !names::is_identifier(name) && !is_id
+    value.len() >= MIN_UNNAMED && appearance::is_random(value) && !names::names_an_id(name) && !is_id
 }

@@ -101,7 +101,7 @@ pub fn spaced(text: &[u8], first: Range<usize>, name: &Range<usize>, setting: Se
         !runs_program && [line.previous(text), line.next(text)].into_iter().flatten().any(assigns)
     };
     let is_whole = passphrase::is_passphrase(rest)
-        && (passphrase::is_generated(rest) || setting == Setting::Certain && is_in_list());
+        && (passphrase::has_random_parts(rest) || setting == Setting::Certain && is_in_list());
     if is_whole { first.start..first.start + rest.len() } else { first }
 }
 

@@ -21,7 +21,7 @@ const PASSWORD_LEN: Range<usize> = 4..200;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Command {
+pub struct PasswordOptions {
     pub programs: Vec<String>,
     options: Vec<String>,
     joined: Vec<String>,
@@ -33,15 +33,15 @@ pub struct Command {
 
 #[derive(Deserialize)]
 struct CommandFile {
-    command: Vec<Command>,
+    command: Vec<PasswordOptions>,
 }
 
-pub static COMMANDS: LazyLock<Vec<Command>> = LazyLock::new(|| {
+pub static COMMANDS: LazyLock<Vec<PasswordOptions>> = LazyLock::new(|| {
     let file: CommandFile = crate::data::built_in!("commands");
     file.command
 });
 
-impl Command {
+impl PasswordOptions {
     /// The passwords that are given to the program whose name is at `program`.
     pub fn passwords(&self, text: &[u8], program: Range<usize>) -> Vec<Range<usize>> {
         let words = words_after(text, program, self.words.unwrap_or(MAX_WORDS));
@@ -129,7 +129,7 @@ fn words_after(text: &[u8], program: Range<usize>, limit: usize) -> Vec<Range<us
     let mut words = Vec::new();
     while words.len() < limit {
         let start = if is_list { next_in_list(text, at) } else { next_on_line(text, at) };
-        let Some(word) = start.map(|start| start..word_end(text, start)).filter(|word| !word.is_empty())
+        let Some(word) = start.map(|start| start..argument_end(text, start)).filter(|word| !word.is_empty())
         else {
             break;
         };
@@ -165,7 +165,7 @@ fn next_on_line(text: &[u8], at: usize) -> Option<usize> {
     }
 }
 
-fn word_end(text: &[u8], start: usize) -> usize {
+fn argument_end(text: &[u8], start: usize) -> usize {
     let mut at = start;
     while at < start + MAX_WORD {
         // Any other quote closes the string that the whole command stands in.
@@ -196,7 +196,7 @@ mod tests {
     use super::*;
 
     fn passwords_in(line: &str) -> Vec<&str> {
-        let of = |command: &Command| {
+        let of = |command: &PasswordOptions| {
             let program = command.programs.iter().find(|program| line.starts_with(*program))?;
             Some(command.passwords(line.as_bytes(), 0..program.len()))
         };

@@ -29,18 +29,18 @@ const NOT_SECRET: [&str; 13] = [
     "type",
 ];
 
-fn pattern(source: &str) -> Regex {
+fn with_any_quote(source: &str) -> Regex {
     Regex::new(&source.replace('"', r#"["\xFF]"#)).expect("the pattern is valid")
 }
 
-static KIND: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?-u)^kind"?: *"?Secret\b"#));
+static KIND: LazyLock<Regex> = LazyLock::new(|| with_any_quote(r#"(?-u)^kind"?: *"?Secret\b"#));
 static DATA: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
+    with_any_quote(
         r#"(?-u)\b(data|stringData)(?:: *\r?\n((?:(?: *\d+(?:\t|: |\xE2\x86\x92))? {2,}[\w.-]+: [^\n\xFF]*\n?)+)|": *\{([^}]*))"#,
     )
 });
 static ENTRY: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"(?-u)([\w.-]+)"?: *(?:"|')?([^\s\x22'\xFF]{6,})"#));
+    LazyLock::new(|| with_any_quote(r#"(?-u)([\w.-]+)"?: *(?:"|')?([^\s\x22'\xFF]{6,})"#));
 
 /// The names and values of the Secret whose `kind` field is at `at`.
 pub fn find(text: &[u8], at: usize) -> Vec<(Range<usize>, Range<usize>)> {

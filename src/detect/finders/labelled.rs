@@ -23,25 +23,25 @@ static LINK: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
     regex::bytes::Regex::new(source).expect("the pattern is valid")
 });
 
-pub struct Given {
+pub struct LabelledValue {
     pub value: Range<usize>,
     /// It has no quotes, and stands as a variable or a word of prose could: `user = current`, or `the user is away`.
     pub is_loose: bool,
 }
 
 /// What `pattern` finds at the start of each value of the label that holds `anchor`. If it has groups, each is a value.
-pub fn find(text: &[u8], anchor: Range<usize>, labels: &Labels, pattern: &Regex) -> Vec<Given> {
+pub fn find(text: &[u8], anchor: Range<usize>, labels: &Labels, pattern: &Regex) -> Vec<LabelledValue> {
     let ends_name = |label: &Range<usize>| text.get(label.end).is_none_or(|&after| !is_name_byte(after));
     let Some(label) = labels.around(text, anchor).filter(ends_name) else { return Vec::new() };
     let apart = tables::read(text, label.clone()).into_iter().chain(insert::read(text, label.clone()));
-    let apart = apart.map(|found| Given { value: found.value, is_loose: false });
+    let apart = apart.map(|found| LabelledValue { value: found.value, is_loose: false });
 
     let mut found = Vec::new();
     let mut groups = pattern.create_captures();
-    for Given { value, is_loose } in beside(text, &label).into_iter().chain(apart) {
+    for LabelledValue { value, is_loose } in beside(text, &label).into_iter().chain(apart) {
         pattern.search_captures(&Input::new(&text[value.clone()]).anchored(Anchored::Yes), &mut groups);
         for span in groups.iter().skip(usize::from(pattern.captures_len() > 1)).flatten() {
-            found.push(Given { value: value.start + span.start..value.start + span.end, is_loose });
+            found.push(LabelledValue { value: value.start + span.start..value.start + span.end, is_loose });
         }
     }
     found
@@ -62,7 +62,7 @@ pub fn letters_around(anchor: &str, labels: &[String]) -> (Vec<u8>, Vec<u8>) {
     (before, after)
 }
 
-fn beside(text: &[u8], label: &Range<usize>) -> Option<Given> {
+fn beside(text: &[u8], label: &Range<usize>) -> Option<LabelledValue> {
     let (name, after) = (&text[label.clone()], &text[label.end..]);
     let needs_no_link =
         [" number", " no", " no.", "#"].iter().any(|end| name.to_ascii_lowercase().ends_with_str(end));
@@ -82,7 +82,7 @@ fn beside(text: &[u8], label: &Range<usize>) -> Option<Given> {
     };
     let end = start + (0..rest.len()).find(ends_value).unwrap_or(rest.len());
     let is_field = link.contains(&b':') || link.contains(&b'>') || !name.iter().any(u8::is_ascii_lowercase);
-    Some(Given { value: start..end, is_loose: quote.is_none() && !is_field })
+    Some(LabelledValue { value: start..end, is_loose: quote.is_none() && !is_field })
 }
 
 #[cfg(test)]
@@ -90,7 +90,7 @@ mod tests {
     use super::*;
 
     fn dates_in(text: &str) -> Vec<&str> {
-        let labels = Labels::new(&["birth date".to_owned()], &["birth".to_owned()]).unwrap();
+        let labels = Labels::new(&["birth date".to_owned()]).unwrap();
         let at = text.to_lowercase().find("birth").unwrap();
         let found = find(text.as_bytes(), at..at + 5, &labels, &Regex::new(r"[\d-]{10}").unwrap());
         found.into_iter().map(|given| &text[given.value]).collect()

@@ -33,7 +33,7 @@ enum Separator {
     Spaces,
 }
 
-struct Row<'t> {
+struct TableRow<'t> {
     text: &'t [u8],
     cells: Vec<Range<usize>>,
 }
@@ -43,7 +43,7 @@ pub fn read(text: &[u8], name: Range<usize>) -> Vec<Assignment> {
     let values = Separator::beside(text, &name).and_then(|separator| {
         let line =
             Line::around(text, name.start).filter(|line| name.start - line.whole.start <= MAX_OFFSET)?;
-        let row = Row::of(text, &line, line.has_gutter(), separator);
+        let row = TableRow::of(text, &line, line.has_gutter(), separator);
         let column = row.cells.iter().position(|cell| cell.contains(&name.start) && cell.end == name.end)?;
         let below =
             if row.is_header(&line, separator) { row.below(&line, column, separator) } else { Vec::new() };
@@ -94,7 +94,7 @@ impl Separator {
     }
 }
 
-impl<'t> Row<'t> {
+impl<'t> TableRow<'t> {
     /// Only a table whose first line has a gutter is taken to have one, because a row may well start with a number.
     fn of(text: &'t [u8], line: &Line, has_gutter: bool, separator: Separator) -> Self {
         let first = if has_gutter { line.start } else { line.whole.start };
@@ -136,7 +136,7 @@ impl<'t> Row<'t> {
             self.contents().all(is_upper)
                 || line
                     .next(self.text)
-                    .is_some_and(|next| Row::of(self.text, &next, true, Separator::Spaces).is_rule())
+                    .is_some_and(|next| TableRow::of(self.text, &next, true, Separator::Spaces).is_rule())
         };
         let is_wrapped_list = self.cells.last().is_some_and(Range::is_empty) && separator != Separator::Bar;
         self.cells.len() > 1
@@ -149,7 +149,7 @@ impl<'t> Row<'t> {
     fn below(&self, line: &Line, column: usize, separator: Separator) -> Vec<Range<usize>> {
         let lines =
             line.following(self.text).take_while(|next| next.whole.end - line.start <= MAX_COLUMN_BYTES);
-        let rows = lines.map(|next| Row::of(self.text, &next, line.has_gutter(), separator));
+        let rows = lines.map(|next| TableRow::of(self.text, &next, line.has_gutter(), separator));
         let rows = rows.filter(|row| !row.is_rule()).take_while(|row| row.cells.len() == self.cells.len());
         // A cell that is itself such a name is read as the next header.
         let cells = rows.map(|row| row.cells[column].clone());

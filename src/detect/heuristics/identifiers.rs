@@ -14,12 +14,13 @@ const MIN_SCRAMBLED_PIECES: usize = 4;
 const MIN_WORDINESS_OF_A_NAME: usize = 45;
 /// Model names and versions, such as `Qwen3-30B-A3B-Q4_K_M`, are cut into shorter parts than this.
 const MIN_GENERATED_RUN: usize = 10;
+const THIS_MACHINE: [&str; 5] = ["localhost", "127.0.0.1", "0.0.0.0", "[::1]", "host.docker.internal"];
 
-fn is_name_byte(byte: u8) -> bool {
+fn is_in_file_name(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"_-.".contains(&byte)
 }
 
-fn runs(value: &[u8]) -> impl Iterator<Item = &[u8]> {
+fn alphanumeric_runs(value: &[u8]) -> impl Iterator<Item = &[u8]> {
     value.split(|byte| !byte.is_ascii_alphanumeric()).filter(|run| !run.is_empty())
 }
 
@@ -31,7 +32,7 @@ pub fn is_identifier(value: &[u8]) -> bool {
 
 /// Made of words and perhaps numbers, as the names are that people give to things.
 pub fn is_word_like(value: &[u8]) -> bool {
-    let is_spelled_like_a_name = value.iter().all(|&byte| is_name_byte(byte));
+    let is_spelled_like_a_name = value.iter().all(|&byte| is_in_file_name(byte));
     is_spelled_like_a_name && (is_in_words(value) || is_run_together(value))
         || appearance::is_camel_case(value)
 }
@@ -41,12 +42,12 @@ fn is_run_together(value: &[u8]) -> bool {
     !value.iter().any(u8::is_ascii_uppercase)
         && words(value).any(|word| word.len() >= 5)
         && words(value).all(appearance::is_pronounceable)
-        && !runs(value).any(is_scrambled)
+        && !alphanumeric_runs(value).any(is_scrambled)
         && !appearance::is_random(value)
 }
 
 fn is_in_words(value: &[u8]) -> bool {
-    appearance::wordiness(value) >= MIN_WORDINESS_OF_A_NAME && !runs(value).any(is_scrambled)
+    appearance::wordiness(value) >= MIN_WORDINESS_OF_A_NAME && !alphanumeric_runs(value).any(is_scrambled)
 }
 
 fn is_scrambled(run: &[u8]) -> bool {
@@ -60,7 +61,7 @@ fn is_scrambled(run: &[u8]) -> bool {
 
 /// Random as a whole, or in a part, as `marrow-aB3x9` is.
 pub fn is_generated(value: &[u8]) -> bool {
-    appearance::is_random(value) || runs(value).any(is_scrambled)
+    appearance::is_random(value) || alphanumeric_runs(value).any(is_scrambled)
 }
 
 pub fn has_file_ending(value: &[u8]) -> bool {
@@ -69,7 +70,7 @@ pub fn has_file_ending(value: &[u8]) -> bool {
 
 /// `service-account.json`, `id_ed25519_deploy` or `prod/shop/database`: where a secret is, and not the secret.
 pub fn is_file_or_path(value: &[u8]) -> bool {
-    if !value.iter().all(|&byte| is_name_byte(byte) || b"/\\".contains(&byte)) {
+    if !value.iter().all(|&byte| is_in_file_name(byte) || b"/\\".contains(&byte)) {
         return false;
     }
     let is_ssh_key =
@@ -82,8 +83,15 @@ pub fn is_file_or_path(value: &[u8]) -> bool {
 pub fn is_host(value: &[u8]) -> bool {
     let host = value.split(|byte| b":/".contains(byte)).next().unwrap_or_default();
     let host = host.rsplit_once_str("@").map_or(host, |(_, host)| host);
-    host.iter().all(|&byte| is_name_byte(byte))
+    host.iter().all(|&byte| is_in_file_name(byte))
         && host.rsplit_once_str(".").is_some_and(|(_, ending)| VOCABULARY.values.domain_endings.has(ending))
+}
+
+/// Whether a host, with or without a port, is the machine that names it.
+pub fn is_this_machine(host: &[u8]) -> bool {
+    THIS_MACHINE
+        .iter()
+        .any(|name| host.strip_prefix(name.as_bytes()).is_some_and(|port| matches!(port, [] | [b':', ..])))
 }
 
 /// A commit, a digest or a UUID. Keys are written like this too, so only a name can tell them apart.
@@ -102,8 +110,8 @@ pub fn is_resource_id(value: &[u8]) -> bool {
 /// Whether a random-looking value under a name that says nothing is more likely an id than a secret.
 pub fn identifies_something(value: &[u8]) -> bool {
     let is_one = |item: &[u8]| {
-        let is_in_short_parts = item.iter().all(|&byte| is_name_byte(byte) || b"/:@".contains(&byte))
-            && !runs(item)
+        let is_in_short_parts = item.iter().all(|&byte| is_in_file_name(byte) || b"/:@".contains(&byte))
+            && !alphanumeric_runs(item)
                 .any(|run| run.len() >= MIN_GENERATED_RUN && !is_hex_or_uuid(run) && !is_word_like(run));
         is_in_short_parts || is_resource_id(item) || is_host(item) || is_file_or_path(item)
     };

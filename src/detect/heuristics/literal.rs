@@ -13,8 +13,9 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 
+use super::setting::{Holds, Setting};
 use super::vocabulary::words;
-use super::{Holds, Setting, appearance, identifiers, names};
+use super::{appearance, identifiers, names};
 use crate::decode::runs::run_start;
 use crate::decode::{EDGE, is_quote};
 
@@ -195,9 +196,9 @@ fn is_call(value: &[u8]) -> bool {
 
 /// A call, an index, a member, a pointer or a type.
 fn is_expression(value: &[u8]) -> bool {
-    let is_name_byte = |byte: &u8| byte.is_ascii_alphanumeric() || b"_$".contains(byte);
+    let is_in_variable = |byte: &u8| byte.is_ascii_alphanumeric() || b"_$".contains(byte);
     let operand = value.trim_start_with(|first| "&*!-+([{<".contains(first));
-    let (name, rest) = operand.split_at(operand.iter().take_while(|byte| is_name_byte(byte)).count());
+    let (name, rest) = operand.split_at(operand.iter().take_while(|byte| is_in_variable(byte)).count());
     let goes_on = matches!(
         rest,
         [b'(' | b'[' | b'<' | b'{' | b',' | b')' | b'?', ..]

@@ -1,15 +1,13 @@
-//! What a variable's name says about its value, and whether the value bears that out.
+//! What a variable's name says about its value.
 
 use std::ops::Range;
 
 use bstr::ByteSlice;
 use smallvec::SmallVec;
 
-use super::appearance::{self, is_random, mixes_letters_and_digits};
-use super::vocabulary::{VOCABULARY, Words, words};
-use super::{Dismissal, Holds, Setting, identifiers, literal, passphrase};
+use super::setting::{Holds, Setting};
+use super::vocabulary::{VOCABULARY, WordList, words};
 use crate::decode::EDGE;
-use crate::model::Confidence;
 
 pub type Squashed = SmallVec<[u8; 64]>;
 
@@ -26,7 +24,7 @@ pub fn is_harmless(name: &[u8]) -> bool {
     words(name).any(|word| VOCABULARY.names.harmless.has(word))
 }
 
-pub fn is_identifier(name: &[u8]) -> bool {
+pub fn names_an_id(name: &[u8]) -> bool {
     words(name).any(|word| VOCABULARY.names.identifiers.has(word))
 }
 
@@ -50,7 +48,7 @@ pub fn classify(name: &[u8]) -> Option<Holds> {
     let joined: Squashed = parts.iter().copied().flatten().map(u8::to_ascii_lowercase).collect();
     let by_ending = holds_by_ending(&joined);
     let last = &joined[joined.len() - parts.pop()?.len()..];
-    let qualified_by = |qualifiers: &Words| parts.last().is_some_and(|word| qualifiers.has(word));
+    let qualified_by = |qualifiers: &WordList| parts.last().is_some_and(|word| qualifiers.has(word));
 
     let holds = match last {
         _ if by_ending == Some(Holds::Password) => Holds::Password,
@@ -98,7 +96,7 @@ pub fn classify_in_line(text: &[u8], name: Range<usize>, setting: Setting) -> Op
 /// `API_KEY_WEATHER` or `DB_PASSWORD_REPLICA`, but not `API_KEY_ID`.
 fn is_qualified_secret(name: &[u8]) -> bool {
     let Some((start, last)) = name.rsplit_once_str("_") else { return false };
-    !is_identifier(last) && (is_qualified_secret(start) || holds_by_ending(&squash(start)).is_some())
+    !names_an_id(last) && (is_qualified_secret(start) || holds_by_ending(&squash(start)).is_some())
 }
 
 fn holds_by_ending(squashed: &[u8]) -> Option<Holds> {
@@ -106,139 +104,6 @@ fn holds_by_ending(squashed: &[u8]) -> Option<Holds> {
         return Some(Holds::Password);
     }
     VOCABULARY.names.secret.has_ending_of(squashed).then_some(Holds::Secret)
-}
-
-/// How likely `value` is to be what its name says, or why it is not.
-pub fn judge(value: &[u8], holds: Holds, setting: Setting) -> Result<Confidence, Dismissal> {
-    if !is_possible(value, holds, setting) {
-        return Err(Dismissal::TooPlain);
-    }
-    let is_unquoted = matches!(setting, Setting::Bare | Setting::Loose);
-    let is_random = is_random(value);
-    if literal::is_code(value, holds, setting) || is_unquoted && !is_random && literal::has_syntax(value) {
-        return Err(Dismissal::Code);
-    }
-    let confidence = if is_random {
-        Confidence::High
-    } else if holds == Holds::Password && passphrase::is_passphrase(value) {
-        Confidence::Medium
-    } else {
-        judge_chosen(value, holds, setting).ok_or(Dismissal::TooPlain)?
-    };
-    if appearance::is_reference(value) {
-        Err(Dismissal::Reference)
-    } else if appearance::is_placeholder(value) || appearance::is_filler(value) {
-        Err(Dismissal::Placeholder)
-    } else if locates_something(value, holds, setting) {
-        Err(Dismissal::Locator)
-    } else {
-        Ok(confidence)
-    }
-}
-
-/// Whether its length and its characters allow the value to be a secret of this kind.
-fn is_possible(value: &[u8], holds: Holds, setting: Setting) -> bool {
-    let is_certain = matches!(setting, Setting::Kept | Setting::Certain);
-    let shortest = match holds {
-        Holds::Password if is_certain => 4,
-        Holds::Password => 6,
-        Holds::Secret if is_certain => 8,
-        Holds::Secret if setting == Setting::Quoted => 12,
-        _ => 16,
-    };
-    let may_be_anything = holds == Holds::Password && is_certain;
-    let is_plain =
-        value.is_ascii() || setting == Setting::Kept || holds == Holds::Password && !is_foreign_label(value);
-    let is_one_value = !value.contains(&b' ') || holds == Holds::Password && passphrase::is_passphrase(value);
-    (shortest..=4096).contains(&value.len())
-        && (may_be_anything || is_plain && is_one_value)
-        && (holds == Holds::Password || setting == Setting::Kept || !value.contains(&b'"'))
-        && !value.iter().any(u8::is_ascii_control)
-        && (value.is_utf8() || is_in_legacy_encoding(value))
-}
-
-/// Mostly ASCII, with a few accented letters of one byte each. Binary data is not.
-fn is_in_legacy_encoding(value: &[u8]) -> bool {
-    3 * value.iter().filter(|byte| !byte.is_ascii()).count() <= value.len()
-}
-
-/// Text in another script, as a translation file has under "password": only letters, or a sentence.
-fn is_foreign_label(value: &[u8]) -> bool {
-    let is_sentence = value.chars().any(|character| "。、，：！？（）".contains(character));
-    let letters = value.chars().filter(|character| character.len_utf8() > 2).count();
-    // In a script with no spaces, "At least 8 characters" is one word with a number in the middle of many letters.
-    let has_lone_number = letters >= 5 && !value[value.len() - 1].is_ascii_digit() && !is_ornate(value);
-    is_sentence
-        || has_lone_number
-        || !value.iter().any(|byte| byte.is_ascii_digit() || b"#$%&*+@^~".contains(byte))
-}
-
-fn is_ornate(value: &[u8]) -> bool {
-    value.iter().any(|byte| b"!#$%&*+?@^~".contains(byte)) && value.iter().any(u8::is_ascii_alphabetic)
-}
-
-/// Judges a value that a person may have chosen.
-fn judge_chosen(value: &[u8], holds: Holds, setting: Setting) -> Option<Confidence> {
-    let has_digits_and_letters =
-        value.iter().any(u8::is_ascii_digit) && value.chars().any(char::is_alphabetic);
-    let unlike_a_name =
-        is_ornate(value) || has_digits_and_letters && !value.iter().any(|byte| b"_./:".contains(byte));
-    let generated = value.len() >= 16 && !appearance::is_wordy(value) && mixes_letters_and_digits(value);
-    Some(match (holds, setting) {
-        (Holds::Password, Setting::Certain) if describes_a_password(value) => Confidence::Low,
-        (Holds::Password, Setting::Kept | Setting::Certain) => Confidence::Medium,
-        (Holds::Password, Setting::Quoted | Setting::Bare) if unlike_a_name => Confidence::Medium,
-        (Holds::Password, Setting::Loose) if unlike_a_name && value.len() >= 8 => Confidence::Medium,
-        (Holds::Password, Setting::Quoted) if is_weak_password(value) => Confidence::Low,
-        (Holds::Secret, Setting::Kept | Setting::Certain) if unlike_a_name || generated => Confidence::Medium,
-        (Holds::Secret, Setting::Kept) if !names_a_secret(value) => Confidence::Low,
-        // Two words, such as `staging_etcd`, are more often a name than a passphrase.
-        (Holds::Secret, Setting::Certain) if is_weak_password(value) && words(value).count() != 2 => {
-            Confidence::Low
-        }
-        (Holds::Secret, Setting::Quoted) if generated && unlike_a_name => Confidence::Medium,
-        _ => return None,
-    })
-}
-
-/// `tu_contraseña`: several words, one of which means "password", mostly tell the reader what to fill in.
-fn describes_a_password(value: &[u8]) -> bool {
-    let parts: Vec<&[u8]> = value.split(|byte| b"_-".contains(byte)).collect();
-    parts.len() > 1
-        && !value.iter().any(|byte| byte.is_ascii_digit())
-        && parts.iter().any(|part| VOCABULARY.values.password_words.has(part))
-}
-
-/// Plain words or digits that are not a label ("Kennwort"), a field's name, or a setting (`required|min:8`).
-fn is_weak_password(value: &[u8]) -> bool {
-    let is_label = value[0].is_ascii_uppercase() && value[1..].iter().any(u8::is_ascii_lowercase);
-    value.len() >= 8
-        && !is_label
-        && value.find_byteset(b"/|:.,").is_none()
-        && !names_a_secret(value)
-        && !value.to_ascii_lowercase().contains_str("passw")
-}
-
-/// A file, a path, a host or an id, where a secret's name would otherwise be believed.
-fn locates_something(value: &[u8], holds: Holds, setting: Setting) -> bool {
-    match holds {
-        // A row of a table, or a list of arguments, has ids and digests next to the word "password".
-        Holds::Password
-            if setting == Setting::Loose && value.len() >= 16 && identifiers::is_hex_or_uuid(value) =>
-        {
-            true
-        }
-        // `Summer/2024` and `hunter2.com` make passwords, so it takes more to be a path.
-        Holds::Password => {
-            identifiers::is_file_or_path(value) && value.find_iter("/").count() != 1
-                || value.ends_with(b".txt")
-        }
-        Holds::Secret | Holds::Perhaps => {
-            identifiers::is_file_or_path(value)
-                || identifiers::is_host(value)
-                || identifiers::is_resource_id(value) && holds == Holds::Perhaps
-        }
-    }
 }
 
 /// `"current-password"`, `"X-Auth-Token"`: the name of a field or a header.
@@ -262,19 +127,6 @@ mod tests {
             ("clientToken", None),
         ] {
             assert_eq!(classify(name.as_bytes()), holds, "{name}");
-        }
-    }
-
-    #[test]
-    fn a_dismissal_names_its_cause() {
-        for (value, verdict) in [
-            ("Harbour2031", Ok(Confidence::Medium)),
-            ("ab1", Err(Dismissal::TooPlain)),
-            ("vault.read(path2)", Err(Dismissal::Code)),
-            ("changeme2031", Err(Dismissal::Placeholder)),
-            ("$DB_PASSWORD2", Err(Dismissal::Reference)),
-        ] {
-            assert_eq!(judge(value.as_bytes(), Holds::Password, Setting::Certain), verdict, "{value}");
         }
     }
 }

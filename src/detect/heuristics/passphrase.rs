@@ -20,11 +20,11 @@ pub fn is_passphrase(value: &[u8]) -> bool {
     };
     let is_possible =
         (2..=MAX_WORDS).contains(&words.len()) && value.is_ascii() && !words.iter().any(is_in_sentence);
-    is_possible && (is_generated(value) || is_drawn_from_a_list(&words) || is_dressed_up(&words))
+    is_possible && (has_random_parts(value) || is_drawn_from_a_list(&words) || is_dressed_up(&words))
 }
 
 /// Random in every part, or in the groups of four that Google and others give out as app passwords.
-pub fn is_generated(value: &[u8]) -> bool {
+pub fn has_random_parts(value: &[u8]) -> bool {
     let is_group = |word: &[u8]| word.len() == 4 && word.iter().all(u8::is_ascii_alphanumeric);
     let is_part = |word: &[u8]| identifiers::is_generated(word) && word.find_byteset(b"=/{}()<>").is_none();
     let words = || value.split_str(" ");

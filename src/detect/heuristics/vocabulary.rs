@@ -9,70 +9,70 @@ use serde::{Deserialize, Deserializer};
 #[serde(deny_unknown_fields)]
 pub struct Vocabulary {
     pub names: NameWords,
-    pub labels: Labels,
+    pub labels: LabelWords,
     pub values: ValueWords,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Labels {
+pub struct LabelWords {
     #[serde(deserialize_with = "in_every_case")]
-    pub password: Words,
+    pub password: WordList,
     #[serde(deserialize_with = "in_every_case")]
-    pub secret: Words,
+    pub secret: WordList,
 }
 
 /// Searches ignore the case of ASCII letters only, so other letters are spelled out: "пароль", "Пароль" and "ПАРОЛЬ".
-fn in_every_case<'de, D: Deserializer<'de>>(source: D) -> Result<Words, D::Error> {
+fn in_every_case<'de, D: Deserializer<'de>>(source: D) -> Result<WordList, D::Error> {
     let mut spellings = Vec::new();
     for word in Vec::<String>::deserialize(source)? {
         let (first, rest) = word.split_at(word.ceil_char_boundary(1));
         spellings.extend([word.clone(), first.to_uppercase() + rest, word.to_uppercase()]);
     }
     spellings.dedup_by(|spelling, kept| spelling.eq_ignore_ascii_case(kept));
-    Ok(Words(spellings))
+    Ok(WordList(spellings))
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct NameWords {
-    pub password: Words,
-    pub secret: Words,
-    pub key_qualifiers: Words,
-    pub pass_qualifiers: Words,
-    pub harmless_qualifiers: Words,
-    pub lookups: Words,
-    pub harmless: Words,
-    pub suffixes: Words,
-    pub identifiers: Words,
-    pub hints: Words,
-    pub named: Words,
-    pub naming_fields: Words,
-    pub controls: Words,
+    pub password: WordList,
+    pub secret: WordList,
+    pub key_qualifiers: WordList,
+    pub pass_qualifiers: WordList,
+    pub harmless_qualifiers: WordList,
+    pub lookups: WordList,
+    pub harmless: WordList,
+    pub suffixes: WordList,
+    pub identifiers: WordList,
+    pub hints: WordList,
+    pub named: WordList,
+    pub naming_fields: WordList,
+    pub controls: WordList,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct ValueWords {
-    pub marks: Words,
-    pub fillers: Words,
-    pub references: Words,
-    pub sealed: Words,
-    pub password_words: Words,
-    pub documented: Words,
-    pub file_endings: Words,
-    pub domain_endings: Words,
-    pub resources: Words,
-    pub sentence_words: Words,
-    pub programs: Words,
-    pub schemes: Words,
-    pub wrappers: Words,
+    pub marks: WordList,
+    pub fillers: WordList,
+    pub references: WordList,
+    pub sealed: WordList,
+    pub password_words: WordList,
+    pub documented: WordList,
+    pub file_endings: WordList,
+    pub domain_endings: WordList,
+    pub resources: WordList,
+    pub sentence_words: WordList,
+    pub programs: WordList,
+    pub schemes: WordList,
+    pub wrappers: WordList,
 }
 
 #[derive(Deserialize)]
-pub struct Words(Vec<String>);
+pub struct WordList(Vec<String>);
 
-impl Words {
+impl WordList {
     pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
         self.0.iter().map(String::as_bytes)
     }

@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::typeset;
-use crate::detect::finders::command::{COMMANDS, Command};
+use crate::detect::finders::command::{COMMANDS, PasswordOptions};
 use crate::detect::finders::{assignment, labelled};
 use crate::detect::heuristics::names::{self, Squashed};
 use crate::detect::heuristics::vocabulary::VOCABULARY;
@@ -13,6 +12,12 @@ use crate::detect::prefilter::triggers::TriggerRules;
 use crate::detect::prefilter::{Anchors, Word};
 use crate::detect::rules::{Finder, Rule, Rules, Trigger};
 use crate::model::RuleId;
+
+/// A number that is set in other characters than ASCII holds one of these.
+const TYPESET: [&str; 15] = [
+    "\u{A0}", "\u{202F}", "\u{2009}", "\u{2007}", "\u{2011}", "０", "１", "２", "３", "４", "５", "６", "７",
+    "８", "９",
+];
 
 /// What a word in the text stands for.
 pub enum Anchor {
@@ -25,12 +30,12 @@ pub enum Anchor {
     /// What another language calls a password or a key.
     Label { len: usize },
     /// A program that takes a password.
-    Program { rule: RuleId, command: &'static Command, len: usize },
+    Program { rule: RuleId, command: &'static PasswordOptions, len: usize },
     /// A space or a digit that is not ASCII.
     Typeset,
 }
 
-pub struct Index {
+pub struct RuleIndex {
     pub(super) anchors: Anchors<Anchor>,
     /// The rules that go by name, under each of their squashed names.
     names: FxHashMap<Squashed, Vec<RuleId>>,
@@ -41,7 +46,7 @@ pub struct Index {
     pub(super) named_secret: Option<RuleId>,
 }
 
-impl Index {
+impl RuleIndex {
     pub fn new(rules: &Rules) -> Self {
         let mut anchors = Vec::new();
         let mut names = FxHashMap::<Squashed, Vec<RuleId>>::default();
@@ -83,7 +88,7 @@ impl Index {
             }
         }
         if rules.iter().any(|rule| rule.trigger == Some(Trigger::Digits)) {
-            anchors.extend(typeset::ANCHORS.map(|character| (Word::exact(character), Anchor::Typeset)));
+            anchors.extend(TYPESET.map(|character| (Word::exact(character), Anchor::Typeset)));
         }
         Self {
             anchors: Anchors::new(anchors),

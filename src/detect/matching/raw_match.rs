@@ -9,8 +9,8 @@ use super::found::{MAX_ANCHOR_DISTANCE, Match};
 use crate::decode::runs::{ends_with_escape, widen};
 use crate::decode::{is_base64, line_around};
 use crate::detect::finders::assignment;
-use crate::detect::heuristics::{Dismissal, Holds, Setting, appearance, identifiers, literal, names, sealed};
-use crate::detect::rules::{CheckResult, Judge, Rule};
+use crate::detect::heuristics::{Dismissal, Holds, Setting, appearance, identifiers, judge, literal, sealed};
+use crate::detect::rules::{CheckResult, Rule, ValueTest};
 use crate::model::{Class, Confidence, RuleId};
 
 /// A prefix this long does not turn up by chance, even in a large image.
@@ -63,7 +63,7 @@ impl RawMatch<'_> {
                 assignment::name_before(self.text, secret.start)
             },
             is_public: rule.public || checked == CheckResult::Public || self.is_near(&rule.public_near),
-            is_literal: rule.judge != Some(Judge::Loose)
+            is_literal: rule.judge != Some(ValueTest::Loose)
                 || !literal::may_be_variable(self.text, secret.start, Setting::Loose),
             pieces: smallvec![secret],
         })
@@ -81,17 +81,21 @@ impl RawMatch<'_> {
     /// Whether the value looks as the rule's `judge` wants it to.
     fn judge_value(&self, rule: &Rule, is_proved: bool) -> Result<Confidence, Dismissal> {
         let body = self.body();
-        match rule.judge.unwrap_or(Judge::Any) {
-            Judge::Password => names::judge(self.value(), Holds::Password, Setting::Certain),
-            Judge::Loose => names::judge(self.value(), Holds::Password, Setting::Loose),
-            Judge::Token | Judge::Random if appearance::is_placeholder(body) => Err(Dismissal::Placeholder),
-            Judge::Token if !is_proved && appearance::is_wordy(body) => Err(Dismissal::TooPlain),
-            Judge::Random if !appearance::is_random(body) => Err(Dismissal::TooPlain),
-            Judge::Random if self.prefix == 0 && identifiers::is_word_like(body) => Err(Dismissal::TooPlain),
-            Judge::Random if self.prefix == 0 && sealed::is_public_or_sealed(body) => {
+        match rule.judge.unwrap_or(ValueTest::Any) {
+            ValueTest::Password => judge::judge(self.value(), Holds::Password, Setting::Certain),
+            ValueTest::Loose => judge::judge(self.value(), Holds::Password, Setting::Loose),
+            ValueTest::Token | ValueTest::Random if appearance::is_placeholder(body) => {
+                Err(Dismissal::Placeholder)
+            }
+            ValueTest::Token if !is_proved && appearance::is_wordy(body) => Err(Dismissal::TooPlain),
+            ValueTest::Random if !appearance::is_random(body) => Err(Dismissal::TooPlain),
+            ValueTest::Random if self.prefix == 0 && identifiers::is_word_like(body) => {
+                Err(Dismissal::TooPlain)
+            }
+            ValueTest::Random if self.prefix == 0 && sealed::is_public_or_sealed(body) => {
                 Err(Dismissal::Reference)
             }
-            Judge::Token | Judge::Random | Judge::Any => Ok(Confidence::High),
+            ValueTest::Token | ValueTest::Random | ValueTest::Any => Ok(Confidence::High),
         }
     }
 

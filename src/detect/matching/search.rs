@@ -8,23 +8,22 @@ use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 use super::found::{MAX_ANCHOR_DISTANCE, Match, Matches};
-use super::index::Index;
+use super::index::RuleIndex;
 use super::raw_match::{RawMatch, STRONG_PREFIX, splits_word, starts_word};
-use super::wrapped::{LineEnd, is_in_token};
 use crate::decode::EDGE;
 use crate::decode::runs::widen;
-use crate::detect::finders::command::Command;
+use crate::detect::finders::command::PasswordOptions;
 use crate::detect::finders::{email, kubernetes, labelled, private_key, seed_phrase, url};
 use crate::detect::heuristics::appearance;
 use crate::detect::rules::{Finder, MAX_MATCH, Rules, Trigger};
-use crate::detect::spot::{Pieces, is_in_one_string};
+use crate::detect::spot::Pieces;
 use crate::model::RuleId;
 
 /// No built-in rule matches less than this after a prefix, so its pattern need not even be compiled for less.
 const MIN_BUILT_IN_BODY: usize = 6;
 
 pub struct Search<'a> {
-    pub index: &'a Index,
+    pub index: &'a RuleIndex,
     pub rules: &'a Rules,
     pub text: &'a [u8],
     pub matches: Matches,
@@ -32,24 +31,12 @@ pub struct Search<'a> {
     regions: Vec<(RuleId, Range<usize>)>,
     /// The end of the last private key, whose other anchors need no second look.
     key_end: usize,
-    /// The same for the last name.
-    pub name_end: usize,
-    /// The same for the last word that a prefix was in.
-    pub word_end: usize,
-    /// The same for the last number in other characters than ASCII.
-    pub typeset_end: usize,
     /// The same for the string in which each imported rule last had a keyword.
     keyword_ends: FxHashMap<RuleId, usize>,
-    /// The tokens that may go on in the next line.
-    pub line_ends: Vec<LineEnd>,
-    /// Up to here, any name's value would run on for thousands of bytes.
-    pub unbroken_end: usize,
-    /// Whether each name that was met can hold a secret. The same few come up again and again.
-    pub telling_names: FxHashMap<&'a [u8], bool>,
 }
 
 impl<'a> Search<'a> {
-    pub fn new(index: &'a Index, rules: &'a Rules, text: &'a [u8]) -> Self {
+    pub fn new(index: &'a RuleIndex, rules: &'a Rules, text: &'a [u8]) -> Self {
         Self {
             index,
             rules,
@@ -57,53 +44,36 @@ impl<'a> Search<'a> {
             matches: Matches::default(),
             regions: Vec::new(),
             key_end: 0,
-            name_end: 0,
-            word_end: 0,
-            typeset_end: 0,
             keyword_ends: FxHashMap::default(),
-            line_ends: Vec::new(),
-            unbroken_end: 0,
-            telling_names: FxHashMap::default(),
         }
     }
 
     /// Does what had to wait until every anchor was seen.
-    pub fn finish(mut self) -> Matches {
+    pub fn finish(&mut self) {
         self.regions.extend(self.index.unanchored.iter().map(|&rule| (rule, 0..self.text.len())));
         self.in_regions();
         self.beside_identifiers();
-        self.across_lines();
-        let text = self.text;
-        self.matches.found.retain(|found| found.pieces.iter().all(|piece| is_in_one_string(text, piece)));
-        self.matches
     }
 
-    pub fn after_prefix(&mut self, rule: RuleId, prefix: Range<usize>) {
+    /// Tries a rule after one of its prefixes. Returns whether a token may start there that goes on in the next line.
+    pub fn after_prefix(&mut self, rule: RuleId, prefix: Range<usize>) -> bool {
         let Range { start: at, end: body } = prefix;
         let next = self.text.get(body..body + MIN_BUILT_IN_BODY);
         let has_room = next.is_some_and(|next| next.iter().all(|&byte| byte > b' ' && byte != EDGE));
         if self.rules[rule].is_built_in && !has_room {
-            return;
+            return false;
         }
         let must_be_proved = prefix.len() < STRONG_PREFIX
             && self.text[at].is_ascii_alphanumeric()
             && !starts_word(self.text, at);
         if must_be_proved && self.rules[rule].check.is_none() {
-            return;
+            return false;
         }
         if self.rules[rule].finder == Some(Finder::UrlPassword) {
             if let Some(password) = url::password(self.text, body) {
                 self.accept(rule, at..password.end + 1, password, 0, must_be_proved);
             }
-            return;
-        }
-        // What is too short for the pattern may still go on in the next line, if the word ends there.
-        let misfit = self.rules[rule].lead().misfit(&self.text[body..]);
-        if !must_be_proved && !misfit.is_some_and(is_in_token) {
-            self.note_line_end(rule, at, prefix.len());
-        }
-        if misfit.is_some() {
-            return;
+            return false;
         }
         match self.run_pattern(rule, body..self.text.len(), Anchored::Yes) {
             Some((whole, None)) if !splits_word(self.text, whole.end) => {
@@ -112,6 +82,7 @@ impl<'a> Search<'a> {
             Some((whole, Some(secret))) => self.accept(rule, at..whole.end, secret, 0, must_be_proved),
             _ => {}
         }
+        !must_be_proved
     }
 
     pub fn near_anchor(&mut self, rule: RuleId, anchor: Range<usize>) {
@@ -163,7 +134,7 @@ impl<'a> Search<'a> {
     }
 
     /// `program` is the name of one of the command's programs.
-    pub fn in_command(&mut self, rule: RuleId, command: &Command, program: Range<usize>) {
+    pub fn in_command(&mut self, rule: RuleId, command: &PasswordOptions, program: Range<usize>) {
         if starts_word(self.text, program.start) && !self.text[..program.start].ends_with(b"-") {
             for password in command.passwords(self.text, program.clone()) {
                 self.accept(rule, program.start..password.end, password, 0, false);

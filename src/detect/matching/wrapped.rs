@@ -23,10 +23,18 @@ use crate::model::RuleId;
 const MIN_WRAPPED_LINE: usize = 60;
 
 /// A word that starts with a rule's prefix and runs to the end of its line.
-pub struct LineEnd {
-    pub rule: RuleId,
-    pub word: Range<usize>,
-    pub prefix: usize,
+struct LineEnd {
+    rule: RuleId,
+    word: Range<usize>,
+    prefix: usize,
+}
+
+/// The tokens of one text that may go on in the next line.
+#[derive(Default)]
+pub struct WrappedTokens {
+    line_ends: Vec<LineEnd>,
+    /// The end of the last word that a prefix was in.
+    word_end: usize,
 }
 
 fn is_last_on_line(text: &[u8], end: usize) -> bool {
@@ -40,30 +48,26 @@ fn skip_margin(text: &[u8], at: usize) -> usize {
     skip_blanks(text, at + mark.map_or(0, str::len))
 }
 
-pub fn is_in_token(byte: u8) -> bool {
-    const IN_TOKEN: ByteSet = ByteSet::ALPHANUMERIC.and(b"_-.+/");
-    IN_TOKEN.has(byte)
-}
-
 fn word_end(text: &[u8], start: usize) -> usize {
-    run_end(text, start, MAX_MATCH, is_in_token)
+    const IN_TOKEN: ByteSet = ByteSet::ALPHANUMERIC.and(b"_-.+/");
+    run_end(text, start, MAX_MATCH, |byte| IN_TOKEN.has(byte))
 }
 
-impl Search<'_> {
+impl WrappedTokens {
     /// Remembers the word that starts with a prefix at `at`, if its line ends where it does.
-    pub fn note_line_end(&mut self, rule: RuleId, at: usize, prefix: usize) {
+    pub fn note(&mut self, text: &[u8], rule: RuleId, at: usize, prefix: usize) {
         // One word may hold any number of prefixes, and is measured only once.
         if at + prefix >= self.word_end {
-            self.word_end = word_end(self.text, at + prefix);
+            self.word_end = word_end(text, at + prefix);
         }
-        if is_last_on_line(self.text, self.word_end) {
+        if is_last_on_line(text, self.word_end) {
             self.line_ends.push(LineEnd { rule, word: at..self.word_end, prefix });
         }
     }
 
     /// Runs last, because it has to know what was found without it.
-    pub fn across_lines(&mut self) {
-        let mut by_start: Vec<(usize, usize)> = self
+    pub fn join(self, search: &mut Search<'_>) {
+        let mut by_start: Vec<(usize, usize)> = search
             .matches
             .found
             .iter()
@@ -71,54 +75,52 @@ impl Search<'_> {
             .map(|(index, found)| (found.pieces[0].start, index))
             .collect();
         by_start.sort_unstable();
-        for line_end in std::mem::take(&mut self.line_ends) {
+        for line_end in self.line_ends {
             let found_at = |start: usize| {
                 let from = by_start.partition_point(|&(other, _)| other < start);
                 let same = by_start[from..].iter().take_while(move |&&(other, _)| other == start);
-                same.map(|&(_, index)| &self.matches.found[index])
+                same.map(|&(_, index)| &search.matches.found[index])
             };
-            let Some((pieces, width)) = pieces_of(self.text, &line_end) else { continue };
+            let Some((pieces, width)) = pieces_of(search.text, &line_end) else { continue };
             if found_at(pieces[1].start).next().is_some() {
                 continue;
             }
-            let Some((joined, is_proved)) = self.joined(&line_end, pieces) else { continue };
+            let Some((joined, is_proved)) = joined(search, &line_end, pieces) else { continue };
             let is_whole_already = found_at(line_end.word.start).any(|found| found.prefix >= line_end.prefix);
-            let second = &self.text[joined.pieces[1].clone()];
-            let goes_on =
-                width >= MIN_WRAPPED_LINE && continues(&self.text[line_end.word][line_end.prefix..], second);
+            let second = &search.text[joined.pieces[1].clone()];
+            let goes_on = width >= MIN_WRAPPED_LINE
+                && continues(&search.text[line_end.word][line_end.prefix..], second);
             if is_proved || !is_whole_already || goes_on {
-                self.matches.found.push(joined);
+                search.matches.found.push(joined);
             }
         }
     }
+}
 
-    /// The match of the rule on all of the pieces, and whether a checksum proves it.
-    fn joined(&self, &LineEnd { rule, prefix, .. }: &LineEnd, mut pieces: Pieces) -> Option<(Match, bool)> {
-        let mut joined: Vec<u8> =
-            pieces.iter().flat_map(|piece| &self.text[piece.clone()]).copied().collect();
-        if joined.pop_if(|last| *last == b'.').is_some() {
-            pieces.last_mut()?.end -= 1;
-        }
-        let pattern = &self.rules[rule].compiled().pattern;
-        let found = pattern.search(&Input::new(&joined).range(prefix..).anchored(Anchored::Yes))?;
-        if found.end() < joined.len() || pattern.captures_len() > 1 || pieces.last()?.is_empty() {
-            return None;
-        }
-        let whole = 0..joined.len();
-        let judged = |must_be_proved: bool| {
-            let raw = RawMatch {
-                text: &joined,
-                whole: whole.clone(),
-                secret: whole.clone(),
-                prefix,
-                must_be_proved,
-            };
-            raw.judge(rule, &self.rules[rule]).ok()
-        };
-        // A web token's check reads only its start, and so says nothing about its end.
-        let is_proved = judged(true).is_some() && !joined.starts_with(b"eyJ");
-        Some((Match { pieces, name: None, ..judged(false)? }, is_proved))
+/// The match of the rule on all of the pieces, and whether a checksum proves it.
+fn joined(
+    search: &Search<'_>,
+    &LineEnd { rule, prefix, .. }: &LineEnd,
+    mut pieces: Pieces,
+) -> Option<(Match, bool)> {
+    let mut joined: Vec<u8> = pieces.iter().flat_map(|piece| &search.text[piece.clone()]).copied().collect();
+    if joined.pop_if(|last| *last == b'.').is_some() {
+        pieces.last_mut()?.end -= 1;
     }
+    let pattern = &search.rules[rule].compiled().pattern;
+    let found = pattern.search(&Input::new(&joined).range(prefix..).anchored(Anchored::Yes))?;
+    if found.end() < joined.len() || pattern.captures_len() > 1 || pieces.last()?.is_empty() {
+        return None;
+    }
+    let whole = 0..joined.len();
+    let judged = |must_be_proved: bool| {
+        let raw =
+            RawMatch { text: &joined, whole: whole.clone(), secret: whole.clone(), prefix, must_be_proved };
+        raw.judge(rule, &search.rules[rule]).ok()
+    };
+    // A web token's check reads only its start, and so says nothing about its end.
+    let is_proved = judged(true).is_some() && !joined.starts_with(b"eyJ");
+    Some((Match { pieces, name: None, ..judged(false)? }, is_proved))
 }
 
 /// The word and what continues it on the next lines, and the width of its first line.

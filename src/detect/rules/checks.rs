@@ -8,7 +8,8 @@ use sha2::{Digest, Sha256};
 
 use super::{numbers, phone};
 use crate::decode::base64_bytes;
-use crate::detect::heuristics::appearance;
+use crate::detect::heuristics::{appearance, identifiers};
+use crate::detect::web_token::WebToken;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -130,10 +131,7 @@ fn fine_grained(token: &[u8]) -> bool {
 }
 
 fn jwt(token: &[u8], wanted: impl Fn(&Value) -> bool) -> CheckResult {
-    let mut parts = token
-        .split_str(".")
-        .map(|part| serde_json::from_slice(&base64_bytes(part).collect::<Vec<_>>()).unwrap_or(Value::Null));
-    let (header, claims) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+    let WebToken { header, claims } = WebToken::decode(token);
     if header.get("alg").is_none() || !wanted(&claims) {
         CheckResult::Rejected
     } else if claims["role"] == "anon" || claims["iss"] == "supabase-demo" || claims["sub"] == "1234567890" {
@@ -163,10 +161,7 @@ fn is_local_default(password: &[u8], after: &[u8]) -> bool {
         .take(255)
         .take_while(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(byte))
         .count()];
-    let is_local = !host.contains(&b'.')
-        || host == b"127.0.0.1"
-        || host == b"0.0.0.0"
-        || host == b"host.docker.internal";
+    let is_local = !host.contains(&b'.') || identifiers::is_this_machine(host);
     let is_word =
         password.iter().all(|byte| byte.is_ascii_lowercase() || b"_-".contains(byte)) && password.len() < 16;
     is_local && is_word || host.contains_str("example") && !appearance::is_random(password)

@@ -8,7 +8,7 @@ use regex::{Captures, Regex};
 use serde::Deserialize;
 use toml::{Table, Value};
 
-use super::Rule;
+use super::rule::Rule;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

@@ -54,7 +54,7 @@ pub enum Finder {
 /// What a matched value must look like to be believed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Judge {
+pub enum ValueTest {
     /// Not a placeholder, and not made of words.
     Token,
     /// Plainly random, because little else speaks for it.

@@ -7,7 +7,7 @@ use anyhow::Result;
 use regex_automata::meta::Regex;
 use regex_automata::{Anchored, Input};
 
-use super::{Use, regex_of};
+use super::pattern::{Use, regex_of};
 use crate::decode::EDGE;
 use crate::decode::runs::run_start;
 
@@ -18,44 +18,39 @@ const MAX_TAIL: usize = 32;
 #[derive(Debug, Clone)]
 pub struct Labels {
     pattern: Regex,
-    /// How far before an anchor a label may start: eight bytes, for "birth" in "date of birth".
-    reach: usize,
+    /// The length of the longest. No label starts further than this before its anchor.
+    longest: usize,
 }
 
 impl Labels {
-    pub fn new(labels: &[String], anchors: &[String]) -> Result<Self> {
+    pub fn new(labels: &[String]) -> Result<Self> {
         const JOINT: &str = "[ _.-]?";
         const ENDING: &str = r"number|num\b|no\b\.?|nr\b\.?|#|\d\b";
-        let reach_of = |label: &String| {
-            let label = label.to_ascii_lowercase();
-            let places = anchors.iter().filter_map(|anchor| label.rfind(&anchor.to_ascii_lowercase()));
-            places.max().unwrap_or(label.len())
-        };
         let mut spellings: Vec<String> =
             labels.iter().map(|label| regex::escape(label).replace(' ', JOINT)).collect();
         spellings.sort_by_key(|spelling| Reverse(spelling.len()));
         let pattern = format!("(?i)(?:{})(?:{JOINT}(?:{ENDING}))?", spellings.join("|"));
         Ok(Self {
             pattern: regex_of(&[pattern], Use::Match)?,
-            reach: labels.iter().map(reach_of).max().unwrap_or(0),
+            longest: labels.iter().map(String::len).max().unwrap_or(0),
         })
     }
 
     /// The label that holds `anchor`. It starts a word, as in `userBirthDate`, and is no part of one, as in `flat`.
     pub fn around(&self, text: &[u8], anchor: Range<usize>) -> Option<Range<usize>> {
-        let earliest = run_start(text, anchor.start, self.reach, |byte| byte >= b' ' && byte != EDGE);
+        let earliest = run_start(text, anchor.start, self.longest, |byte| byte >= b' ' && byte != EDGE);
         let end = text.len().min(anchor.end + MAX_TAIL);
         let label_from =
             |start| self.pattern.search(&Input::new(text).range(start..end).anchored(Anchored::Yes));
         (earliest..=anchor.start)
-            .filter(|&start| starts_word(text, start))
+            .filter(|&start| may_start_label(text, start))
             .filter_map(label_from)
             .find(|label| label.end() >= anchor.end)
             .map(|label| label.range())
     }
 }
 
-fn starts_word(text: &[u8], at: usize) -> bool {
+fn may_start_label(text: &[u8], at: usize) -> bool {
     match text[..at].last() {
         Some(before) if before.is_ascii_lowercase() && text[at].is_ascii_uppercase() => true,
         Some(before) if before.is_ascii_alphanumeric() => false,
@@ -69,7 +64,7 @@ mod tests {
 
     #[test]
     fn a_label_is_found_from_an_anchor_at_its_end() {
-        let labels = Labels::new(&["Date of birth".to_owned()], &["birth".to_owned()]).unwrap();
+        let labels = Labels::new(&["Date of birth".to_owned()]).unwrap();
         let label_in = |text: &'static str| {
             let at = text.to_lowercase().find("birth").unwrap();
             labels.around(text.as_bytes(), at..at + 5).map(|label| &text[label])

@@ -1,4 +1,4 @@
-//! A rule as it is written in TOML, and the set of rules in force.
+//! The rules in force.
 //!
 //! `checks` and `numbers` hold what a pattern cannot test, such as checksums. `gitleaks` imports another tool's
 //! format. `usable` keeps out a rule that could never match, so that it cannot pass for one that found nothing.
@@ -7,247 +7,39 @@ mod checks;
 pub mod gitleaks;
 mod kinds;
 mod labels;
-mod lead;
 mod numbers;
+mod pattern;
 mod phone;
+mod rule;
 mod usable;
 
-use std::sync::OnceLock;
-
-use anyhow::{Context, Result, bail, ensure};
-use jiff::SignedDuration;
-use regex_automata::meta::Regex;
-use regex_automata::util::syntax;
-use regex_automata::{Anchored, Input, MatchKind};
 use rustc_hash::FxHashSet;
-use serde::{Deserialize, Serialize};
-use typed_index_collections::TiSlice;
+use serde::Deserialize;
 
-pub use checks::{CheckResult, ValueCheck};
-pub use kinds::{ExpiryFormat, Finder, IdentityFormat, Judge, Specificity, Trigger};
+pub use checks::CheckResult;
+pub use kinds::{ExpiryFormat, Finder, IdentityFormat, Specificity, Trigger, ValueTest};
 pub use labels::Labels;
-pub use lead::Lead;
+pub use pattern::{MAX_MATCH, Use, regex_of};
+pub use rule::{Rule, Rules};
 pub use usable::why_unusable;
 
-use crate::model::{Class, Confidence, RuleId, Severity, Text};
-
-pub type Rules = TiSlice<RuleId, Rule>;
-
-/// One kind of secret or personal data. `docs/detection.md` describes each field.
-#[derive(Debug, Default, Deserialize, Serialize)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Rule {
-    pub id: Text,
-    pub title: Text,
-    pub class: Class,
-    severity: Option<Severity>,
-    pub confidence: Confidence,
-    pub specificity: Specificity,
-    pub revoke: Option<Text>,
-    /// The issuer's page or source file that shows the format.
-    pub reference: Option<Text>,
-    /// No such page was found, so the format may be wrong or out of date.
-    pub unconfirmed: bool,
-    /// Meant to be published. Such a match is not reported, and keeps vaguer rules off the value.
-    pub public: bool,
-
-    /// `pattern` must follow one of these.
-    pub prefixes: Vec<String>,
-    /// `pattern` is searched for around these, in any case.
-    pub anchors: Vec<String>,
-    /// An anchor counts only at the start of a word, so that `nif` is not seen in "manifest".
-    pub anchors_start_words: bool,
-    /// `pattern` must be the whole value of a variable whose name ends in one of these.
-    pub names: Vec<String>,
-    /// For the finder `labelled`: what the field or column is called. Each holds one of the `anchors`.
-    pub labels: Vec<String>,
-    /// `pattern` is tried on runs of this kind.
-    pub trigger: Option<Trigger>,
-    pub finder: Option<Finder>,
-    pub pattern: String,
-
-    pub judge: Option<Judge>,
-    pub check: Option<ValueCheck>,
-    pub near: Vec<String>,
-    pub public_near: Vec<String>,
-    pub min_entropy: Option<f64>,
-    pub ignore: Vec<String>,
-    pub ignore_match: Vec<String>,
-    pub ignore_line: Vec<String>,
-    /// The rules for the identifiers that go with this secret. A pair is one leak.
-    pub identifiers: Vec<String>,
-
-    /// Where a value says when it ends.
-    pub expiry: Option<ExpiryFormat>,
-    /// The longest that a value lives, by its issuer's word.
-    pub lifetime: Option<SignedDuration>,
-    /// If given, `lifetime` holds only for values that start with one of these.
-    pub lifetime_prefixes: Vec<String>,
-    /// Where a value says which credential it is.
-    pub identity: Option<IdentityFormat>,
-
-    pub examples: Vec<String>,
-    pub counterexamples: Vec<String>,
-
-    /// Which groups may hold the secret, for rules imported from another format.
-    #[serde(skip)]
-    pub groups: Option<std::ops::Range<usize>>,
-    /// No built-in rule matches a very short value, so the search skips those for them.
-    #[serde(skip)]
-    pub is_built_in: bool,
-    /// It is from a gitleaks file, and keeps that tool's meaning of a keyword.
-    #[serde(skip)]
-    pub is_imported: bool,
-    /// It never takes the place of another rule that has its id.
-    #[serde(skip)]
-    pub only_adds: bool,
-    #[serde(skip)]
-    compiled: OnceLock<Box<Compiled>>,
-    #[serde(skip)]
-    lead: OnceLock<Lead>,
-}
-
-#[derive(Debug)]
-pub struct Compiled {
-    pub pattern: Regex,
-    /// For a rule that goes by `names`: matches only a whole value.
-    pub whole_value: Option<Regex>,
-    pub labels: Option<Labels>,
-    pub ignore: Option<Regex>,
-    pub ignore_match: Option<Regex>,
-    pub ignore_line: Option<Regex>,
-}
-
-impl Rule {
-    pub fn severity(&self) -> Severity {
-        self.severity.unwrap_or(match self.class {
-            Class::Secret => Severity::High,
-            Class::Pii => Severity::Low,
-        })
-    }
-
-    /// A person may have chosen the value, so not even its start may be shown.
-    pub fn is_chosen_by_people(&self) -> bool {
-        self.class == Class::Pii || matches!(self.judge, Some(Judge::Password | Judge::Loose))
-    }
-
-    /// Whether the rule says that its values are generated. Unless it does, they are taken to be guessable.
-    pub fn finds_generated_values(&self) -> bool {
-        let has_password_inside = self.check == Some(ValueCheck::BasicAuth);
-        let is_vouched_for = self.is_built_in || matches!(self.judge, Some(Judge::Token | Judge::Random));
-        is_vouched_for && !self.is_chosen_by_people() && !has_password_inside
-    }
-
-    /// Whether its pattern fits a value whose bounds are known.
-    pub fn matches_whole(&self, value: &[u8]) -> bool {
-        let compiled = self.compiled();
-        compiled
-            .whole_value
-            .as_ref()
-            .unwrap_or(&compiled.pattern)
-            .is_match(Input::new(value).anchored(Anchored::Yes))
-    }
-
-    pub fn is_identified_by(&self, other: &Self) -> bool {
-        self.identifiers.iter().any(|id| **id == *other.id)
-    }
-
-    /// Compiled on first use: most runs need a handful of the rules.
-    pub fn compiled(&self) -> &Compiled {
-        self.compiled
-            .get_or_init(|| Box::new(self.compile().expect("patterns are checked when loaded, or by a test")))
-    }
-
-    pub fn lead(&self) -> &Lead {
-        self.lead.get_or_init(|| Lead::of(&self.pattern))
-    }
-
-    fn compile(&self) -> Result<Compiled> {
-        let is_sought = self.prefixes.len() + self.names.len() == 0 || !self.anchors.is_empty();
-        let prefixes: Vec<String> = self.prefixes.iter().map(|prefix| regex::escape(prefix)).collect();
-        let whole_value = format!("(?:{})?(?:{})$", prefixes.join("|"), self.pattern);
-        Ok(Compiled {
-            pattern: regex_of(
-                std::slice::from_ref(&self.pattern),
-                if is_sought { Use::Search } else { Use::Match },
-            )?,
-            whole_value: (!self.names.is_empty())
-                .then(|| regex_of(&[whole_value], Use::Match))
-                .transpose()?,
-            labels: (!self.labels.is_empty())
-                .then(|| Labels::new(&self.labels, &self.anchors))
-                .transpose()?,
-            ignore: any_of(&self.ignore)?,
-            ignore_match: any_of(&self.ignore_match)?,
-            ignore_line: any_of(&self.ignore_line)?,
-        })
-    }
-
-    pub fn validate(&self) -> Result<()> {
-        ensure!(!self.id.is_empty(), "a rule needs an `id`");
-        self.check_fields().with_context(|| format!("rule `{}`", self.id))
-    }
-
-    fn check_fields(&self) -> Result<()> {
-        ensure!(self.finder.is_some() || !self.pattern.is_empty(), "it needs a `pattern`");
-        let words = [&self.prefixes, &self.anchors, &self.names, &self.labels, &self.near, &self.public_near];
-        ensure!(words.iter().all(|list| list.iter().all(|word| !word.is_empty())), "it lists an empty word");
-        match (self.class, self.severity()) {
-            (Class::Secret, Severity::Low | Severity::Medium) => bail!("a secret is `high` or `critical`"),
-            (Class::Pii, Severity::High | Severity::Critical) => bail!("personal data is `low` or `medium`"),
-            _ => self.compile().map(drop).context("bad pattern"),
-        }
-    }
-}
-
-fn any_of(patterns: &[String]) -> Result<Option<Regex>> {
-    if patterns.is_empty() { Ok(None) } else { regex_of(patterns, Use::Search).map(Some) }
-}
-
-fn byte_syntax() -> syntax::Config {
-    syntax::Config::new().unicode(false).utf8(false)
-}
-
-/// No pattern is followed further than this.
-pub const MAX_MATCH: usize = 8192;
-
-/// What a pattern is compiled for.
-#[derive(PartialEq)]
-pub enum Use {
-    Search,
-    /// The start of a match is known, so nothing is built to help a search skip ahead.
-    Match,
-    /// Tells which of several patterns match in a short text.
-    Select,
-}
-
-/// Matches any of `patterns`, which are over bytes.
-pub fn regex_of(patterns: &[String], purpose: Use) -> Result<Regex> {
-    let mut builder = Regex::builder();
-    builder.syntax(byte_syntax());
-    let config = Regex::config().utf8_empty(false).dfa(false);
-    let kind = if purpose == Use::Select { MatchKind::All } else { MatchKind::LeftmostFirst };
-    builder.configure(config.match_kind(kind).auto_prefilter(purpose == Use::Search));
-    builder.build_many(patterns).map_err(|error| match error.syntax_error() {
-        Some(cause) => anyhow::anyhow!("{}", cause.to_string().lines().last().unwrap_or_default()),
-        None => error.into(),
-    })
-}
+use crate::model::Class;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct RuleFile {
+struct BuiltInRules {
     rule: Vec<Rule>,
 }
 
+/// The rules of `rules/secrets/` and `rules/pii/`.
 pub fn built_in() -> Vec<Rule> {
-    let folders: [Vec<RuleFile>; 2] = [crate::data::built_in!("secrets"), crate::data::built_in!("pii")];
+    let folders: [Vec<BuiltInRules>; 2] = [crate::data::built_in!("secrets"), crate::data::built_in!("pii")];
     let mut rules = Vec::with_capacity(folders.iter().flatten().map(|file| file.rule.len()).sum());
     rules.extend(folders.into_iter().flatten().flat_map(|file| file.rule));
     for rule in &mut rules {
         rule.is_built_in = true;
         if rule.class == Class::Secret {
-            rule.judge.get_or_insert(Judge::Token);
+            rule.judge.get_or_insert(ValueTest::Token);
         }
     }
     rules

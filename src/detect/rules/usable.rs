@@ -2,7 +2,9 @@
 
 use regex_automata::util::syntax;
 
-use super::{Finder, Rule, Trigger, byte_syntax};
+use super::kinds::{Finder, Trigger};
+use super::pattern::byte_syntax;
+use super::rule::Rule;
 
 /// Why a rule that is well formed can never match, if that is so.
 pub fn why_unusable(rule: &Rule, built_in: &[Rule]) -> Option<String> {
@@ -47,8 +49,8 @@ fn why_pattern_never_matches(rule: &Rule) -> Option<String> {
     let prefix_len = rule.prefixes.iter().map(String::len).max().unwrap_or(0);
     let longest = pattern.maximum_len().unwrap_or(usize::MAX).saturating_add(prefix_len);
     let only_follows_prefixes = !rule.prefixes.is_empty() && rule.names.is_empty() && rule.anchors.is_empty();
-    let only_trigger =
-        rule.trigger.filter(|_| rule.prefixes.len() + rule.names.len() + rule.anchors.len() == 0);
+    let has_words = rule.prefixes.len() + rule.names.len() + rule.anchors.len() > 0;
+    let only_trigger = if has_words { None } else { rule.trigger };
     // A value cannot have more bits to a byte than it has different bytes.
     let most_entropy = (longest.min(256) as f64).log2();
 

@@ -105,9 +105,7 @@ impl Signs {
             {
                 source = source.replace(&format!("{{{name}}}"), &format!("(?:{part})"));
             }
-            let labels = description
-                .kind
-                .map(|kind| anyhow::Ok((kind, Labels::new(&description.labels, &description.anchors)?)));
+            let labels = description.kind.map(|kind| anyhow::Ok((kind, Labels::new(&description.labels)?)));
             signs.push(Sign {
                 pattern: regex_of(&[source], Use::Match)?,
                 labels: labels.transpose()?,
