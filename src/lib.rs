@@ -21,28 +21,28 @@ mod container;
 
 mod transcript;
 
+mod config;
+
 mod scan;
 
 mod triage;
 
-#[cfg(feature = "verify")]
-mod verify;
-
 mod exposure;
+
+mod audit;
 
 mod redact;
 
 mod export;
 
+#[cfg(feature = "verify")]
+mod verify;
+
 mod watch;
 
-mod config;
-
-mod engine;
+mod hook;
 
 mod report;
-
-mod hook;
 
 mod cli;
 

@@ -73,12 +73,7 @@ fn only_one_file_can_open_a_connection_and_only_verify_calls_it() {
     for module in declared_in(&source("lib.rs")) {
         for (path, code) in code_of(&source(""), &module) {
             assert_eq!(network.is_match(&code), path.ends_with("verify/https.rs"), "{}", path.display());
-            assert_eq!(
-                code.contains("Client::new"),
-                path.ends_with("engine/verify.rs"),
-                "{}",
-                path.display()
-            );
+            assert_eq!(code.contains("Client::new"), path.ends_with("verify/run.rs"), "{}", path.display());
         }
     }
 }

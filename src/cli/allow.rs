@@ -1,17 +1,20 @@
 //! `agentlogs allow`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use jiff::civil::Date;
 use jiff::{Span, Timestamp, tz::TimeZone};
 
-use super::arguments::{Looking, Narrowing};
-use super::{Exit, Starter, console};
-use crate::engine::{AllowOptions, Allowed, Found};
+use super::arguments::{Globals, Narrowing, RuleSet};
+use super::console;
+use super::exit::Exit;
+use crate::audit::allow::{self, AllowOptions};
+use crate::audit::{self, Found, KnownLeak, LeakDetail};
 use crate::report::terminal::inert;
-use crate::triage::{AllowList, Allowance};
+use crate::scan::ScanRequest;
+use crate::triage::{Allowance, Decisions, IdQuery};
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -22,7 +25,7 @@ Examples:
   agentlogs allow --list
   agentlogs allow --remove 3fa9c2d1e0b4")]
 pub struct Arguments {
-    /// Ids of leaks or exposures, and then any PATH that the audit was given
+    /// Ids of leaks or exposures, or their starts, and then any PATH that the audit was given
     #[arg(value_name = "ID", required_unless_present_any = ["list", "rules"])]
     ids: Vec<String>,
     /// Every value that this rule has found so far, and no later one (repeatable)
@@ -52,56 +55,68 @@ fn parse_expiry(text: &str) -> Result<Date> {
     text.parse().or_else(|_| ahead()).ok().context("give a date such as 2027-03-01, or a span such as 90d")
 }
 
-pub(super) fn run(starter: &mut Starter<'_>, arguments: &Arguments) -> Result<Exit> {
-    let (ids, paths): (Vec<String>, Vec<String>) =
-        arguments.ids.iter().cloned().partition(|word| is_id(word));
-    let paths: Vec<PathBuf> = paths.into_iter().map(PathBuf::from).collect();
-    let engine = starter.start_reading(arguments.narrowing.reach(&paths), Looking::ForPiiToo)?;
+pub(super) fn run(globals: &Globals, arguments: &Arguments) -> Result<Exit> {
+    let (ids, paths) = ids_and_paths(&arguments.ids);
+    let context = &globals.context(arguments.narrowing.reach(&paths), RuleSet::WithPii)?;
     if arguments.list {
-        return console::print(&listing(engine.allow_list())).map(|()| Exit::Clean);
+        return console::print(&listing(&allow::listed(&Decisions::load(context)?))).map(|()| Exit::Clean);
     }
     ensure!(
         !ids.is_empty() || !arguments.rules.is_empty(),
         "an id is twelve hex digits, as a report gives it"
     );
-    let said: String = if arguments.remove {
-        engine.disallow(&ids)?;
-        ids.iter().map(|id| format!("{id} will be reported again.\n")).collect()
-    } else {
-        let selection = arguments.narrowing.read_with_piped(&paths)?;
-        let options = AllowOptions {
-            rules: arguments.rules.clone(),
-            reason: arguments.reason.clone(),
-            expires: arguments.expires,
-            rotated: arguments.rotated,
-        };
-        outcome(&engine.allow(&selection, &ids, &options)?, &options)
+    allow::check_policy(context)?;
+    context.check_rules(&arguments.rules)?;
+    let request = ScanRequest::of(&arguments.narrowing.read_with_piped(&paths)?);
+    let audit = audit::audit(context, request, &LeakDetail::default())?;
+    if arguments.remove {
+        let undone = allow::disallow(context, &audit, &ids)?;
+        let said: String = undone.iter().map(|id| format!("{id} will be reported again.\n")).collect();
+        return console::print(&said).map(|()| Exit::Clean);
+    }
+    let options = AllowOptions {
+        reason: arguments.reason.clone(),
+        expires: arguments.expires,
+        rotated: arguments.rotated,
     };
-    console::print(&said).map(|()| Exit::Clean)
+    let mut findings: Vec<Found<'_>> =
+        ids.iter().map(|id| audit.lookup(context, id)).collect::<Result<_>>()?;
+    let (of_rules, still_in_use) = allow::undecided_of_rules(&audit, &arguments.rules, &options);
+    findings.extend(of_rules.into_iter().map(Found::Leak));
+    allow::allow(context, &audit, &findings, &options)?;
+    console::print(&outcome(&findings, &still_in_use, &options)).map(|()| Exit::Clean)
 }
 
-fn is_id(word: &str) -> bool {
-    word.len() == 12 && word.bytes().all(|byte| byte.is_ascii_hexdigit())
+/// A folder may be called `cafe` or `2026`, so the start of an id counts as one only if no file has that name.
+fn ids_and_paths(words: &[String]) -> (Vec<IdQuery>, Vec<PathBuf>) {
+    let (mut ids, mut paths) = (Vec::new(), Vec::new());
+    for word in words {
+        match word.parse::<IdQuery>() {
+            Ok(id) if id.is_whole() || !Path::new(word).exists() => ids.push(id),
+            _ => paths.push(word.into()),
+        }
+    }
+    (ids, paths)
 }
 
-fn outcome(Allowed { found, still_in_use }: &Allowed, options: &AllowOptions) -> String {
-    let mut said: String = found.iter().map(|found| effect(found, options)).collect();
-    for leak in still_in_use {
+fn outcome(findings: &[Found<'_>], still_in_use: &[KnownLeak<'_>], options: &AllowOptions) -> String {
+    let mut said: String = findings.iter().map(|found| effect(found, options)).collect();
+    for KnownLeak { leak, .. } in still_in_use {
         let file = inert(leak.env_file.as_deref().unwrap_or_default());
         said += &format!("{} was not marked: it is still the value in {file}.\n", leak.id);
     }
     if said.is_empty() { "That rule has found nothing that is still open.\n".to_owned() } else { said }
 }
 
-fn effect(found: &Found, options: &AllowOptions) -> String {
+fn effect(found: &Found<'_>, options: &AllowOptions) -> String {
     match found {
-        Found::Leak(leak) if leak.occurrences.is_empty() => {
+        Found::Leak(KnownLeak { leak, .. }) if leak.occurrences.is_empty() => {
             format!("{} ({}) is no longer listed as one to revoke.\n", leak.id, inert(&leak.title))
         }
-        Found::Leak(leak) if options.rotated => {
+        Found::Leak(KnownLeak { leak, .. }) if options.rotated => {
             format!("{} ({}) no longer fails a run, and is still redacted.\n", leak.id, inert(&leak.title))
         }
-        Found::Leak(leak) => {
+        Found::Leak(KnownLeak { leak, .. }) => {
             format!("{} ({}) will not be reported or redacted.\n", leak.id, inert(&leak.title))
         }
         Found::Exposure(exposure) => {
@@ -110,21 +125,22 @@ fn effect(found: &Found, options: &AllowOptions) -> String {
     }
 }
 
-fn listing(list: &AllowList) -> String {
-    if list.entries.is_empty() {
+fn listing(allowances: &[Allowance]) -> String {
+    if allowances.is_empty() {
         return "Nothing is allowed.\n".to_owned();
     }
-    list.entries.iter().map(|entry| line(list, entry)).collect()
+    allowances.iter().map(line).collect()
 }
 
-fn line(list: &AllowList, entry: &Allowance) -> String {
-    let mut facts = vec![entry.id.clone(), entry.kind.clone()];
-    facts.extend(entry.rotated.then(|| "rotated".to_owned()));
-    facts.extend(
-        entry
-            .expires
-            .map(|day| format!("{} {day}", if list.has_expired(entry) { "expired" } else { "until" })),
-    );
-    facts.extend(entry.reason.clone());
+fn line(allowance: &Allowance) -> String {
+    let mut facts = vec![allowance.id.clone(), allowance.kind.clone()];
+    if allowance.rotated {
+        facts.push("rotated".to_owned());
+    }
+    if let Some(day) = allowance.expires {
+        let word = if allowance.has_expired(Timestamp::now()) { "expired" } else { "until" };
+        facts.push(format!("{word} {day}"));
+    }
+    facts.extend(allowance.reason.clone());
     inert(&facts.join("  ")) + "\n"
 }

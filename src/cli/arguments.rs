@@ -1,4 +1,4 @@
-//! The arguments that several commands share, and the engine's options that they stand for.
+//! The arguments that several commands share, and the options that they stand for.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -7,11 +7,11 @@ use anyhow::{Context, Result, ensure};
 use clap::{ArgAction, Args, ValueEnum};
 use jiff::{Span, Timestamp, tz::TimeZone};
 
-use super::console::{self, Bar};
-use crate::config::{Reach, Trust};
-use crate::engine::{Intent, Selection, Setup};
+use super::console::{self, ScanObserver};
+use crate::config::{self, ContextOptions, Reach};
 use crate::host::{Host, shell_word};
-use crate::model::Secret;
+use crate::model::{Intent, Secret};
+use crate::scan::Selection;
 
 #[derive(Args)]
 #[command(next_help_heading = "Options for every command")]
@@ -83,14 +83,14 @@ pub enum ListFormat {
 
 /// Which rules a command needs.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Looking {
-    ForSecrets,
-    ForPiiToo,
+pub enum RuleSet {
+    Secrets,
+    WithPii,
 }
 
-impl Looking {
-    pub fn for_pii_if(is_wanted: bool) -> Self {
-        if is_wanted { Self::ForPiiToo } else { Self::ForSecrets }
+impl RuleSet {
+    pub fn with_pii_if(is_wanted: bool) -> Self {
+        if is_wanted { Self::WithPii } else { Self::Secrets }
     }
 }
 
@@ -98,8 +98,12 @@ impl Globals {
     /// The arguments that give another command the same home and the same rules, each after a space.
     pub fn same_setup(&self, host: &Host) -> String {
         let mut words = Vec::new();
-        words.extend(host.foreign.then(|| format!(" --home {}", shell_word(&host.home))));
-        words.extend(self.no_config.then(|| " --no-config".to_owned()));
+        if host.foreign {
+            words.push(format!(" --home {}", shell_word(&host.home)));
+        }
+        if self.no_config {
+            words.push(" --no-config".to_owned());
+        }
         words.extend(self.config.iter().map(|path| format!(" --config {}", shell_word(path))));
         words.extend(self.rule_files.iter().map(|path| format!(" --rules {}", shell_word(path))));
         words.extend(self.id_key.iter().map(|path| format!(" --id-key {}", shell_word(path))));
@@ -107,21 +111,33 @@ impl Globals {
         words.concat()
     }
 
-    pub fn setup(&self, trust: Trust, looking: Looking) -> Setup {
-        Setup {
+    /// Sets a command up, and prints what its configuration has to warn of.
+    pub fn context(&self, reach: Reach, rules: RuleSet) -> Result<config::Context> {
+        self.observed_context(reach, rules, Arc::new(ScanObserver::new()))
+    }
+
+    pub fn observed_context(
+        &self,
+        reach: Reach,
+        rules: RuleSet,
+        observer: Arc<ScanObserver>,
+    ) -> Result<config::Context> {
+        let context = config::Context::new(ContextOptions {
             home: self.home.clone(),
             reads_usual_config: !self.no_config,
-            trust,
-            reach: None,
+            reach,
             config_file: self.config.clone(),
             rule_files: self.rule_files.clone(),
             id_key: self.id_key.clone(),
             policy: self.policy.clone(),
-            finds_pii: looking == Looking::ForPiiToo,
+            finds_pii: rules == RuleSet::WithPii,
             threads: self.threads.map(usize::from),
             block_size: self.block_size.map(|size| size as usize),
-            progress: Box::new(Bar::new()),
-        }
+            observer,
+        })?;
+        context.observer.scanned(&context.rule_masker);
+        console::complain(context.config.warnings.iter().map(|warning| format!("warning: {warning}")));
+        Ok(context)
     }
 }
 
@@ -133,7 +149,7 @@ impl Targets {
 
 impl Narrowing {
     pub fn reach(&self, paths: &[PathBuf]) -> Reach {
-        Reach { paths: paths.to_vec(), has_asked_values: self.ask_value }
+        Reach::Reads { paths: paths.to_vec(), has_asked_values: self.ask_value }
     }
 
     /// For a command that only reads, to which the PATH `-` is standard input.
@@ -153,7 +169,6 @@ impl Narrowing {
             agents: self.agents.clone(),
             env_files: self.env_files.clone(),
             asked: asked.iter().map(|value| Secret::new(value.trim().as_bytes())).collect(),
-            known: Vec::new(),
             transcripts_only: self.transcripts_only,
             since: self.since,
         })

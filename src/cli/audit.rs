@@ -6,11 +6,13 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::arguments::{Looking, Targets};
+use super::arguments::{Globals, RuleSet, Targets};
+use super::console;
+use super::exit::Exit;
 use super::reporting::{Format, Reporting};
-use super::{Exit, Starter, console};
-use crate::engine::{Filter, ReportOptions};
+use crate::audit::{self, Filter, LeakDetail, ReportOptions};
 use crate::model::FailOn;
+use crate::scan::ScanRequest;
 use crate::triage::Baseline;
 
 const LEVELS: [&str; 5] = ["low", "medium", "high", "critical", "never"];
@@ -75,16 +77,15 @@ fn level(names: &'static [&'static str]) -> impl TypedValueParser<Value = FailOn
     PossibleValuesParser::new(names).try_map(FailOn::try_from)
 }
 
-pub(super) fn run(starter: &mut Starter<'_>, arguments: &Arguments) -> Result<Exit> {
+pub(super) fn run(globals: &Globals, arguments: &Arguments) -> Result<Exit> {
     ensure!(
         !arguments.reveal || matches!(arguments.format, Format::Text | Format::Json),
         "--reveal works only with text and JSON reports"
     );
-    let globals = starter.globals;
     let Targets { paths, narrowing } = &arguments.targets;
-    let engine = starter.start_reading(narrowing.reach(paths), Looking::for_pii_if(!arguments.no_pii))?;
+    let context = &globals.context(narrowing.reach(paths), RuleSet::with_pii_if(!arguments.no_pii))?;
     let Filters { rules, projects, min_severity, in_use } = &arguments.filters;
-    engine.check_rules(rules)?;
+    context.check_rules(rules)?;
     let options = ReportOptions {
         filter: Filter {
             rules: rules.clone(),
@@ -95,20 +96,21 @@ pub(super) fn run(starter: &mut Starter<'_>, arguments: &Arguments) -> Result<Ex
         baseline: arguments.baseline.as_deref().map(Baseline::load).transpose()?,
         fail_on: arguments.fail_on,
         has_pii: !arguments.no_pii,
-        reveals: arguments.reveal,
     };
     let selection = narrowing.read_with_piped(paths)?;
-    let audit = engine.audit(&selection)?;
+    let detail = LeakDetail { reveals: arguments.reveal, ..LeakDetail::default() };
+    let audit = audit::audit(context, ScanRequest::of(&selection), &detail)?;
+    let scan = audit.scan.clone();
     if let Some(path) = &arguments.output {
-        engine.check_destination(&audit, path).with_context(|| format!("-o {}", path.display()))?;
+        audit::check_destination(context, &scan, path).with_context(|| format!("-o {}", path.display()))?;
     }
-    let lacks_stores = arguments.require_stores && !audit.has_transcripts();
-    let mut report = engine.report(audit, &selection, options)?;
+    let lacks_stores = arguments.require_stores && !scan.inventory.has_transcripts();
+    let report = audit::report(context, audit, &selection, options)?;
     let reporting =
         Reporting { format: arguments.format, output: arguments.output.as_deref(), all: arguments.all };
-    reporting.write(engine, globals, &selection, &mut report)?;
+    reporting.write(context, globals, &selection, &scan.masker, &report)?;
     if lacks_stores {
-        console::complain(None, ["error: no transcript was read, and --require-stores was given".to_owned()]);
+        console::complain(["error: no transcript was read, and --require-stores was given".to_owned()]);
     }
-    Ok(Exit::of(report.fails(), !lacks_stores && report.unread.is_empty()))
+    Ok(Exit::from(report.conclusion()).incomplete_if(lacks_stores))
 }

@@ -1,17 +1,17 @@
 //! Standard input, output and error.
 
 use std::io::{self, BufRead, IsTerminal, Read, Write};
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 
+use crate::config::{Context, Observer};
 use crate::detect::{Detector, Masker, rules};
-use crate::engine::Engine;
 use crate::host::windows;
-use crate::model::Remark;
+use crate::model::{Remark, locked};
 use crate::report::terminal::inert;
-use crate::scan::Progress;
 
 /// Whether anyone is still reading. A closed pipe is no failure, and does not change the verdict.
 fn delivered(outcome: io::Result<()>) -> Result<bool> {
@@ -58,38 +58,39 @@ pub fn write_json(sink: &mut dyn Write, value: &impl serde::Serialize) -> io::Re
     writeln!(sink).and_then(|()| sink.flush())
 }
 
-/// Even an error may name a path or an argument that holds a secret. The engine's masker knows the values that were
-/// found. A second one has the built-in rules, of which a repository's configuration may have disabled some.
-pub fn masked(engine: Option<&Engine>, messages: impl IntoIterator<Item = String>) -> Vec<String> {
+/// The masker of the last scan, which knows the values that were found.
+static LAST_MASKER: Mutex<Option<Arc<Masker>>> = Mutex::new(None);
+
+/// Even an error may name a path or an argument that holds a secret. So a message goes through the last scan's masker,
+/// and then through one with the built-in rules, of which a repository's configuration may have disabled some.
+pub fn masked(messages: impl IntoIterator<Item = String>) -> Vec<String> {
+    let known = locked(&LAST_MASKER).clone();
     let mut built_in = None;
     let mut masked = Vec::new();
     for message in messages {
-        let message = engine.map_or(message.clone(), |engine| engine.masker.name(&message).to_string());
+        let message = known.as_ref().map_or(message.clone(), |masker| masker.name(&message).to_string());
         let masker = built_in.get_or_insert_with(|| Masker::new(Arc::new(Detector::new(rules::built_in()))));
         masked.push(masker.name(&message).trim_end().lines().map(inert).collect::<Vec<_>>().join("\n"));
     }
     masked
 }
 
-pub fn complain(engine: Option<&Engine>, messages: impl IntoIterator<Item = String>) {
-    for message in masked(engine, messages) {
+pub fn complain(messages: impl IntoIterator<Item = String>) {
+    for message in masked(messages) {
         // There is nowhere left to report a failure to report.
         let _ = writeln!(io::stderr(), "{message}");
     }
 }
 
 /// For a command that has no report in which to list the rules and agents that cannot work. Says if there are any.
-pub fn warn_of_unusable(engine: &Engine) -> bool {
-    let unusable = engine.unusable();
-    warn(engine, &unusable);
+pub fn warn_of_unusable(context: &Context) -> bool {
+    let unusable = context.unusable();
+    warn(&unusable);
     !unusable.is_empty()
 }
 
-pub fn warn(engine: &Engine, remarks: &[Remark]) {
-    complain(
-        Some(engine),
-        remarks.iter().map(|Remark { path, reason }| format!("warning: {path}: {reason}")),
-    );
+pub fn warn(remarks: &[Remark]) {
+    complain(remarks.iter().map(|Remark { path, reason }| format!("warning: {path}: {reason}")));
 }
 
 /// All of standard input. A scan reads everything twice and writes nothing, so it has to fit in memory.
@@ -151,34 +152,51 @@ pub fn counter(total: usize, things: &'static str) -> ProgressBar {
     ProgressBar::new(total as u64).with_style(style).with_message(things)
 }
 
-/// Draws itself only if standard error is a terminal.
-pub struct Bar(Option<ProgressBar>);
+/// Follows a command's scans: it draws a bar if standard error is a terminal, and keeps the last masker.
+pub struct ScanObserver {
+    bar: ProgressBar,
+    is_drawing: AtomicBool,
+}
 
-impl Bar {
+impl ScanObserver {
     pub fn new() -> Self {
         let style = ProgressStyle::with_template("{bar:30} {decimal_bytes} of {decimal_total_bytes}")
             .expect("the template is valid");
-        Self(Some(ProgressBar::no_length().with_style(style)).filter(|bar| !bar.is_hidden()))
+        let bar = ProgressBar::no_length().with_style(style);
+        Self { is_drawing: AtomicBool::new(!bar.is_hidden()), bar }
+    }
+
+    /// For later scans, which nobody is waiting for.
+    pub fn stop_drawing(&self) {
+        self.is_drawing.store(false, Ordering::Relaxed);
+    }
+
+    fn drawn_bar(&self) -> Option<&ProgressBar> {
+        self.is_drawing.load(Ordering::Relaxed).then_some(&self.bar)
     }
 }
 
-impl Progress for Bar {
+impl Observer for ScanObserver {
     fn begin(&self, bytes: u64) {
-        if let Some(bar) = &self.0 {
+        if let Some(bar) = self.drawn_bar() {
             bar.reset();
             bar.set_length(bytes);
         }
     }
 
     fn advance(&self, bytes: u64) {
-        if let Some(bar) = &self.0 {
+        if let Some(bar) = self.drawn_bar() {
             bar.inc(bytes);
         }
     }
 
     fn end(&self) {
-        if let Some(bar) = &self.0 {
+        if let Some(bar) = self.drawn_bar() {
             bar.finish_and_clear();
         }
+    }
+
+    fn scanned(&self, masker: &Arc<Masker>) {
+        *locked(&LAST_MASKER) = Some(masker.clone());
     }
 }

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 
-use super::arguments::{Looking, Narrowing};
-use super::{Exit, Starter, console};
-use crate::config::Trust;
-use crate::engine::{ExportOptions, Exported, Wanted};
-use crate::export::{Layout, Opaque};
+use super::arguments::{Globals, Narrowing, RuleSet};
+use super::console;
+use super::exit::Exit;
+use crate::config::Reach;
+use crate::export::{ExportOptions, Exported, Layout, Opaque, Wanted, export};
 use crate::host::{Host, files};
 use crate::model::counted;
 use crate::report::terminal::{Page, inert};
@@ -65,8 +65,8 @@ enum Format {
     Jsonl,
 }
 
-pub(super) fn run(starter: &mut Starter<'_>, arguments: &Arguments) -> Result<Exit> {
-    let engine = starter.start(Trust::Nothing, Looking::for_pii_if(arguments.pii))?;
+pub(super) fn run(globals: &Globals, arguments: &Arguments) -> Result<Exit> {
+    let context = &globals.context(Reach::Protects, RuleSet::with_pii_if(arguments.pii))?;
     let options = ExportOptions {
         folder: arguments.output.clone(),
         layout: match arguments.format {
@@ -80,12 +80,12 @@ pub(super) fn run(starter: &mut Starter<'_>, arguments: &Arguments) -> Result<Ex
         keeps_allowed: arguments.keep_allowed,
         opaque: if arguments.keep_opaque { Opaque::Kept } else { Opaque::Emptied },
     };
-    let exported = engine.export(arguments.narrowing.read(arguments.paths.clone())?, &options)?;
-    console::print(&review(&engine.host, &exported, arguments.pii))?;
-    Ok(match exported.unwritten.is_empty() {
-        true => Exit::of(!exported.withdrawn.is_empty(), exported.unread.is_empty()),
-        false => Exit::Usage,
-    })
+    let exported = export(context, arguments.narrowing.read(arguments.paths.clone())?, &options)?;
+    console::print(&review(&context.host, &exported, arguments.pii))?;
+    if !exported.unwritten.is_empty() {
+        return Ok(Exit::Usage);
+    }
+    Ok(exported.coverage.conclude(!exported.withdrawn.is_empty()).into())
 }
 
 fn words_in(path: &Path) -> Result<Vec<String>> {
@@ -101,7 +101,7 @@ fn review(host: &Host, exported: &Exported, has_pii: bool) -> String {
     for (title, count) in &exported.counts {
         page.line(format_args!("  {count:>6}  {}", inert(title)));
     }
-    let left_out = [&exported.omitted[..], &exported.unread, &exported.withdrawn].concat();
+    let left_out = [&exported.omitted[..], &exported.coverage.unread, &exported.withdrawn].concat();
     paths(&mut page, "Left out", &left_out, usize::MAX);
     paths(&mut page, "Could not be written", &exported.unwritten, usize::MAX);
     paths(&mut page, "Not read, so a password that only they reveal is not known", &exported.unlearnt, 5);

@@ -6,10 +6,12 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::Args;
 
-use super::arguments::Looking;
-use super::{Exit, Starter, console};
-use crate::config::Trust;
+use super::arguments::{Globals, RuleSet};
+use super::console;
+use super::exit::Exit;
+use crate::config::Reach;
 use crate::decode::Syntax;
+use crate::hook::LiveMasker;
 
 /// How much of what has been passed on is kept, so that a key is still known by its first line.
 const CONTEXT: usize = 8 << 10;
@@ -31,14 +33,14 @@ pub struct Arguments {
     env_files: Vec<PathBuf>,
 }
 
-pub(super) fn run(starter: &mut Starter<'_>, arguments: &Arguments) -> Result<Exit> {
-    let engine = starter.start(Trust::Nothing, Looking::for_pii_if(arguments.pii))?;
+pub(super) fn run(globals: &Globals, arguments: &Arguments) -> Result<Exit> {
+    let context = &globals.context(Reach::Protects, RuleSet::with_pii_if(arguments.pii))?;
+    let mut live = LiveMasker::new(context)?;
     for path in &arguments.env_files {
-        let remarks =
-            engine.learn_env_file(path).with_context(|| format!("--env-file {}", path.display()))?;
-        console::warn(engine, &remarks);
+        let remarks = live.learn_env_file(path).with_context(|| format!("--env-file {}", path.display()))?;
+        console::warn(&remarks);
     }
-    let has_unusable = console::warn_of_unusable(engine);
+    let has_unusable = console::warn_of_unusable(context);
 
     let mut input = std::io::stdin().lock();
     let mut chunk = vec![0; 256 << 10];
@@ -59,9 +61,9 @@ pub(super) fn run(starter: &mut Starter<'_>, arguments: &Arguments) -> Result<Ex
                 None => continue,
             };
         // As text, because a log mixes JSON with other lines. Escapes in it are decoded one layer down.
-        let replaced = engine.replace(&text[..seen], Syntax::Text, passed..ready);
+        let replaced = live.replace(&text[..seen], Syntax::Text, passed..ready);
         if !console::print_raw(&replaced.bytes)? || count == 0 {
-            return Ok(Exit::of(false, !has_unusable));
+            return Ok(Exit::Clean.incomplete_if(has_unusable));
         }
         text.drain(..replaced.end.saturating_sub(CONTEXT));
         passed = replaced.end.min(CONTEXT);

@@ -4,10 +4,11 @@ use anyhow::{Context, Result};
 use clap::Args;
 use serde_json::json;
 
-use super::arguments::{ListFormat, Looking};
-use super::{Exit, Starter, console};
+use super::arguments::{Globals, ListFormat, RuleSet};
+use super::console;
+use super::exit::Exit;
+use crate::audit::find::{FindResult, Sought, Whereabouts, find};
 use crate::config::Reach;
-use crate::engine::{Answer, Answers, Question};
 use crate::host::Host;
 use crate::model::{Secret, counted};
 use crate::report::terminal::Page;
@@ -16,7 +17,7 @@ use crate::report::text::{describe, paths};
 #[derive(Args)]
 #[command(after_help = "\
 With no hash, the value is read from a hidden prompt, or one a line from standard input.
-Exit 1 if it is in a log or in the record of removed secrets, 0 if not, and 3 if not but something was unread.")]
+Exit 1 if it is in a log or in the record of removed secrets, 0 if not, and 3 if not but something could not be read or compared.")]
 pub struct Arguments {
     /// The value's SHA-256, in hex (repeatable)
     #[arg(long, value_name = "HEX", value_parser = parse_hash)]
@@ -32,40 +33,40 @@ fn parse_hash(text: &str) -> Result<[u8; 32]> {
     hex::FromHex::from_hex(text.trim()).ok().context("give 64 hex digits")
 }
 
-pub(super) fn run(starter: &mut Starter<'_>, arguments: &Arguments) -> Result<Exit> {
-    let by_sha256 = arguments.sha256.iter().copied().map(Question::Sha256);
-    let mut questions: Vec<Question> =
-        by_sha256.chain(arguments.fingerprint.iter().copied().map(Question::Fingerprint)).collect();
-    let has_hashes = !questions.is_empty();
+pub(super) fn run(globals: &Globals, arguments: &Arguments) -> Result<Exit> {
+    let by_sha256 = arguments.sha256.iter().copied().map(Sought::Sha256);
+    let mut sought: Vec<Sought> =
+        by_sha256.chain(arguments.fingerprint.iter().copied().map(Sought::Fingerprint)).collect();
+    let has_hashes = !sought.is_empty();
     // The hash may be of an email address, which only its rule would recognise.
-    let engine = starter.start_reading(
-        Reach { paths: Vec::new(), has_asked_values: true },
-        Looking::for_pii_if(has_hashes),
+    let context = &globals.context(
+        Reach::Reads { paths: Vec::new(), has_asked_values: true },
+        RuleSet::with_pii_if(has_hashes),
     )?;
     if !has_hashes {
         let values = console::read_values()?;
-        questions.extend(values.iter().map(|value| Question::Value(Secret::new(value.trim().as_bytes()))));
+        sought.extend(values.iter().map(|value| Sought::Value(Secret::new(value.trim().as_bytes()))));
     }
-    let found = engine.find(&questions)?;
+    let found = find(context, &sought)?;
     match arguments.format {
-        ListFormat::Text => console::print(&text(&engine.host, &found, has_hashes))?,
+        ListFormat::Text => console::print(&text(&context.host, &found, has_hashes))?,
         ListFormat::Json => console::print_json(&json!({
             "schema": 1,
-            "host": engine.host.name(),
-            "user": engine.host.user(),
-            "files": found.files,
+            "host": context.host.name(),
+            "user": context.host.user(),
+            "files": found.coverage.files,
             "only_recognised_values": has_hashes,
             "answers": found.answers,
-            "unread": found.unread,
+            "unread": found.coverage.unread,
         }))?,
     }
-    Ok(Exit::of(found.answers.iter().any(|answer| answer.found), found.unread.is_empty()))
+    Ok(found.conclusion().into())
 }
 
-fn text(host: &Host, found: &Answers, has_hashes: bool) -> String {
+fn text(host: &Host, found: &FindResult, has_hashes: bool) -> String {
     let mut page = Page::new(host);
     for (number, answer) in (1..).zip(&found.answers) {
-        let Answer { by, leaks, removed, not_compared, .. } = answer;
+        let Whereabouts { by, leaks, removed, not_compared, .. } = answer;
         let subject =
             if found.answers.len() > 1 { format!("{number}. The {by}") } else { format!("The {by}") };
         page.heading(match (leaks.is_empty(), removed.is_empty()) {
@@ -73,9 +74,13 @@ fn text(host: &Host, found: &Answers, has_hashes: bool) -> String {
             (true, false) => {
                 format!("{subject} has been in the logs, and is in the record of removed secrets")
             }
+            (true, true) if *not_compared > 0 => format!(
+                "{subject} was not found in {}, but may be in the record of removed secrets",
+                counted(found.coverage.files, "file")
+            ),
             (true, true) => format!(
                 "{subject} was not found in {}, nor in the record of removed secrets",
-                counted(found.files, "file")
+                counted(found.coverage.files, "file")
             ),
         });
         for leak in if leaks.is_empty() { removed } else { leaks } {
@@ -92,6 +97,6 @@ fn text(host: &Host, found: &Answers, has_hashes: bool) -> String {
     if has_hashes {
         page.line("\nA hash cannot be hunted: it matches only a value that a rule recognised, or that is in a .env or credential file.");
     }
-    paths(&mut page, "Not read, so it may be there too", &found.unread, usize::MAX);
+    paths(&mut page, "Not read, so it may be there too", &found.coverage.unread, usize::MAX);
     page.text
 }

@@ -8,13 +8,14 @@ use clap::builder::PossibleValue;
 use clap::{Args, ValueEnum};
 use serde_json::json;
 
-use super::arguments::{ListFormat, Looking, intent};
-use super::{Exit, Starter, console};
-use crate::config::Trust;
-use crate::engine::{HardenOptions, Selection};
-use crate::exposure::harden::Exclusion;
+use super::arguments::{Globals, ListFormat, RuleSet, intent};
+use super::console;
+use super::exit::Exit;
+use crate::config::Reach;
+use crate::exposure::harden::{Exclusion, HardenOptions, harden};
 use crate::model::counted;
 use crate::report::terminal::{Page, inert};
+use crate::scan::Selection;
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -64,19 +65,18 @@ impl ValueEnum for Exclusion {
     }
 }
 
-pub(super) fn run(starter: &mut Starter<'_>, arguments: &Arguments) -> Result<Exit> {
-    let engine = starter.start(Trust::Narrowing, Looking::ForSecrets)?;
+pub(super) fn run(globals: &Globals, arguments: &Arguments) -> Result<Exit> {
+    let context = &globals.context(Reach::Writes, RuleSet::Secrets)?;
     let selection = Selection { agents: arguments.agents.clone(), ..Selection::of(arguments.paths.clone()) };
     let options = HardenOptions { exclusions: arguments.exclusions.clone(), denies_env: arguments.deny_env };
-    let hardened = engine.harden(&selection, &options, intent(arguments.apply))?;
-    let exit =
-        if hardened.steps.iter().any(|step| step.failed.is_some()) { Exit::Found } else { Exit::Clean };
+    let hardened = harden(context, &selection, &options, intent(arguments.apply))?;
+    let exit = Exit::found_if(hardened.steps.iter().any(|step| step.failed.is_some()));
     if arguments.format == ListFormat::Json {
         let document = json!({"schema": 1, "applied": arguments.apply, "changes": hardened.steps, "exposures": hardened.open});
         return console::print_json(&document).map(|()| exit);
     }
 
-    let mut page = Page::new(&engine.host);
+    let mut page = Page::new(&context.host);
     page.heading(match (hardened.steps.len(), arguments.apply) {
         (0, _) => "Nothing to change".to_owned(),
         (count, true) => format!("Making {}", counted(count, "change")),

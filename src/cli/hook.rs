@@ -1,13 +1,13 @@
 //! `agentlogs hook`
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 use clap::{Args, Subcommand};
 use serde_json::json;
 
-use super::arguments::{ListFormat, Looking};
-use super::{Exit, Starter, console, hook_run};
-use crate::config::Trust;
-use crate::engine::Engine;
+use super::arguments::{Globals, ListFormat, RuleSet};
+use super::exit::Exit;
+use super::{console, hook_run};
+use crate::config::{Context, Reach};
 use crate::hook::install::HookFile;
 use crate::model::text_of;
 use crate::report::terminal::{Page, inert};
@@ -72,46 +72,46 @@ enum Goal {
     Gone,
 }
 
-pub(super) fn run(starter: &mut Starter<'_>, arguments: &Arguments) -> Result<Exit> {
-    let (trust, looking) = (Trust::Nothing, Looking::ForSecrets);
+pub(super) fn run(globals: &Globals, arguments: &Arguments) -> Result<Exit> {
+    let context = || globals.context(Reach::Protects, RuleSet::Secrets);
     match &arguments.action {
         Action::Install { change, redact_on_end } => {
-            edit(starter.start(trust, looking)?, change, Goal::Installed { redact_on_end: *redact_on_end })
+            edit(&context()?, change, Goal::Installed { redact_on_end: *redact_on_end })
         }
-        Action::Uninstall(change) => edit(starter.start(trust, looking)?, change, Goal::Gone),
+        Action::Uninstall(change) => edit(&context()?, change, Goal::Gone),
         Action::Status { agents, format, check } => {
-            let all_work = status(starter.start(trust, looking)?, agents, *format)?;
-            Ok(Exit::of(*check && !all_work, true))
+            let all_work = status(&context()?, agents, *format)?;
+            Ok(Exit::found_if(*check && !all_work))
         }
-        Action::Run(arguments) => Ok(hook_run::run(starter, arguments)),
+        Action::Run(arguments) => Ok(hook_run::run(globals, arguments)),
     }
 }
 
-fn hook_files<'a>(engine: &'a Engine, agents: &Agents) -> Result<Vec<HookFile<'a>>> {
-    let program = engine.host.own_program()?;
+fn hook_files<'a>(context: &'a Context, agents: &Agents) -> Result<Vec<HookFile<'a>>> {
+    let program = context.host.own_program()?;
     if agents.ids.is_empty() {
-        return Ok(engine
+        return Ok(context
             .catalog
             .agents
             .iter()
-            .filter_map(|agent| HookFile::of(&engine.host, agent, &program))
+            .filter_map(|agent| HookFile::of(&context.host, agent, &program))
             .collect());
     }
     let named = |id| {
-        HookFile::of(&engine.host, engine.catalog.agent(id)?, &program)
+        HookFile::of(&context.host, context.catalog.agent(id)?, &program)
             .with_context(|| format!("there are no hooks for `{id}`"))
     };
     agents.ids.iter().map(String::as_str).map(named).collect()
 }
 
-fn edit(engine: &Engine, change: &ChangeArguments, goal: Goal) -> Result<Exit> {
-    let mut files = hook_files(engine, &change.agents)?;
+fn edit(context: &Context, change: &ChangeArguments, goal: Goal) -> Result<Exit> {
+    let mut files = hook_files(context, &change.agents)?;
     files.retain(|file| file.is_present || !change.agents.ids.is_empty());
     ensure!(
         !files.is_empty() || matches!(goal, Goal::Gone),
         "none of the agents that have hooks was found: name one with --agent"
     );
-    let mut page = Page::new(&engine.host);
+    let mut page = Page::new(&context.host);
     let mut would_change = false;
     let mut exit = Exit::Clean;
     for file in files {
@@ -120,10 +120,7 @@ fn edit(engine: &Engine, change: &ChangeArguments, goal: Goal) -> Result<Exit> {
             Ok(differs) => would_change |= differs,
             Err(error) => {
                 exit = Exit::Usage;
-                page.line(format_args!(
-                    "  Left alone: {}",
-                    console::masked(Some(engine), [format!("{error:#}")]).concat()
-                ));
+                page.line(format_args!("  Left alone: {}", console::masked([format!("{error:#}")]).concat()));
             }
         }
     }
@@ -161,15 +158,16 @@ fn edit_file(page: &mut Page<'_>, file: &HookFile<'_>, goal: Goal, change: &Chan
 }
 
 /// Returns whether every agent that is present has working hooks.
-fn status(engine: &Engine, agents: &Agents, format: ListFormat) -> Result<bool> {
-    let mut page = Page::new(&engine.host);
+fn status(context: &Context, agents: &Agents, format: ListFormat) -> Result<bool> {
+    let mut page = Page::new(&context.host);
     let mut rows = Vec::new();
     let mut all_work = true;
-    for file in hook_files(engine, agents)? {
-        let status = file.status(&engine.host).map_err(|error| engine.masker.name(&format!("{error:#}")));
+    for file in hook_files(context, agents)? {
+        let status =
+            file.status(&context.host).map_err(|error| context.rule_masker.name(&format!("{error:#}")));
         let (known, error) = (status.as_ref().ok(), status.as_ref().err());
         let problem =
-            known.and_then(|status| status.problem.as_ref()).map(|problem| engine.masker.name(problem));
+            known.and_then(|status| status.problem.as_ref()).map(|problem| context.rule_masker.name(problem));
         let works = known.is_some_and(|status| status.works());
         let is_outdated = known.is_some_and(|status| status.is_outdated);
         all_work &= works || !file.is_present;
@@ -180,7 +178,7 @@ fn status(engine: &Engine, agents: &Agents, format: ListFormat) -> Result<bool> 
             Some(status) if status.is_installed => "not working",
             Some(_) => "not installed",
         };
-        let path = engine.masker.path(&file.path);
+        let path = context.rule_masker.path(&file.path);
         page.line(format_args!("{:<12}  {state:<13}  {}", file.agent.id, page.path(&path)));
         match error.or(problem.as_ref()) {
             Some(why) => page.line(format_args!("{:14}{}", "", inert(why))),

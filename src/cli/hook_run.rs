@@ -9,11 +9,11 @@ use anyhow::Result;
 use clap::Args;
 use wait_timeout::ChildExt;
 
-use super::arguments::Looking;
-use super::{Exit, Starter, console};
+use super::arguments::{Globals, RuleSet};
+use super::console;
+use super::exit::Exit;
 use crate::catalog::{Catalog, HookEvent, Protocol};
-use crate::config::Trust;
-use crate::engine::Engine;
+use crate::config::Reach;
 use crate::hook::event::{self, Fields};
 use crate::hook::{self, Asker};
 
@@ -26,26 +26,25 @@ pub struct Arguments {
     detached: bool,
 }
 
-pub(super) fn run(starter: &mut Starter<'_>, arguments: &Arguments) -> Exit {
+pub(super) fn run(globals: &Globals, arguments: &Arguments) -> Exit {
     let text = match event::read(std::io::stdin().lock()) {
         Ok(text) => text,
-        Err(error) => return stand_aside(None, &arguments.agent, "", &format!("{error:#}")),
+        Err(error) => return stand_aside(&arguments.agent, "", &format!("{error:#}")),
     };
     let outcome = catch_unwind(AssertUnwindSafe(|| {
-        let engine = starter.start(Trust::Nothing, Looking::ForSecrets)?;
+        // The process is about to end, and freeing every rule would take a tenth of a hook's time.
+        let context = &*Box::leak(Box::new(globals.context(Reach::Protects, RuleSet::Secrets)?));
         let event = Fields::of(&text);
-        let asker = hook::asker(&engine.catalog, &arguments.agent, &event);
+        let asker = hook::asker(&context.catalog, &arguments.agent, &event);
         match asker.event {
             Some(HookEvent::End) if !arguments.detached => hand_over(asker, &text),
-            _ => hook::respond(engine, &arguments.agent, &event),
+            _ => hook::respond(context, &arguments.agent, &event),
         }
     }));
     match outcome {
         Ok(Ok(answer)) => send(&answer),
-        Ok(Err(error)) => {
-            stand_aside(starter.engine.as_ref(), &arguments.agent, &text, &format!("{error:#}"))
-        }
-        Err(_) => stand_aside(None, &arguments.agent, &text, "it crashed"),
+        Ok(Err(error)) => stand_aside(&arguments.agent, &text, &format!("{error:#}")),
+        Err(_) => stand_aside(&arguments.agent, &text, "it crashed"),
     }
 }
 
@@ -78,7 +77,6 @@ pub fn answer_unknown_arguments() -> Option<Exit> {
     let agent = words.windows(2).find(|pair| pair[0] == "--agent").map_or("", |pair| &pair[1]);
     let event = if console::is_interactive() { None } else { event::read(std::io::stdin().lock()).ok() };
     Some(stand_aside(
-        None,
         agent,
         &event.unwrap_or_default(),
         "its hook has arguments that this version does not know",
@@ -86,9 +84,9 @@ pub fn answer_unknown_arguments() -> Option<Exit> {
 }
 
 /// Lets the agent go on, and says that nothing was checked.
-fn stand_aside(engine: Option<&Engine>, agent: &str, event: &str, why: &str) -> Exit {
+fn stand_aside(agent: &str, event: &str, why: &str) -> Exit {
     let asker = hook::asker(&Catalog::new(Vec::new()), agent, &Fields::of(event));
-    send(&asker.notice(&console::masked(engine, [format!("nothing was checked, because {why}")]).concat()))
+    send(&asker.notice(&console::masked([format!("nothing was checked, because {why}")]).concat()))
 }
 
 fn send(answer: &str) -> Exit {

@@ -1,4 +1,4 @@
-//! Parses the arguments, calls the engine, prints, and picks the exit code. There is one file for each command.
+//! Parses the arguments, calls a use case, prints, and picks the exit code. There is one file for each command.
 //!
 //! Only this module knows clap, the terminal and exit codes.
 
@@ -6,6 +6,7 @@ mod allow;
 mod arguments;
 mod audit;
 mod console;
+mod exit;
 mod export;
 mod filter;
 mod find;
@@ -27,9 +28,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::config::{Reach, Trust};
-use crate::engine::{Engine, Setup};
-use arguments::{Globals, Looking};
+use arguments::Globals;
+use exit::Exit;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -91,61 +91,16 @@ enum Command {
     Man,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Exit {
-    Clean = 0,
-    Found = 1,
-    Usage = 2,
-    Incomplete = 3,
-}
-
-impl Exit {
-    /// A finding outweighs a gap in what was read.
-    fn of(has_findings: bool, is_complete: bool) -> Self {
-        match (has_findings, is_complete) {
-            (true, _) => Self::Found,
-            (false, false) => Self::Incomplete,
-            (false, true) => Self::Clean,
-        }
-    }
-}
-
-/// Starts the engine for a command. It outlives the command, so that its masker can be used on the last words.
-struct Starter<'a> {
-    globals: &'a Globals,
-    engine: Option<Engine>,
-}
-
-impl Starter<'_> {
-    fn start(&mut self, trust: Trust, looking: Looking) -> Result<&mut Engine> {
-        self.start_with(self.globals.setup(trust, looking))
-    }
-
-    /// For a command that only reads.
-    fn start_reading(&mut self, reach: Reach, looking: Looking) -> Result<&mut Engine> {
-        self.start_with(Setup { reach: Some(reach), ..self.globals.setup(Trust::All, looking) })
-    }
-
-    fn start_with(&mut self, setup: Setup) -> Result<&mut Engine> {
-        let engine = self.engine.insert(Engine::new(setup)?);
-        console::complain(
-            Some(engine),
-            engine.config.warnings.iter().map(|warning| format!("warning: {warning}")),
-        );
-        Ok(engine)
-    }
-}
-
 /// Runs the command that this process's arguments name.
 pub fn run() -> ExitCode {
     let exit = match Cli::try_parse() {
         Ok(cli) => run_command(&cli),
         Err(help) if !help.use_stderr() => {
-            finish(None, console::print(&help.render().ansi().to_string()).map(|()| Exit::Clean))
+            finish(console::print(&help.render().ansi().to_string()).map(|()| Exit::Clean))
         }
         // To an agent, the usage code means "block".
         Err(error) => hook_run::answer_unknown_arguments().unwrap_or_else(|| {
-            console::complain(None, [error.render().to_string()]);
+            console::complain([error.render().to_string()]);
             Exit::Usage
         }),
     };
@@ -154,36 +109,32 @@ pub fn run() -> ExitCode {
 
 fn run_command(Cli { command, globals }: &Cli) -> Exit {
     logging::start(globals.verbose);
-    let mut starter = Starter { globals, engine: None };
     let outcome = match command {
-        Command::Audit(arguments) => audit::run(&mut starter, arguments),
-        Command::Redact(arguments) => redact::run(&mut starter, arguments),
+        Command::Audit(arguments) => audit::run(globals, arguments),
+        Command::Redact(arguments) => redact::run(globals, arguments),
         #[cfg(feature = "verify")]
-        Command::Verify(arguments) => verify::run(&mut starter, arguments),
-        Command::Find(arguments) => find::run(&mut starter, arguments),
-        Command::Stores(arguments) => stores::run(&mut starter, arguments),
-        Command::Show(arguments) => show::run(&mut starter, arguments),
-        Command::Allow(arguments) => allow::run(&mut starter, arguments),
-        Command::Harden(arguments) => harden::run(&mut starter, arguments),
-        Command::Rules(arguments) => rules::run(&mut starter, arguments),
-        Command::Export(arguments) => export::run(&mut starter, arguments),
-        Command::Filter(arguments) => filter::run(&mut starter, arguments),
-        Command::Hook(arguments) => hook::run(&mut starter, arguments),
-        Command::Watch(arguments) => watch::run(&mut starter, arguments),
+        Command::Verify(arguments) => verify::run(globals, arguments),
+        Command::Find(arguments) => find::run(globals, arguments),
+        Command::Stores(arguments) => stores::run(globals, arguments),
+        Command::Show(arguments) => show::run(globals, arguments),
+        Command::Allow(arguments) => allow::run(globals, arguments),
+        Command::Harden(arguments) => harden::run(globals, arguments),
+        Command::Rules(arguments) => rules::run(globals, arguments),
+        Command::Export(arguments) => export::run(globals, arguments),
+        Command::Filter(arguments) => filter::run(globals, arguments),
+        Command::Hook(arguments) => hook::run(globals, arguments),
+        Command::Watch(arguments) => watch::run(globals, arguments),
         Command::Completions { shell } => completions(*shell),
         Command::Man => manual(),
     };
-    let exit = finish(starter.engine.as_ref(), outcome);
-    // The process is about to end, and freeing every rule would take a tenth of a hook's time.
-    std::mem::forget(starter);
-    exit
+    finish(outcome)
 }
 
 /// Prints what `-v` has gathered, and then any error.
-fn finish(engine: Option<&Engine>, outcome: Result<Exit>) -> Exit {
-    console::complain(engine, logging::take());
+fn finish(outcome: Result<Exit>) -> Exit {
+    console::complain(logging::take());
     outcome.unwrap_or_else(|error| {
-        console::complain(engine, [format!("error: {error:#}")]);
+        console::complain([format!("error: {error:#}")]);
         Exit::Usage
     })
 }

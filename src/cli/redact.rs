@@ -6,13 +6,15 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use serde_json::json;
 
-use super::arguments::{ListFormat, Looking, Targets, intent};
-use super::{Exit, Starter, console};
-use crate::config::Trust;
-use crate::engine::{Engine, Planned, RedactOptions};
+use super::arguments::{Globals, ListFormat, RuleSet, Targets, intent};
+use super::console;
+use super::exit::Exit;
+use crate::config::Reach;
 use crate::model::counted;
 use crate::redact::backup::Lock;
+use crate::redact::{self, RedactOptions};
 use crate::report::plan::PlanPage;
+use crate::triage::IdQuery;
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -32,7 +34,7 @@ pub struct Arguments {
     yes: bool,
     /// Only this leak, even if its confidence is low or it is unusually common (repeatable)
     #[arg(long = "leak", value_name = "ID")]
-    leaks: Vec<String>,
+    leaks: Vec<IdQuery>,
     /// Only what this rule finds (repeatable)
     #[arg(long = "rule", value_name = "ID")]
     rules: Vec<String>,
@@ -71,7 +73,7 @@ pub struct Arguments {
     format: ListFormat,
 }
 
-pub(super) fn run(starter: &mut Starter<'_>, arguments: &Arguments) -> Result<Exit> {
+pub(super) fn run(globals: &Globals, arguments: &Arguments) -> Result<Exit> {
     ensure!(
         !arguments.apply || arguments.yes || console::is_interactive(),
         "there is no terminal to ask at: add --yes to go on without asking"
@@ -81,54 +83,37 @@ pub(super) fn run(starter: &mut Starter<'_>, arguments: &Arguments) -> Result<Ex
         "with --format json nothing is asked: add --yes"
     );
     let may_choose_pii = arguments.pii || !arguments.leaks.is_empty() || !arguments.rules.is_empty();
-    let engine = starter.start(Trust::Narrowing, Looking::for_pii_if(may_choose_pii))?;
+    let context = &globals.context(Reach::Writes, RuleSet::with_pii_if(may_choose_pii))?;
     let lock = arguments.backup_lock()?;
-    let planned = engine.plan(&arguments.targets.read()?, &arguments.options(), intent(arguments.apply))?;
-    if arguments.format == ListFormat::Json {
-        return run_for_json(engine, planned, lock, arguments);
-    }
-    let page = PlanPage { host: &engine.host, all: arguments.all, keeps_record: !arguments.no_record };
+    let planned =
+        redact::plan(context, &arguments.targets.read()?, &arguments.options(), intent(arguments.apply))?;
+    let is_text = arguments.format == ListFormat::Text;
+    let say = |text: &str| if is_text { console::print(text) } else { Ok(()) };
+    let page = PlanPage { host: &context.host, all: arguments.all, keeps_record: !arguments.no_record };
     let plan = &planned.summary;
-    console::print(&page.plan(plan))?;
+    say(&page.plan(plan))?;
+    let mut document = if is_text { json!({}) } else { json!({"schema": 1, "applied": false, "plan": plan}) };
+    let mut conclusion = plan.conclusion();
 
-    if plan.leaks.is_empty() || plan.files.is_empty() {
-        return Ok(Exit::of(!plan.leaks.is_empty(), plan.unread.is_empty()));
-    }
-    if !arguments.apply {
-        console::print("\nNothing was changed. Add --apply to carry this out.\n")?;
-        return Ok(Exit::Found);
-    }
-    if !arguments.yes && !console::confirm(&format!("Change {}?", counted(plan.files.len(), "file")))? {
-        return Ok(Exit::Found);
-    }
-    if let Some(lock) = lock {
-        console::print(&page.backup(&engine.back_up(&planned, lock, arguments.backup_file.as_deref())?))?;
-    }
-    let outcome = engine.apply(planned)?;
-    console::print(&page.outcome(&outcome))?;
-    Ok(Exit::of(!outcome.left.is_empty(), outcome.is_complete))
-}
-
-fn run_for_json(
-    engine: &Engine,
-    planned: Planned,
-    lock: Option<Lock>,
-    arguments: &Arguments,
-) -> Result<Exit> {
-    let plan = &planned.summary;
-    let mut document = json!({"schema": 1, "applied": false, "plan": plan});
-    let mut exit = Exit::of(!plan.leaks.is_empty(), plan.unread.is_empty());
-    if arguments.apply && !plan.leaks.is_empty() && !plan.files.is_empty() {
+    let has_work = !plan.leaks.is_empty() && !plan.files.is_empty();
+    let question = format!("Change {}?", counted(plan.files.len(), "file"));
+    if has_work && !arguments.apply {
+        say("\nNothing was changed. Add --apply to carry this out.\n")?;
+    } else if has_work && (arguments.yes || console::confirm(&question)?) {
         if let Some(lock) = lock {
-            let backup = engine.back_up(&planned, lock, arguments.backup_file.as_deref())?;
-            document["backup"] = json!(engine.masker.path(&backup));
+            let backup = planned.back_up(context, lock, arguments.backup_file.as_deref())?;
+            say(&page.backup(&backup))?;
+            document["backup"] = json!(planned.audit.scan.masker.path(&backup));
         }
-        let outcome = engine.apply(planned)?;
-        exit = Exit::of(!outcome.left.is_empty(), outcome.is_complete);
-        document["applied"] = json!(true);
-        document["outcome"] = json!(outcome);
+        let outcome = planned.apply(context)?;
+        say(&page.outcome(&outcome))?;
+        conclusion = outcome.conclusion();
+        (document["applied"], document["outcome"]) = (json!(true), json!(outcome));
     }
-    console::print_json(&document).map(|()| exit)
+    if !is_text {
+        console::print_json(&document)?;
+    }
+    Ok(conclusion.into())
 }
 
 impl Arguments {

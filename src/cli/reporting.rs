@@ -8,12 +8,14 @@ use clap::ValueEnum;
 
 use super::arguments::Globals;
 use super::console;
-use crate::engine::{Engine, Selection};
+use crate::config::Context;
+use crate::detect::Masker;
 use crate::host::{Host, draft, files, shell_word, spellings};
 use crate::model::Report;
 use crate::report::facts::{Layout, Overview};
 use crate::report::terminal::inert;
 use crate::report::{html, jsonl, sarif, table, text};
+use crate::scan::Selection;
 
 /// More PATHs than this are not repeated in a suggested command.
 const MAX_REPEATED_PATHS: usize = 3;
@@ -41,29 +43,29 @@ pub struct Reporting<'a> {
 impl Reporting<'_> {
     pub fn write(
         &self,
-        engine: &Engine,
+        context: &Context,
         globals: &Globals,
         selection: &Selection,
-        report: &mut Report,
+        masker: &Masker,
+        report: &Report,
     ) -> Result<()> {
-        let host = &engine.host;
+        let host = &context.host;
         let setup = globals.same_setup(host);
         let layout = &Layout {
             all: self.all,
+            hides_values: false,
             is_piped: selection.piped.is_some(),
-            scope: engine.masker.name(&inert(&(setup.clone() + &same_files(selection)))),
-            setup: engine.masker.name(&inert(&setup)),
-            project: project_among(selection, host).map(|path| engine.masker.name(&shell_word(path))),
-            searched: engine.masker.name(&where_we_looked(engine, selection)),
+            scope: masker.name(&inert(&(setup.clone() + &same_files(selection)))),
+            setup: masker.name(&inert(&setup)),
+            project: project_among(selection, host).map(|path| masker.name(&shell_word(path))),
+            searched: masker.name(&where_we_looked(context, selection)),
         };
         let render = |sink: &mut dyn Write| render(sink, self.format, &Overview::new(report, host, layout));
         match self.output {
             Some(path) => {
                 draft::write_private_with(path, render)?;
-                // Whole values were asked for in the file, not on the screen.
-                for leak in &mut report.leaks {
-                    leak.value = None;
-                }
+                let on_screen = &Layout { hides_values: true, ..layout.clone() };
+                return console::print(&text::render(&Overview::new(report, host, on_screen)));
             }
             None if self.format == Format::Text => {}
             None if self.format == Format::Table => {
@@ -100,7 +102,9 @@ fn same_files(selection: &Selection) -> String {
     let mut words = Vec::new();
     words.extend(selection.agents.iter().map(|id| format!(" --agent {id}")));
     words.extend(selection.env_files.iter().map(|path| format!(" --env-file {}", shell_word(path))));
-    words.extend((!selection.asked.is_empty()).then(|| " --ask-value".to_owned()));
+    if !selection.asked.is_empty() {
+        words.push(" --ask-value".to_owned());
+    }
     match &selection.paths {
         paths if paths.len() > MAX_REPEATED_PATHS => words.push(" PATH...".to_owned()),
         paths => words.extend(paths.iter().map(|path| format!(" {}", shell_word(path)))),
@@ -108,12 +112,12 @@ fn same_files(selection: &Selection) -> String {
     words.concat()
 }
 
-fn where_we_looked(engine: &Engine, selection: &Selection) -> String {
+fn where_we_looked(context: &Context, selection: &Selection) -> String {
     if !selection.paths.is_empty() || selection.since.is_some() {
         return "No logs to scan among the files that were asked for.".to_owned();
     }
     let ids = &selection.agents;
-    let agents = engine
+    let agents = context
         .catalog
         .agents
         .iter()
@@ -124,7 +128,7 @@ fn where_we_looked(engine: &Engine, selection: &Selection) -> String {
     });
     format!(
         "No agent's logs were found.\nLooked under {} in {}, and the other places that `agentlogs stores --all` lists.",
-        inert(&engine.host.home.to_string_lossy()),
+        inert(&context.host.home.to_string_lossy()),
         at_home.take(7).collect::<Vec<_>>().join(", ")
     )
 }

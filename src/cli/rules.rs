@@ -4,9 +4,10 @@ use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
 use serde_json::json;
 
-use super::arguments::{ListFormat, Looking};
-use super::{Exit, Starter, console};
-use crate::config::Trust;
+use super::arguments::{Globals, ListFormat, RuleSet};
+use super::console;
+use super::exit::Exit;
+use crate::config::Reach;
 use crate::detect::{Detector, Rule, examples};
 use crate::model::counted;
 use crate::report::terminal::{badge, inert};
@@ -31,10 +32,10 @@ enum Action {
     Expand { template: String },
 }
 
-pub(super) fn run(starter: &mut Starter<'_>, arguments: &Arguments) -> Result<Exit> {
-    let engine = starter.start(Trust::All, Looking::ForPiiToo)?;
-    let has_unusable = console::warn_of_unusable(engine);
-    let detector = &*engine.detector;
+pub(super) fn run(globals: &Globals, arguments: &Arguments) -> Result<Exit> {
+    let context = &globals.context(Reach::ShowsRules, RuleSet::WithPii)?;
+    let has_unusable = console::warn_of_unusable(context);
+    let detector = &*context.detector;
     let listed = detector.rules().iter().filter(|rule| !rule.public);
     let mut has_failures = false;
     match (&arguments.action, arguments.format) {
@@ -53,7 +54,7 @@ pub(super) fn run(starter: &mut Starter<'_>, arguments: &Arguments) -> Result<Ex
             console::print(&(examples::expand(template, fastrand::u64(..)) + "\n"))?
         }
     }
-    Ok(Exit::of(has_failures, !has_unusable))
+    Ok(Exit::found_if(has_failures).incomplete_if(has_unusable))
 }
 
 fn find<'d>(detector: &'d Detector, id: &str) -> Result<&'d Rule> {

@@ -3,16 +3,19 @@
 use anyhow::Result;
 use clap::Args;
 
-use super::arguments::{ListFormat, Looking, Targets};
-use super::{Exit, Starter, console};
-use crate::engine::Found;
+use super::arguments::{Globals, ListFormat, RuleSet, Targets};
+use super::console;
+use super::exit::Exit;
+use crate::audit::{self, Found, LeakDetail};
 use crate::report::terminal::Page;
 use crate::report::{story, text};
+use crate::scan::ScanRequest;
+use crate::triage::IdQuery;
 
 #[derive(Args)]
 pub struct Arguments {
     /// A leak's or an exposure's id, from a report. Its start will do
-    id: String,
+    id: IdQuery,
     #[command(flatten)]
     targets: Targets,
     #[arg(long, value_enum, default_value_t)]
@@ -22,17 +25,19 @@ pub struct Arguments {
     all: bool,
 }
 
-pub(super) fn run(starter: &mut Starter<'_>, arguments: &Arguments) -> Result<Exit> {
+pub(super) fn run(globals: &Globals, arguments: &Arguments) -> Result<Exit> {
     let Targets { paths, narrowing } = &arguments.targets;
-    let engine = starter.start_reading(narrowing.reach(paths), Looking::ForPiiToo)?;
-    match (engine.show(&narrowing.read_with_piped(paths)?, &arguments.id)?, arguments.format) {
-        (Found::Leak(leak), ListFormat::Json) => console::print_json(&leak)?,
-        (Found::Leak(leak), ListFormat::Text) => {
-            console::print(&story::render(&leak, &engine.host, arguments.all))?
+    let context = &globals.context(narrowing.reach(paths), RuleSet::WithPii)?;
+    let request = ScanRequest::of(&narrowing.read_with_piped(paths)?);
+    let audit = audit::audit(context, request, &LeakDetail { has_context: true, ..LeakDetail::default() })?;
+    match (audit.lookup(context, &arguments.id)?, arguments.format) {
+        (Found::Leak(known), ListFormat::Json) => console::print_json(known.leak)?,
+        (Found::Leak(known), ListFormat::Text) => {
+            console::print(&story::render(known.leak, &context.host, arguments.all))?
         }
         (Found::Exposure(exposure), ListFormat::Json) => console::print_json(&exposure)?,
         (Found::Exposure(exposure), ListFormat::Text) => {
-            let mut page = Page::new(&engine.host);
+            let mut page = Page::new(&context.host);
             text::describe_exposure(&mut page, &exposure);
             console::print(&page.text)?;
         }

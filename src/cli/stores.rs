@@ -4,15 +4,17 @@ use anyhow::Result;
 use clap::Args;
 use owo_colors::OwoColorize;
 
-use super::arguments::{ListFormat, Looking};
-use super::{Exit, Starter, console};
+use super::arguments::{Globals, ListFormat, RuleSet};
+use super::console;
+use super::exit::Exit;
+use crate::audit::stores;
 use crate::catalog::{Agent, Provenance, Role};
 use crate::config::Reach;
-use crate::engine::Selection;
 use crate::host::Host;
 use crate::model::{ConversationListing, Remark, StoreListing, counted, text_of};
 use crate::report::terminal::{Page, clipped, day, inert, size};
 use crate::report::text::paths;
+use crate::scan::Selection;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -32,34 +34,35 @@ pub struct Arguments {
     require_stores: bool,
 }
 
-pub(super) fn run(starter: &mut Starter<'_>, arguments: &Arguments) -> Result<Exit> {
-    let reach = Reach { paths: Vec::new(), has_asked_values: false };
-    let engine = starter.start_reading(reach, Looking::for_pii_if(arguments.conversations))?;
+pub(super) fn run(globals: &Globals, arguments: &Arguments) -> Result<Exit> {
+    let reach = Reach::Reads { paths: Vec::new(), has_asked_values: false };
+    let context = &globals.context(reach, RuleSet::with_pii_if(arguments.conversations))?;
     let selection = Selection { agents: arguments.agents.clone(), ..Selection::default() };
     if arguments.conversations {
-        let (listings, unread) = engine.conversations(&selection)?;
+        let (listings, coverage) = stores::conversations(context, &selection)?;
         match arguments.format {
             ListFormat::Json => console::print_json(
-                &serde_json::json!({"schema": 1, "conversations": listings, "unread": unread}),
+                &serde_json::json!({"schema": 1, "conversations": listings, "unread": coverage.unread}),
             )?,
-            ListFormat::Text => console::print(&conversations(&engine.host, &listings, &unread))?,
+            ListFormat::Text => console::print(&conversations(&context.host, &listings, &coverage.unread))?,
         }
-        return Ok(Exit::of(false, unread.is_empty() && !(arguments.require_stores && listings.is_empty())));
+        return Ok(Exit::from(coverage.conclude(false))
+            .incomplete_if(arguments.require_stores && listings.is_empty()));
     }
     if arguments.all {
-        let rows: String = engine.catalog.agents.iter().map(|agent| table_row(agent)).collect();
+        let rows: String = context.catalog.agents.iter().map(|agent| table_row(agent)).collect();
         return console::print(&format!("| Agent | Id | Evidence | Where |\n|---|---|---|---|\n{rows}"))
             .map(|()| Exit::Clean);
     }
-    let stores = engine.stores(&selection)?;
+    let stores = stores::stores(context, &selection)?;
     match arguments.format {
         ListFormat::Json => console::print_json(
-            &serde_json::json!({"schema": 1, "stores": stores.listings, "unread": stores.unread}),
+            &serde_json::json!({"schema": 1, "stores": stores.listings, "unread": stores.coverage.unread}),
         )?,
-        ListFormat::Text => console::print(&text(&engine.host, &stores.listings, &stores.unread))?,
+        ListFormat::Text => console::print(&text(&context.host, &stores.listings, &stores.coverage.unread))?,
     }
     let lacks_stores = arguments.require_stores && !stores.has_transcripts;
-    Ok(Exit::of(false, !lacks_stores && stores.unread.is_empty()))
+    Ok(Exit::from(stores.coverage.conclude(false)).incomplete_if(lacks_stores))
 }
 
 fn text(host: &Host, rows: &[StoreListing], unread: &[Remark]) -> String {

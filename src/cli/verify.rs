@@ -4,12 +4,15 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use serde_json::json;
 
-use super::arguments::{Looking, Targets};
+use super::arguments::{Globals, RuleSet, Targets};
+use super::console;
+use super::exit::Exit;
 use super::reporting::{Format, Reporting};
-use super::{Exit, Starter, console};
-use crate::engine::{Filter, ReportOptions, VerifyOptions};
+use crate::audit::{self, Filter, ReportOptions};
 use crate::model::counted;
 use crate::report::checks;
+use crate::triage::IdQuery;
+use crate::verify::{VerifyOptions, plan_checks};
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -28,7 +31,7 @@ pub struct Arguments {
     yes: bool,
     /// Only this key, even if it is known to be dead (repeatable)
     #[arg(long = "leak", value_name = "ID")]
-    leaks: Vec<String>,
+    leaks: Vec<IdQuery>,
     /// Only what this rule finds (repeatable)
     #[arg(long = "rule", value_name = "ID")]
     rules: Vec<String>,
@@ -40,53 +43,55 @@ pub struct Arguments {
     all: bool,
 }
 
-pub(super) fn run(starter: &mut Starter<'_>, arguments: &Arguments) -> Result<Exit> {
+pub(super) fn run(globals: &Globals, arguments: &Arguments) -> Result<Exit> {
     ensure!(
         !arguments.apply || arguments.yes || console::is_interactive(),
         "there is no terminal to ask at: add --yes to go on without asking"
     );
-    let globals = starter.globals;
     let Targets { paths, narrowing } = &arguments.targets;
-    let engine = starter.start_reading(narrowing.reach(paths), Looking::ForPiiToo)?;
+    let context = &globals.context(narrowing.reach(paths), RuleSet::WithPii)?;
     let selection = narrowing.read_with_piped(paths)?;
     let options = VerifyOptions { leaks: arguments.leaks.clone(), rules: arguments.rules.clone() };
-    let verification = engine.plan_checks(&selection, &options)?;
+    let verification = plan_checks(context, &selection, &options)?;
     let (plan, count) = (&verification.plan, verification.plan.checks.len());
 
     if !arguments.apply {
-        console::warn(engine, &verification.unread);
+        let unread = verification.audit.coverage().unread;
+        console::warn(&unread);
         return match arguments.format {
             Format::Json => console::print_json(&json!({
                 "schema": 1, "applied": false, "checks": plan.checks, "not_tried": plan.not_tried,
-                "unread": verification.unread,
+                "unread": unread,
             })),
-            _ if count == 0 => console::print(&checks::plan(plan, &engine.host)),
+            _ if count == 0 => console::print(&checks::plan(plan, &context.host)),
             _ => console::print(
-                &(checks::plan(plan, &engine.host) + "Nothing was sent. Add --apply to send them.\n"),
+                &(checks::plan(plan, &context.host) + "Nothing was sent. Add --apply to send them.\n"),
             ),
         }
         .map(|()| Exit::Clean);
     }
     // Standard output is a program's, unless the report is for a person.
     let say = if arguments.format == Format::Text { console::print } else { console::print_aside };
-    say(&checks::plan(plan, &engine.host))?;
+    say(&checks::plan(plan, &context.host))?;
     if count > 0 && !arguments.yes && !console::confirm(&format!("Send {}?", counted(count, "key")))? {
         return console::print_aside("Nothing was sent.\n").map(|()| Exit::Clean);
     }
     let counter = console::counter(count, "keys");
-    let verified = engine.verify(verification, &|| counter.inc(1));
+    let verified = verification.send(context, &|| counter.inc(1));
     counter.finish_and_clear();
     let verified = verified?;
-    say(&checks::answers(&verified.answers, &engine.host))?;
+    say(&checks::answers(&verified.answers, &context.host))?;
 
     let filter = Filter { rules: options.rules, ..Filter::default() };
     let options = ReportOptions { filter, has_pii: true, ..ReportOptions::default() };
-    let mut report = engine.report(verified.audit, &selection, options)?;
+    let scan = verified.audit.scan.clone();
+    let report = audit::report(context, verified.audit, &selection, options)?;
     Reporting { format: arguments.format, output: None, all: arguments.all }.write(
-        engine,
+        context,
         globals,
         &selection,
-        &mut report,
+        &scan.masker,
+        &report,
     )?;
-    Ok(Exit::of(report.fails(), report.unread.is_empty()))
+    Ok(report.conclusion().into())
 }

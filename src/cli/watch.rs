@@ -1,21 +1,24 @@
 //! `agentlogs watch`
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 use clap::{Args, ValueEnum};
 use jiff::SignedDuration;
 use serde_json::json;
 
-use super::arguments::Looking;
-use super::{Exit, Starter, console, logging};
-use crate::config::Trust;
-use crate::engine::{self, Engine, Selection, Update, WatchOptions};
-use crate::model::{Leak, OutcomeSummary, counted};
-use crate::report::jsonl::Origin;
+use super::arguments::{Globals, RuleSet};
+use super::exit::Exit;
+use super::{console, logging};
+use crate::config::{Context, Reach};
+use crate::model::{Leak, OutcomeSummary, counted, now};
+use crate::report::jsonl::LineStart;
 use crate::report::terminal::{Page, inert};
 use crate::report::text;
+use crate::scan::Selection;
+use crate::watch::{Update, WatchOptions, watch};
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -62,8 +65,9 @@ fn parse_span(text: &str) -> Result<Duration> {
     Ok(span)
 }
 
-pub(super) fn run(starter: &mut Starter<'_>, arguments: &Arguments) -> Result<Exit> {
-    let engine = starter.start(Trust::Nothing, Looking::ForSecrets)?;
+pub(super) fn run(globals: &Globals, arguments: &Arguments) -> Result<Exit> {
+    let observer = Arc::new(console::ScanObserver::new());
+    let context = &Arc::new(globals.observed_context(Reach::Protects, RuleSet::Secrets, observer.clone())?);
     let selection = Selection {
         agents: arguments.agents.clone(),
         env_files: arguments.env_files.clone(),
@@ -74,41 +78,41 @@ pub(super) fn run(starter: &mut Starter<'_>, arguments: &Arguments) -> Result<Ex
         poll: arguments.poll,
         uses_events: !arguments.no_events,
     };
-    engine.watch(&selection, &options, &mut |engine, update| {
-        console::complain(Some(engine), logging::take());
-        arguments.show(engine, update)
+    watch(context, &selection, &options, &mut |update| {
+        observer.stop_drawing();
+        console::complain(logging::take());
+        arguments.show(context, update)
     })?;
     Ok(Exit::Clean)
 }
 
 impl Arguments {
     /// Returns whether anyone is still reading.
-    fn show(&self, engine: &Engine, update: Update) -> Result<bool> {
-        let (host, user) = (engine.host.name(), engine.host.user());
-        let origin = Origin { host: &host, user: &user, time: engine::now() };
-        let mut page = Page::new(&engine.host);
+    fn show(&self, context: &Context, update: Update) -> Result<bool> {
+        let (host, user) = (context.host.name(), context.host.user());
+        let origin = LineStart { host: &host, user: &user, time: now() };
+        let mut page = Page::new(&context.host);
         let mut lines = String::new();
         match update {
             Update::Started { files, secrets, poll } => {
                 let how = poll.map(|poll| format!(", every {poll:?}")).unwrap_or_default();
-                let audit = engine.host.own_command("audit");
+                let audit = context.host.own_command("audit");
                 let old = (secrets > 0)
                     .then(|| format!(" They already hold {}: see `{audit}`.", counted(secrets, "secret")));
-                console::complain(
-                    Some(engine),
-                    [format!("Watching {}{how}.{}", counted(files, "file"), old.unwrap_or_default())],
-                );
+                console::complain([format!(
+                    "Watching {}{how}.{}",
+                    counted(files, "file"),
+                    old.unwrap_or_default()
+                )]);
             }
             Update::Polling(poll) => {
-                console::complain(
-                    None,
-                    [format!("warning: the system has no more events to give: looking every {poll:?}")],
-                );
+                console::complain([format!(
+                    "warning: the system has no more events to give: looking every {poll:?}"
+                )]);
             }
-            Update::Failed(error) => console::complain(
-                Some(engine),
-                [format!("warning: redacting will be tried again: {error:#}")],
-            ),
+            Update::Failed(error) => {
+                console::complain([format!("warning: redacting will be tried again: {error:#}")])
+            }
             Update::Leaks(leaks) => {
                 for leak in &leaks {
                     page.line(format_args!("\n{}", origin.time.strftime("%Y-%m-%d %H:%M:%S UTC")));
@@ -116,7 +120,7 @@ impl Arguments {
                     lines += &origin.line("leak", leak);
                 }
                 if !self.no_notify {
-                    engine.host.notify(&notification(&leaks));
+                    context.host.notify(&notification(&leaks));
                 }
             }
             Update::Unread(remarks) => {
@@ -146,10 +150,10 @@ fn notification(leaks: &[Leak]) -> String {
 
 fn describe_removal(page: &mut Page<'_>, leaks: &[Leak], outcome: &OutcomeSummary) {
     let ids = Vec::from_iter(leaks.iter().map(|leak| &*leak.id)).join(", ");
-    page.line(format_args!(
-        "\nRedacted {ids} in {}. That revokes nothing.",
-        counted(outcome.files_written, "file")
-    ));
+    page.line(match outcome.files_written {
+        0 => format!("\nLeft {ids} in the logs."),
+        files => format!("\nRedacted {ids} in {}. That revokes nothing.", counted(files, "file")),
+    });
     for left in &outcome.left {
         for file in &left.files {
             page.detail(

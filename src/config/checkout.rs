@@ -25,15 +25,21 @@ pub enum Trust {
     Nothing,
 }
 
-/// What a command is going to read.
-pub struct Reach {
-    /// Empty: the home.
-    pub paths: Vec<PathBuf>,
-    pub has_asked_values: bool,
+/// What a command is going to do, which decides how far it trusts a checkout.
+pub enum Reach {
+    /// It only reads: these PATHs, or else the home.
+    Reads {
+        paths: Vec<PathBuf>,
+        has_asked_values: bool,
+    },
+    /// It reads no log, and only shows the rules.
+    ShowsRules,
+    Writes,
+    Protects,
 }
 
 /// What the checkout accepts, to be applied to each finding that lies wholly within it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Accepted {
     pub folder: PathBuf,
     pub rules: Vec<String>,
@@ -42,15 +48,14 @@ pub struct Accepted {
 }
 
 impl Reach {
-    pub fn trust(&self, host: &Host) -> Trust {
-        let is_inside =
-            |path: &PathBuf| path != Path::new("-") && files::resolve(path).starts_with(host.checkout());
-        if self.has_asked_values {
-            Trust::AddingOnly
-        } else if !self.paths.is_empty() && self.paths.iter().all(is_inside) {
-            Trust::All
-        } else {
-            Trust::Adding
+    pub(super) fn trust(&self, host: &Host) -> Trust {
+        let is_inside = |path: &PathBuf| path != "-" && files::resolve(path).starts_with(host.checkout());
+        match self {
+            Self::Reads { has_asked_values: true, .. } => Trust::AddingOnly,
+            Self::Reads { paths, .. } if paths.is_empty() || !paths.iter().all(is_inside) => Trust::Adding,
+            Self::Reads { .. } | Self::ShowsRules => Trust::All,
+            Self::Writes => Trust::Narrowing,
+            Self::Protects => Trust::Nothing,
         }
     }
 }
@@ -63,10 +68,10 @@ impl Trust {
 
 impl Accepted {
     /// Whether a finding of this rule, with these ids and in these files, is accepted.
-    pub fn covers<'p>(&self, rule: &str, ids: &[&str], mut paths: impl Iterator<Item = &'p Path>) -> bool {
+    pub fn covers(&self, rule: &str, ids: &[&str], paths: &[&Path]) -> bool {
         let is_listed = self.rules.iter().any(|it| it == rule)
             || self.ids.iter().any(|listed| ids.iter().any(|id| id.eq_ignore_ascii_case(listed)));
-        is_listed && paths.all(|path| path.starts_with(&self.folder))
+        is_listed && paths.iter().all(|path| path.starts_with(&self.folder))
     }
 }
 

@@ -8,7 +8,8 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{Accepted, Config, checkout, parse};
+use super::checkout::{self, Accepted};
+use super::settings::{Config, parse};
 use crate::detect::Rule;
 use crate::host::files;
 use crate::model::Suppressor;

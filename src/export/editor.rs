@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 use anyhow::{Result, ensure};
 use regex::bytes::Regex;
 
+use super::exporter::{Exporter, LeftOut, Opaque};
 use super::numbers::Identity;
-use super::{Exporter, LeftOut, Opaque};
 use crate::catalog::{Role, StoreFile};
 use crate::container::{Block, Edit, Editor, Place};
 use crate::decode::{Layers, Syntax};
@@ -108,7 +108,7 @@ impl<'a> CopyEditor<'a> {
         copies.retain(|(spot, _, is_hit)| {
             let is_wanted = *is_hit || spot.span.end > covered;
             covered = if spot.pieces.len() == 1 { covered.max(spot.span.end) } else { covered };
-            is_wanted && (*is_hit || !kept.allows(&spot.bytes(&self.layers)))
+            is_wanted && (*is_hit || !kept.contains(&crate::model::Secret::new(&spot.bytes(&self.layers))))
         });
         copies.into_iter().map(|(spot, identity, _)| (spot, identity)).collect()
     }

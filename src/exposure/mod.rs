@@ -21,10 +21,9 @@ use rustc_hash::FxHashSet;
 pub use retention::kept_days;
 
 use crate::catalog::{Agent, Role, Store, StoreFile};
-use crate::detect::Masker;
 use crate::host::files::Identity;
 use crate::host::{Host, shell_word};
-use crate::model::{Check, Diagnostic, Exposure, FileId, Severity, Spread, Text, short_id};
+use crate::model::{Check, Diagnostic, Exposure, FileId, Severity, Spread, Text};
 use crate::scan::{Scan, Value};
 
 /// A store, and those of its files that belong to an agent.
@@ -152,16 +151,11 @@ impl ExposedFiles {
     }
 
     /// As it is reported, if the files hold this many `secrets`.
-    pub fn exposure(&self, host: &Host, secrets: usize, masker: &Masker) -> Exposure {
-        let place = masker.path(host.portable(&self.path)).replace('\\', "/");
-        let names = [
-            &self.check.to_string(),
-            self.provider.as_deref().unwrap_or_default(),
-            self.agent.as_deref().unwrap_or_default(),
-            &place,
-        ];
-        Exposure {
-            id: short_id(&names.map(str::as_bytes)),
+    pub fn exposure(&self, host: &Host, scan: &Scan, secrets: usize) -> Exposure {
+        let masker = &scan.masker;
+        let exposure = Exposure {
+            id: String::new(),
+            former_id: String::new(),
             check: self.check,
             provider: self.provider.clone(),
             severity: if self.certain && secrets > 0 { Severity::High } else { self.severity },
@@ -172,7 +166,8 @@ impl ExposedFiles {
             secrets,
             lasting_severity: self.severity,
             spread: self.spread,
-        }
+        };
+        Exposure { id: exposure.id_at(&masker.path(scan.lasting_name(host, &self.path))), ..exposure }
     }
 }
 

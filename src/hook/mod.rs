@@ -3,14 +3,16 @@
 //! | Part | Job |
 //! |---|---|
 //! | `event` | Reads what the agent sends |
-//! | [`respond`] | Has the engine decide, whichever agent asks, with the help of `mentions`, `guard` and `transcript` |
+//! | [`respond`] | Decides, whichever agent asks, with the help of `mentions`, `guard` and `transcript` |
 //! | `protocol` | Says that decision in the agent's own terms |
 //! | `install`, `status` | Put the hooks into its settings, and say whether they can work |
 
 pub mod event;
 mod guard;
 pub mod install;
+mod live;
 mod mentions;
+mod passed;
 mod protocol;
 pub mod status;
 mod transcript;
@@ -18,18 +20,21 @@ mod transcript;
 use std::io::Read;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context as _, Result};
 use bstr::ByteSlice;
 
+pub use live::LiveMasker;
 pub use protocol::Asker;
 
 use crate::catalog::{Agent, Catalog, HookEvent, Protocol};
+use crate::config::Context;
 use crate::container;
 use crate::decode::Syntax;
-use crate::engine::{Ending, Engine, Passed};
 use crate::host::windows;
 use crate::model::{Text, counted};
+use crate::redact::{EndedConversation, redact_conversation};
 use event::{Fields, text_of};
+use passed::{Passed, PassedSecrets};
 use transcript::Tail;
 
 /// In a prompt, lets it through as it is.
@@ -75,21 +80,29 @@ pub fn asker(catalog: &Catalog, agent: &str, event: &Fields<'_>) -> Asker {
 }
 
 /// The answer to one event from the agent with this id.
-pub fn respond(engine: &mut Engine, agent: &str, event: &Fields<'_>) -> Result<String> {
-    let asker = asker(&engine.catalog, agent, event);
-    let agent = engine.catalog.agent(agent)?.clone();
+pub fn respond(context: &Context, agent: &str, event: &Fields<'_>) -> Result<String> {
+    let asker = asker(&context.catalog, agent, event);
+    let agent = context.catalog.agent(agent)?.clone();
     if agent.hooks.as_ref().context("that agent has no hooks")?.protocol != asker.protocol {
         return Ok(asker.answer(Decision::Pass));
     }
     let project = event.text("cwd").or_else(|| text_of(event.list("workspace_roots").first()?));
     let project =
-        project.map_or(engine.host.working_folder.clone(), |path| windows::from_editor(&path).into());
-    let mut judge = Judge { engine, agent: &agent, protocol: asker.protocol, project, event };
+        project.map_or(context.host.working_folder.clone(), |path| windows::from_editor(&path).into());
+    let mut judge = Judge {
+        context,
+        live: LiveMasker::new(context)?,
+        agent: &agent,
+        protocol: asker.protocol,
+        project,
+        event,
+    };
     Ok(asker.answer(judge.decide(asker.event.context("the event is of an unknown kind")?)?))
 }
 
 struct Judge<'a> {
-    engine: &'a mut Engine,
+    context: &'a Context,
+    live: LiveMasker<'a>,
     agent: &'a Agent,
     protocol: Protocol,
     project: PathBuf,
@@ -99,13 +112,13 @@ struct Judge<'a> {
 impl Judge<'_> {
     fn decide(&mut self, kind: HookEvent) -> Result<Decision> {
         if !matches!(kind, HookEvent::BeforeTool | HookEvent::End) {
-            self.engine.learn_project(&self.project);
+            self.live.learn_project(&self.project);
         }
         match kind {
             HookEvent::Prompt => Ok(self.prompt()),
             HookEvent::BeforeRead => Ok(self.file()),
             HookEvent::BeforeTool
-                if guard::writes_marker(&self.engine.detector, &self.project, self.event) =>
+                if guard::writes_marker(&self.context.detector, &self.project, self.event) =>
             {
                 Ok(Decision::DenyTool { reason: MARKER_DENIED.to_owned() })
             }
@@ -122,8 +135,8 @@ impl Judge<'_> {
 
     /// The text with markers, and what its first secret is. `None` if it has none.
     fn with_markers(&mut self, text: &[u8], syntax: Syntax) -> Option<(String, Text)> {
-        let replaced = self.engine.replace(text, syntax, 0..text.len());
-        let kind = self.engine.detector.rules()[replaced.first_rule?].title.clone();
+        let replaced = self.live.replace(text, syntax, 0..text.len());
+        let kind = self.context.detector.rules()[replaced.first_rule?].title.clone();
         Some((replaced.bytes.to_str_lossy().into_owned(), kind))
     }
 
@@ -135,7 +148,7 @@ impl Judge<'_> {
     fn place(&self, path: &str) -> PathBuf {
         let path = windows::from_editor(path);
         path.strip_prefix("~/")
-            .map_or_else(|| self.project.join(&path), |rest| self.engine.host.home.join(rest))
+            .map_or_else(|| self.project.join(&path), |rest| self.context.host.home.join(rest))
     }
 
     fn tail(&self) -> Option<Tail> {
@@ -146,7 +159,7 @@ impl Judge<'_> {
 
     fn prompt(&mut self) -> Decision {
         let prompt = self.event.text("prompt").unwrap_or_default();
-        let may_override = !self.engine.config.policy.ignores_override;
+        let may_override = !self.context.config.policy.ignores_override;
         if may_override && prompt.contains(OVERRIDE) {
             return Decision::Pass;
         }
@@ -156,7 +169,7 @@ impl Judge<'_> {
             (
                 format!(
                     "it mentions {}, which holds a secret ({kind}). Ask the agent to read that file",
-                    self.engine.masker.name(&path)
+                    self.live.masker.name(&path)
                 ),
                 prompt,
             )
@@ -188,7 +201,7 @@ impl Judge<'_> {
         paths.into_iter().find_map(|path| {
             let (file, mut bytes) = (self.place(&path), Vec::new());
             container::open(&file).ok()?.take(MAX_MENTIONED).read_to_end(&mut bytes).ok()?;
-            self.engine.learn_project(file.parent()?);
+            self.live.learn_project(file.parent()?);
             let text = encoding_rs::UTF_8.decode(&bytes).0;
             Some((path, self.with_markers(text.as_bytes(), Syntax::Text)?.1))
         })
@@ -211,7 +224,7 @@ impl Judge<'_> {
                 self.unmasked(Some(text_of(output).unwrap_or(output.to_owned())), Passed::ToModel)?;
             // Cursor shows the user nothing of this hook's answer.
             if let Decision::Notice(message) = &decision {
-                self.engine.host.notify(message);
+                self.context.host.notify(message);
             }
             return Ok(decision);
         }
@@ -231,19 +244,15 @@ impl Judge<'_> {
         else {
             return Ok(Decision::Pass);
         };
-        let (keys, noted) =
-            self.engine.note_passed(output.into_bytes(), &self.agent.id, &self.project, passed)?;
-        let keys: Vec<String> = keys
-            .iter()
-            .map(|leak| format!("{} {}", leak.name.as_deref().unwrap_or(&leak.title), leak.id))
-            .collect();
+        let PassedSecrets { keys, are_noted } =
+            passed::note_passed(self.context, output.into_bytes(), &self.agent.id, &self.project, passed)?;
         let fate = match passed {
             Passed::ToModel => "it has gone to the model. Revoke",
             Passed::IntoConversation => {
                 "it goes to the model if this conversation goes on. If it does, revoke"
             }
         };
-        let later = if noted.is_ok() {
+        let later = if are_noted {
             "`agentlogs audit` lists them."
         } else {
             "They could not be noted in the record."
@@ -276,12 +285,12 @@ impl Judge<'_> {
         // Subagents and spilled output are in a folder of the transcript's name.
         let own = transcript.into_iter().flat_map(|path| [path.with_extension(""), path]);
         let shared = self.agent.hooks.iter().flat_map(|hooks| &hooks.shared);
-        let ending = Ending {
+        let ending = EndedConversation {
             agent: self.agent.id.to_string(),
-            own: own.filter(|path| path.exists()).collect(),
-            shared: shared.flat_map(|template| self.engine.host.find(template)).collect(),
+            own_files: own.filter(|path| path.exists()).collect(),
+            shared_files: shared.flat_map(|template| self.context.host.find(template)).collect(),
         };
-        Ok(match self.engine.redact_conversation(ending)? {
+        Ok(match redact_conversation(self.context, ending)? {
             0 => Decision::Pass,
             left => Decision::Notice(format!(
                 "{} of secrets stayed in this conversation: see `agentlogs redact`",

@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::{
-    Class, Confidence, Label, Masked, Position, Severity, Spread, Standing, Status, Suppressor, Text, ValueId,
+    Class, Confidence, Disposition, Label, Masked, Origin, Position, Severity, Spread, Standing, Status, Text,
 };
 
 /// One copy of a leaked value.
@@ -42,11 +42,48 @@ pub struct Removed {
     /// The files in which it was the value, and is no longer.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub replaced_in: Vec<Masked>,
+    #[serde(flatten)]
+    pub source: Source<Masked>,
+}
+
+/// How a secret got into the logs, as the record keeps it once the copies are gone.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Source<T = Text> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool: Option<T>,
+    /// The name of the program that the tool ran, without its arguments.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub program: Option<T>,
+    /// The file that the tool read or wrote.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<T>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conversation: Option<T>,
+}
+
+impl<T> Default for Source<T> {
+    fn default() -> Self {
+        Self { origin: None, tool: None, program: None, file: None, conversation: None }
+    }
+}
+
+impl Source {
+    pub fn map<T>(&self, convert: impl Fn(&Text) -> T) -> Source<T> {
+        Source {
+            origin: self.origin,
+            tool: self.tool.as_ref().map(&convert),
+            program: self.program.as_ref().map(&convert),
+            file: self.file.as_ref().map(&convert),
+            conversation: self.conversation.as_ref().map(&convert),
+        }
+    }
 }
 
 /// What it would take to remove every copy.
 #[derive(Clone, Default)]
-pub struct Removal {
+pub struct Remedy {
     pub is_in_history: bool,
     pub is_in_snapshots: bool,
     /// Its bare copies go only if it is named.
@@ -70,12 +107,9 @@ pub struct Leak {
     /// The user has asked for this very value.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub asked: bool,
-    /// Only of a value that is beyond guessing.
+    /// The id of its entry in the record, which is also the one that a hook has printed.
     #[serde(skip)]
-    pub sha256: Option<[u8; 32]>,
-    /// `None` for a removed secret that the scan has not met.
-    #[serde(skip)]
-    pub value_id: Option<ValueId>,
+    pub record_id: Option<String>,
     pub rule: Text,
     pub title: Text,
     pub class: Class,
@@ -97,7 +131,7 @@ pub struct Leak {
     pub copies: u64,
     pub files: usize,
     pub agents: Vec<Text>,
-    /// That of its entry comes first.
+    /// The project in which the secret first leaked is listed first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub projects: Vec<Masked>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -115,15 +149,12 @@ pub struct Leak {
     /// Whether some copy is in what was sent to a model, if that can be told.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sent: Option<bool>,
-    /// The user has revoked it. It no longer fails a run, and is still redacted.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub rotated: bool,
-    /// The user has said so, although it may have turned out to be in use or live since.
+    /// A report says only whether it is rotated. Its `standing` says the rest, and an allowed leak is not listed.
+    #[serde(rename = "rotated", skip_serializing_if = "is_not_rotated", serialize_with = "as_true")]
+    pub disposition: Disposition,
+    /// The user has said that it is rotated, although it may have turned out to be in use or live since.
     #[serde(skip)]
     pub is_marked_rotated: bool,
-    /// Where somebody has said that it is no secret.
-    #[serde(skip)]
-    pub allowed_by: Option<Suppressor>,
     /// The value is also an ordinary name, so only the copies that give it as a secret are counted.
     #[serde(skip)]
     pub is_name: bool,
@@ -136,10 +167,18 @@ pub struct Leak {
     #[serde(skip)]
     pub spread: Spread,
     #[serde(skip)]
-    pub removal: Removal,
+    pub remedy: Remedy,
     #[serde(flatten)]
     pub removed: Option<Removed>,
     pub occurrences: Vec<Occurrence>,
+}
+
+fn is_not_rotated(disposition: &Disposition) -> bool {
+    *disposition != Disposition::Rotated
+}
+
+fn as_true<S: Serializer>(_: &Disposition, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_bool(true)
 }
 
 impl Leak {
@@ -154,17 +193,18 @@ impl Leak {
         [&self.id].into_iter().chain(&self.fingerprint).chain(of_copies).map(String::as_str)
     }
 
-    /// Those, and the one that version 0.1.0 would have shown.
-    pub fn ids_ever(&self) -> Vec<&str> {
-        self.ids().chain(self.former_ids.first().map(String::as_str)).collect()
-    }
-
-    pub fn has_id(&self, id: &str) -> bool {
-        self.ids_ever().iter().any(|own| own.eq_ignore_ascii_case(id))
+    /// Those, the one in the record, and the one that version 0.1.0 would have shown.
+    pub fn all_ids(&self) -> Vec<&str> {
+        let others = self.record_id.iter().chain(self.former_ids.first());
+        self.ids().chain(others.map(String::as_str)).collect()
     }
 
     pub fn is_allowed(&self) -> bool {
-        self.allowed_by.is_some()
+        matches!(self.disposition, Disposition::Allowed(_))
+    }
+
+    pub fn is_rotated(&self) -> bool {
+        self.disposition == Disposition::Rotated
     }
 
     /// Whether it can fail a run.
@@ -182,7 +222,7 @@ impl Leak {
 
     /// It opens nothing any more. It is still redacted.
     pub fn is_dead(&self) -> bool {
-        self.rotated || self.is_expired() || self.has_status(Status::Dead)
+        matches!(self.disposition, Disposition::Rotated | Disposition::Dead | Disposition::Expired)
     }
 
     /// It was removed, and no copy is left in the logs.

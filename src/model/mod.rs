@@ -3,6 +3,7 @@
 //! All of it is owned data that does nothing. Two types keep secrets in: a [`Secret`] cannot be printed, and
 //! whatever a [`Report`] says about the user's files is [`Masked`].
 
+mod coverage;
 mod diagnostic;
 mod grades;
 mod ids;
@@ -17,18 +18,21 @@ mod verification;
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+pub use coverage::{Conclusion, Coverage, Limit};
 pub use diagnostic::{Diagnostic, DiagnosticKind, Remark};
 pub use grades::{Check, Class, Confidence, FailOn, Origin, Severity};
 pub use ids::{FileId, RuleId, StoreId, ValueId, short_id};
-pub use leak::{Leak, Occurrence, Removal, Removed};
+pub use leak::{Leak, Occurrence, Remedy, Removed, Source};
 pub use place::{Label, Position};
-pub use plan::{Doubted, FileChange, LeftCopies, LeftInFile, OutcomeSummary, PlanSummary, PlannedFile};
+pub use plan::{
+    Doubted, FileChange, Intent, LeftCopies, LeftInFile, OutcomeSummary, PlanSummary, PlannedFile,
+};
 pub use report::{
     ConversationListing, Exposure, Filters, Report, Run, RunOptions, StoreListing, StoreSummary, Suppressed,
     Suppressor,
 };
 pub use secret::{FindsSecrets, Masked, Secret, TextKind};
-pub use standing::{Expiry, Spread, Standing, Status};
+pub use standing::{Disposition, Expiry, Spread, Standing, Status};
 pub use verification::{CheckPlan, KeyName, NotTried, PlannedCheck};
 
 /// A string that many findings share, such as a path or an agent's id.
@@ -50,4 +54,9 @@ pub fn counted(count: impl fmt::Display, noun: &str) -> String {
 /// A worker that panicked has already failed the run, so its lock is as good as any.
 pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The time to the second, as reports and the record give it.
+pub fn now() -> jiff::Timestamp {
+    jiff::Timestamp::from_second(jiff::Timestamp::now().as_second()).unwrap_or_default()
 }

@@ -4,7 +4,14 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::{Leak, Masked, Remark, Text};
+use super::{Conclusion, Coverage, Leak, Masked, Remark, Text};
+
+/// Whether a command is only to show its plan, or to carry it out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Intent {
+    OnlyLook,
+    Apply,
+}
 
 #[derive(Serialize)]
 pub struct PlanSummary {
@@ -12,8 +19,8 @@ pub struct PlanSummary {
     pub doubted: Vec<Doubted>,
     pub files: Vec<PlannedFile>,
     pub left: Vec<LeftCopies>,
-    pub unread: Vec<Remark>,
-    pub notes: Vec<Remark>,
+    #[serde(flatten)]
+    pub coverage: Coverage,
     pub narrowed_by: Vec<Remark>,
     /// Who else has a copy that redaction cannot reach.
     pub elsewhere: BTreeSet<Text>,
@@ -70,9 +77,22 @@ pub struct OutcomeSummary {
     pub unproved: Vec<Remark>,
     /// Both the scan and the proof read everything.
     pub is_complete: bool,
+    #[serde(skip)]
+    pub coverage: Coverage,
+}
+
+impl PlanSummary {
+    /// How a run ends that writes nothing.
+    pub fn conclusion(&self) -> Conclusion {
+        self.coverage.conclude(!self.leaks.is_empty())
+    }
 }
 
 impl OutcomeSummary {
+    pub fn conclusion(&self) -> Conclusion {
+        self.coverage.conclude(!self.left.is_empty())
+    }
+
     pub fn copies_left(&self) -> u64 {
         self.left.iter().flat_map(|left| &left.files).map(|file| file.copies).sum()
     }

@@ -4,7 +4,7 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Check, FailOn, Leak, Masked, Remark, Severity, Spread, Text};
+use super::{Check, Conclusion, Coverage, FailOn, Leak, Masked, Remark, Severity, Spread, Text, short_id};
 
 #[derive(Serialize)]
 pub struct Report {
@@ -16,8 +16,8 @@ pub struct Report {
     pub removed: Option<Vec<Leak>>,
     pub exposures: Vec<Exposure>,
     pub stores: Vec<StoreSummary>,
-    pub unread: Vec<Remark>,
-    pub notes: Vec<Remark>,
+    #[serde(flatten)]
+    pub coverage: Coverage,
     pub suppressed: usize,
     pub suppressed_findings: Vec<Suppressed>,
 }
@@ -93,6 +93,9 @@ pub struct Filters {
 #[derive(Debug, Clone, Serialize)]
 pub struct Exposure {
     pub id: String,
+    /// What an earlier release would have called it, from this working folder.
+    #[serde(skip)]
+    pub former_id: String,
     pub check: Check,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub provider: Option<Text>,
@@ -154,9 +157,30 @@ pub struct ConversationListing {
     pub path: Masked,
 }
 
+impl Exposure {
+    /// Its id, if its store goes by this path.
+    pub fn id_at(&self, place: &Masked) -> String {
+        let names = [
+            &self.check.to_string(),
+            self.provider.as_deref().unwrap_or_default(),
+            self.agent.as_deref().unwrap_or_default(),
+            &place.replace('\\', "/"),
+        ];
+        short_id(&names.map(str::as_bytes))
+    }
+
+    pub fn all_ids(&self) -> Vec<&str> {
+        vec![&self.id, &self.former_id]
+    }
+}
+
 impl Report {
+    pub fn conclusion(&self) -> Conclusion {
+        self.coverage.conclude(self.fails())
+    }
+
     /// Whether something in it reaches the level at which the run fails.
-    pub fn fails(&self) -> bool {
+    fn fails(&self) -> bool {
         let leaks = self.leaks.iter().filter(|leak| leak.counts()).map(|leak| leak.severity);
         let worst = leaks.chain(self.exposures.iter().map(|exposure| exposure.severity)).max();
         worst.is_some_and(|worst| self.run.options.fail_on.is_reached_by(worst))

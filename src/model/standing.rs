@@ -3,7 +3,20 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Masked, Text};
+use super::{Masked, Suppressor, Text};
+
+/// Where a value stands with the user and with its issuer. Only an open one can fail a run, and only an allowed one is kept.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Disposition {
+    Open,
+    /// Somebody has said that it is no secret.
+    Allowed(Suppressor),
+    /// The user has revoked it.
+    Rotated,
+    /// Its issuer has refused it.
+    Dead,
+    Expired,
+}
 
 /// When a credential ends at the latest, and how we know.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -47,11 +60,13 @@ impl Standing {
         Self { status, status_reason, checked: None, expires: None, owner: None, scopes: None, expiry: None }
     }
 
-    pub fn now(expiry: Expiry) -> Self {
+    /// What its end alone says of a credential at the time `now`.
+    pub fn of(expiry: Expiry, now: Timestamp) -> Self {
         let (end, basis) = (expiry.at.strftime("%Y-%m-%d %H:%M UTC"), &expiry.basis);
-        let standing = match expiry.at < Timestamp::now() {
-            true => Self::new(Status::Expired, format!("it expired by {end}: {basis}")),
-            false => Self::new(Status::Unknown, format!("it may work until {end}: {basis}")),
+        let standing = if expiry.at < now {
+            Self::new(Status::Expired, format!("it expired by {end}: {basis}"))
+        } else {
+            Self::new(Status::Unknown, format!("it may work until {end}: {basis}"))
         };
         Self { expires: Some(expiry.at), expiry: Some(expiry), ..standing }
     }

@@ -5,8 +5,9 @@ use std::io::{self, BufRead};
 
 use anyhow::Result;
 
-use super::remaining::Removal;
-use super::{Redaction, thinking};
+use super::cause::Removal;
+use super::permit::Redaction;
+use super::thinking;
 use crate::container::{Block, Edit, Editor, Place};
 use crate::decode::Layers;
 use crate::detect::masker::{is_key, union};

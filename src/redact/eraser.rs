@@ -9,7 +9,7 @@ use crate::decode::Layers;
 use crate::detect::{Claim, Detector, Marker, Rule};
 use crate::model::{Class, FileId, RuleId, Secret, ValueId};
 use crate::scan::{Hit, KnownValues, Scan, Whose};
-use crate::triage::AllowList;
+use crate::triage::AllowedValues;
 
 pub struct Eraser {
     detector: Arc<Detector>,
@@ -22,7 +22,7 @@ pub struct Eraser {
     by_rule: FxHashMap<Secret, ValueId>,
     rule_files: FxHashSet<FileId>,
     /// Set if personal data that is in no list goes too, unless this allows it.
-    unlisted: Option<AllowList>,
+    unlisted: Option<AllowedValues>,
 }
 
 impl Eraser {
@@ -42,8 +42,8 @@ impl Eraser {
     }
 
     /// Also removes the personal data that there was too much of to list.
-    pub fn reach_unlisted(&mut self, allow_list: &AllowList) {
-        self.unlisted = self.scan.has_unlisted_pii.then(|| allow_list.clone());
+    pub fn reach_unlisted(&mut self, allowed: &AllowedValues) {
+        self.unlisted = self.scan.has_unlisted_pii.then(|| allowed.clone());
     }
 
     pub fn reaches_unlisted(&self) -> bool {

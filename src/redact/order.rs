@@ -18,7 +18,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::remaining::{Group, Remaining, Removal};
+use super::cause::{Cause, Left, Removal};
+use super::remaining::{Group, Remaining};
 use crate::container::Revealing;
 use crate::model::{FileId, ValueId};
 
@@ -156,6 +157,46 @@ impl Order {
     }
 }
 
+impl Remaining {
+    /// Removes what `round` would if every write succeeded. Returns how many copies each file loses.
+    pub fn assume_written(&mut self, round: &Round) -> BTreeMap<FileId, u64> {
+        let mut lost: BTreeMap<FileId, u64> = round.files.keys().map(|&file| (file, 0)).collect();
+        let repeats = self.mere_repeats();
+        for (group, copies) in self.0.iter_mut().filter(|(group, _)| group.can_go()) {
+            let Some(write) = round.files.get(&group.file) else { continue };
+            let has_witness = group.is_given
+                && group.removal == Removal::Overwrite
+                && group.whose.value().is_some_and(|value| write.witnesses.contains(&value));
+            let kept = u64::from(has_witness);
+            if !repeats.contains(group) {
+                *lost.entry(group.file).or_default() += *copies - kept;
+            }
+            *copies = kept;
+        }
+        self.0.retain(|_, copies| *copies > 0);
+        lost
+    }
+
+    /// Says of each copy why it is still there, when no more is to be written.
+    pub fn left(&self, witnesses: &BTreeMap<ValueId, Witness>) -> Left {
+        let pinned_files: BTreeSet<FileId> =
+            witnesses.values().filter(|witness| witness.goes_with_file).map(|witness| witness.file).collect();
+        let repeats = self.mere_repeats();
+        let mut left = Left::new();
+        for (group, copies) in self.0.iter().filter(|(group, _)| !repeats.contains(group)) {
+            let witness = group.whose.value().and_then(|value| witnesses.get(&value));
+            let cause = match &group.removal {
+                Removal::Never(cause) => cause.clone(),
+                _ if pinned_files.contains(&group.file) => Cause::Witness,
+                _ if witness.is_some_and(|witness| witness.file == group.file) => Cause::Witness,
+                _ => Cause::Returned,
+            };
+            *left.entry((group.file, cause)).or_default() += copies;
+        }
+        left
+    }
+}
+
 /// The given copy that is cheapest to remove on its own. `None` if there is none, or if one stays anyway.
 fn best_witness(groups: &[&Group]) -> Option<Witness> {
     let given = groups.iter().filter(|group| group.is_given);
@@ -170,7 +211,6 @@ fn best_witness(groups: &[&Group]) -> Option<Witness> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::redact::Cause;
     use crate::scan::Whose;
 
     const LOG: usize = 0;

@@ -3,14 +3,15 @@
 
 use std::path::Path;
 
-use super::terminal::{clipped, day, route, size, within_file};
+use super::terminal::{clipped, day, route, route_of, size, within_file};
 use crate::host::Host;
-use crate::model::{Class, Confidence, Leak, Masked, Report, Standing, Status, counted};
+use crate::model::{Class, Confidence, Leak, Limit, Masked, Report, Source, Standing, Status, counted};
 
 /// A longer list is cut, unless everything is to be listed.
 const MAX_NAMED: usize = 4;
 
 /// What a report cannot know about the command that asked for it.
+#[derive(Clone)]
 pub struct Layout {
     /// List everything, however long that gets.
     pub all: bool,
@@ -20,6 +21,8 @@ pub struct Layout {
     pub setup: Masked,
     /// What to say if there was nothing to read.
     pub searched: Masked,
+    /// Whole values were asked for in a file, and this is for the screen.
+    pub hides_values: bool,
     /// The text came through standard input, and so cannot be redacted where it is.
     pub is_piped: bool,
     /// A PATH that looks like a project, as a word of a command.
@@ -67,7 +70,7 @@ impl<'a> Overview<'a> {
         };
         match self.secrets.iter().map(|leak| leak.copies).sum::<u64>() {
             0 if self.files_read() == 0 => self.layout.searched.to_string(),
-            0 if report.unread.is_empty() => format!("{none} ({read})"),
+            0 if report.coverage.is_complete() => format!("{none} ({read})"),
             0 => format!("{none} in what could be read ({read})"),
             copies => format!(
                 "{}, {} ({read})",
@@ -116,28 +119,8 @@ impl<'a> Overview<'a> {
 
     /// Each way in which the command looked at less than it could have.
     pub fn limits(&self) -> Vec<String> {
-        let options = &self.report.run.options;
-        let mut limits = Vec::new();
-        if let Some(filters) = &options.filters {
-            let mut kept = Vec::new();
-            kept.extend(filters.rules.iter().map(|id| format!("--rule {id}")));
-            kept.extend(filters.projects.iter().map(|path| format!("--project {}", self.host.shorten(path))));
-            kept.extend(filters.min_severity.map(|least| format!("--min-severity {least}")));
-            kept.extend(filters.in_use.then(|| "--in-use".to_owned()));
-            limits
-                .push(format!("Filtered by {}: other leaks are neither listed nor judged.", kept.join(" ")));
-        }
-        limits.extend(
-            (!options.agents.is_empty())
-                .then(|| format!("Only the logs of {} were read.", options.agents.join(", "))),
-        );
-        limits
-            .extend(options.since.map(|since| format!("Only files changed since {} were read.", day(since))));
-        limits.extend(
-            options.transcripts_only.then(|| "Only files recognised as transcripts were read.".to_owned()),
-        );
-        limits.extend((!options.pii).then(|| "Personal data was not looked for.".to_owned()));
-        limits.extend(options.baseline.then(|| "What the baseline lists is left out.".to_owned()));
+        let mut limits: Vec<String> =
+            self.report.coverage.limits.iter().filter_map(Limit::sentence).collect();
         let policy = self.report.run.policy.as_ref();
         limits
             .extend(policy.map(|path| format!("This machine's policy applies: {}", self.host.shorten(path))));
@@ -150,7 +133,7 @@ pub fn status(leak: &Leak) -> String {
     let status = match leak.sources.len() {
         _ if leak.has_status(Status::Live) => "live",
         _ if leak.has_status(Status::Dead) => "dead",
-        _ if leak.rotated => "rotated",
+        _ if leak.is_rotated() => "rotated",
         _ if leak.is_expired() => "expired",
         _ if leak.confidence == Confidence::Low => "doubtful",
         _ if leak.class == Class::Pii => "personal",
@@ -211,17 +194,7 @@ pub fn details(leak: &Leak, host: &Host, all: bool) -> Vec<(&'static str, String
         ));
     }
     lines.extend(copies(leak));
-    match leak.entry() {
-        Some(entry) => {
-            let place = match &entry.label.project {
-                Some(project) if !leak.agents.is_empty() => format!("in {}", host.shorten(project)),
-                _ => format!("at {}{}", host.shorten(&entry.path), within_file(&entry.position)),
-            };
-            lines.push(("from", format!("{}, {place}", route(entry))));
-        }
-        None if !leak.projects.is_empty() => lines.push(("from", listed(&leak.projects))),
-        None => {}
-    }
+    lines.extend(ways_in(leak, host, listed(&leak.projects)));
     lines.extend(
         (leak.sent == Some(false)).then(|| ("sent", "no: no copy is in what goes to a model".to_owned())),
     );
@@ -229,6 +202,37 @@ pub fn details(leak: &Leak, host: &Host, all: bool) -> Vec<(&'static str, String
     lines.extend(
         leak.revoke.as_ref().filter(|_| !leak.is_dead()).map(|revoke| ("revoke", revoke.to_string())),
     );
+    lines
+}
+
+/// How the secret got into the logs. The copies that are still there may not include the first, and then the record says.
+fn ways_in(leak: &Leak, host: &Host, projects: String) -> Vec<(&'static str, String)> {
+    let mut lines = Vec::new();
+    if let Some(Source { origin: Some(origin), tool, program, file, conversation }) =
+        leak.removed.as_ref().map(|removed| &removed.source)
+    {
+        let subject = program.as_deref().map(str::to_owned).or(file.as_ref().map(|path| host.shorten(path)));
+        let way = route_of(*origin, tool.as_deref(), subject.as_deref());
+        let place = if leak.entry().is_some() || projects.is_empty() {
+            String::new()
+        } else {
+            format!(", in {projects}")
+        };
+        let conversation =
+            conversation.as_ref().map(|id| format!(" (conversation {id})")).unwrap_or_default();
+        lines.push(("from", format!("{way}{place}{conversation}")));
+    }
+    match leak.entry() {
+        Some(entry) => {
+            let place = match &entry.label.project {
+                Some(project) if !leak.agents.is_empty() => format!("in {}", host.shorten(project)),
+                _ => format!("at {}{}", host.shorten(&entry.path), within_file(&entry.position)),
+            };
+            lines.push((if lines.is_empty() { "from" } else { "now" }, format!("{}, {place}", route(entry))));
+        }
+        None if lines.is_empty() && !projects.is_empty() => lines.push(("from", projects)),
+        None => {}
+    }
     lines
 }
 

@@ -9,13 +9,13 @@ use serde_json::{Value, json};
 use super::facts::Overview;
 
 /// What every line of one run starts with.
-pub struct Origin<'a> {
+pub struct LineStart<'a> {
     pub host: &'a str,
     pub user: &'a str,
     pub time: Timestamp,
 }
 
-impl Origin<'_> {
+impl LineStart<'_> {
     /// The fields of `item`, less its occurrences. A list becomes one text, with `; ` between its items.
     pub fn line(&self, kind: &str, item: &impl Serialize) -> String {
         let mut line = json!({"type": kind, "host": self.host, "user": self.user, "time": self.time});
@@ -35,36 +35,27 @@ impl Origin<'_> {
 /// The summary comes last and counts the lines, so that a reader can tell a whole run from one that was cut short.
 pub fn write(sink: &mut dyn Write, overview: &Overview<'_>) -> io::Result<()> {
     let (report, run) = (overview.report, &overview.report.run);
-    let origin = Origin { host: &run.host, user: &run.user, time: run.time };
+    let origin = LineStart { host: &run.host, user: &run.user, time: run.time };
     let leaks = report.leaks.iter().map(|leak| origin.line("leak", leak));
     let removed = report.removed.iter().flatten().map(|leak| origin.line("removed", leak));
     let exposures = report.exposures.iter().map(|exposure| origin.line("exposure", exposure));
-    let unread = report.unread.iter().map(|remark| origin.line("unread", remark));
+    let unread = report.coverage.unread.iter().map(|remark| origin.line("unread", remark));
     let mut lines = 1;
     for line in leaks.chain(removed).chain(exposures).chain(unread) {
         sink.write_all(line.as_bytes())?;
         lines += 1;
     }
-    let options = &run.options;
-    let is_partial = !options.paths.is_empty()
-        || !options.agents.is_empty()
-        || options.since.is_some()
-        || options.filters.is_some();
-    let result = match (report.fails(), report.unread.is_empty()) {
-        (true, _) => "found",
-        (false, false) => "incomplete",
-        (false, true) => "clean",
-    };
+    let is_partial = report.coverage.is_narrowed() || run.options.filters.is_some();
     let summary = json!({
         "schema": report.schema,
         "version": run.version,
-        "result": result,
+        "result": report.conclusion(),
         "lines": lines,
         "secrets": overview.secrets.len(),
         "to_revoke": overview.to_revoke.len(),
         "leaks": report.leaks.len(),
         "exposures": report.exposures.len(),
-        "unread": report.unread.len(),
+        "unread": report.coverage.unread.len(),
         "suppressed": report.suppressed,
         "files": overview.files_read(),
         "partial": is_partial,

@@ -40,7 +40,7 @@ impl Overview<'_> {
             steps.push(step("Mark those that you have revoked, by id or with --rule", Some(command)));
         }
         steps.extend(self.closing());
-        if !self.report.unread.is_empty() {
+        if !self.report.coverage.is_complete() {
             steps.push(step("Make what was not read readable, or accept it with a --baseline.", None));
         }
         steps
@@ -91,8 +91,8 @@ impl Overview<'_> {
         }
         let mut steps = Vec::new();
         let any = |test: fn(&Leak) -> bool| urgent.iter().any(|leak| test(leak));
-        if any(|leak| leak.removal.is_in_history || leak.removal.is_in_snapshots) {
-            let snapshots = if any(|leak| leak.removal.is_in_snapshots) { " --snapshots" } else { "" };
+        if any(|leak| leak.remedy.is_in_history || leak.remedy.is_in_snapshots) {
+            let snapshots = if any(|leak| leak.remedy.is_in_snapshots) { " --snapshots" } else { "" };
             let advice = match snapshots {
                 "" => "Remove the copies",
                 _ => "Remove the copies, also from undo snapshots, which then cannot be rewound to safely",
@@ -102,7 +102,7 @@ impl Overview<'_> {
         }
         let doubted: Vec<String> = urgent
             .iter()
-            .filter(|leak| leak.removal.is_doubted)
+            .filter(|leak| leak.remedy.is_doubted)
             .map(|leak| format!(" --leak {}", leak.id))
             .collect();
         if !doubted.is_empty() {
@@ -112,7 +112,7 @@ impl Overview<'_> {
             );
             steps.push(step("Look at the unusually common ones, and if they are secrets", Some(command)));
         }
-        let foreign: BTreeSet<&Masked> = urgent.iter().flat_map(|leak| &leak.removal.foreign_files).collect();
+        let foreign: BTreeSet<&Masked> = urgent.iter().flat_map(|leak| &leak.remedy.foreign_files).collect();
         if !foreign.is_empty() {
             let files: Vec<String> =
                 foreign.iter().take(MAX_ARGUMENTS).map(|path| shell_word(Path::new(&***path))).collect();
@@ -126,7 +126,7 @@ impl Overview<'_> {
                 Some(format!("agentlogs redact --apply{} {}", self.layout.setup, files.join(" "))),
             ));
         }
-        if any(|leak| leak.removal.is_stuck) {
+        if any(|leak| leak.remedy.is_stuck) {
             let advice =
                 "Some copies cannot be rewritten. Delete their files, or once the secret is revoked, say so";
             steps.push(step(advice, Some(format!("agentlogs allow --rotated ID...{scope}"))));

@@ -26,7 +26,10 @@ impl PlanPage<'_> {
         let mut page = Page::new(self.host);
         let copies = counted(plan.files.iter().map(|file| file.copies).sum::<u64>(), "copy");
         match plan.leaks.len() {
-            0 => page.heading("Nothing to redact"),
+            0 if plan.coverage.is_complete() && !plan.coverage.is_narrowed() => {
+                page.heading("Nothing to redact")
+            }
+            0 => page.heading(inert(&format!("Nothing to redact in {}", plan.coverage.extent()))),
             values => page.heading(format_args!(
                 "Plan: remove {copies} of {} from {}",
                 counted(values, "value"),
@@ -44,9 +47,9 @@ impl PlanPage<'_> {
         self.files(&mut page, plan);
         doubts(&mut page, plan);
         self.left(&mut page, "Will be left", &plan.left);
-        paths(&mut page, "Not read, so not known to be clean", &plan.unread, self.limit(5));
+        paths(&mut page, "Not read, so not known to be clean", &plan.coverage.unread, self.limit(5));
         paths(&mut page, "Narrowed by", &plan.narrowed_by, usize::MAX);
-        paths(&mut page, "Notes", &plan.notes, self.limit(3));
+        paths(&mut page, "Notes", &plan.coverage.notes, self.limit(3));
         if !plan.leaks.is_empty() {
             self.cautions(&mut page, plan);
         }
@@ -102,10 +105,10 @@ impl PlanPage<'_> {
         let written = counted(outcome.files_written, "file");
         page.text.push('\n');
         page.line(match outcome.copies_left() {
-            0 if outcome.is_complete => {
-                format!("Redacted {written}. A new scan of every store finds no copy left.")
-            }
-            0 => format!("Redacted {written}. No copy is left in what could be read."),
+            0 => format!(
+                "Redacted {written}. A new scan of {} finds no copy left.",
+                inert(&outcome.coverage.extent())
+            ),
             left => format!("Redacted {written}, but a new scan still finds {}.", counted(left, "copy")),
         });
         self.left(&mut page, "Left", &outcome.left);

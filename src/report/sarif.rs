@@ -42,10 +42,12 @@ pub fn render(report: &Report, checkout: &Path) -> Value {
         let location = log.location(&item.path, None);
         json!({"level": level, "message": {"text": plain(&item.reason)}, "locations": [location]})
     };
-    let unread = report.unread.iter().map(|item| notify("warning", item));
-    let mut notifications: Vec<Value> =
-        unread.chain(report.notes.iter().map(|item| notify("note", item))).take(MAX_NOTIFICATIONS).collect();
-    let unsaid = report.unread.len() + report.notes.len() - notifications.len();
+    let unread = report.coverage.unread.iter().map(|item| notify("warning", item));
+    let mut notifications: Vec<Value> = unread
+        .chain(report.coverage.notes.iter().map(|item| notify("note", item)))
+        .take(MAX_NOTIFICATIONS)
+        .collect();
+    let unsaid = report.coverage.unread.len() + report.coverage.notes.len() - notifications.len();
     if log.left_out + unsaid > 0 {
         let text = format!(
             "{} and {} were left out to stay within upload limits. The JSON report has all of them.",

@@ -21,10 +21,10 @@ pub fn render(overview: &Overview<'_>) -> String {
     for limit in overview.limits() {
         page.line(inert(&limit));
     }
-    if !report.unread.is_empty() {
+    if !report.coverage.unread.is_empty() {
         page.line(format_args!(
             "{} could not be read: the text report lists them.",
-            counted(report.unread.len(), "item")
+            counted(report.coverage.unread.len(), "item")
         ));
     }
     page.text

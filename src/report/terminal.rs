@@ -6,12 +6,14 @@ use jiff::Timestamp;
 use owo_colors::{OwoColorize, Style};
 
 use crate::host::Host;
-use crate::model::{Leak, Masked, Occurrence, Position, Severity};
+use crate::model::{Leak, Masked, Occurrence, Origin, Position, Severity};
 
 /// Lines of text for a person. Colour is always written, and stripped on the way out where it is not wanted.
 pub struct Page<'a> {
     pub host: &'a Host,
     pub text: String,
+    /// A leak's value is left out even if it has been revealed.
+    pub hides_values: bool,
 }
 
 /// Text that can do nothing to a terminal or to a CI runner's log parser.
@@ -56,7 +58,7 @@ pub fn badge(severity: Severity) -> String {
 
 impl<'a> Page<'a> {
     pub fn new(host: &'a Host) -> Self {
-        Self { host, text: String::new() }
+        Self { host, text: String::new(), hides_values: false }
     }
 
     pub fn line(&mut self, line: impl std::fmt::Display) {
@@ -119,14 +121,17 @@ impl<'a> Page<'a> {
 }
 
 pub fn route(copy: &Occurrence) -> String {
-    let label = &copy.label;
-    match (&label.tool, &label.command) {
-        (Some(tool), Some(command)) => {
-            format!("{} ({tool} `{}`)", label.origin.in_words(), clipped(command, 48))
-        }
-        (None, Some(command)) => format!("{} (`{}`)", label.origin.in_words(), clipped(command, 48)),
-        (Some(tool), None) => format!("{} ({tool})", label.origin.in_words()),
-        (None, None) => label.origin.in_words().to_owned(),
+    route_of(copy.label.origin, copy.label.tool.as_deref(), copy.label.command.as_deref())
+}
+
+/// "tool output (Bash `cat .env`)".
+pub fn route_of(origin: Origin, tool: Option<&str>, command: Option<&str>) -> String {
+    let origin = origin.in_words();
+    match (tool, command) {
+        (Some(tool), Some(command)) => format!("{origin} ({tool} `{}`)", clipped(command, 48)),
+        (None, Some(command)) => format!("{origin} (`{}`)", clipped(command, 48)),
+        (Some(tool), None) => format!("{origin} ({tool})"),
+        (None, None) => origin.to_owned(),
     }
 }
 

@@ -20,7 +20,7 @@ const MAX_ROWS: usize = 18;
 
 pub fn render(overview: &Overview<'_>) -> String {
     let Overview { report, layout, .. } = *overview;
-    let mut page = Page::new(overview.host);
+    let mut page = Page { hides_values: layout.hides_values, ..Page::new(overview.host) };
     let limit = |usual: usize| if layout.all { usize::MAX } else { usual };
     page.heading(overview.headline());
     for line in overview.summary().into_iter().chain(overview.limits()) {
@@ -44,11 +44,13 @@ pub fn render(overview: &Overview<'_>) -> String {
             "Low confidence: these do not fail a run",
             others(|leak| leak.confidence == Confidence::Low && !leak.is_dead()),
         ),
-        ("Expired: these do not fail a run", others(|leak| leak.is_expired() && !leak.rotated)),
-        ("Dead: these do not fail a run", others(|leak| leak.has_status(Status::Dead) && !leak.rotated)),
-        ("Rotated, and still in the logs", others(|leak| leak.rotated)),
+        ("Expired: these do not fail a run", others(|leak| leak.is_expired() && !leak.is_rotated())),
+        ("Dead: these do not fail a run", others(|leak| leak.has_status(Status::Dead) && !leak.is_rotated())),
+        ("Rotated, and still in the logs", others(|leak| leak.is_rotated())),
     ] {
-        if (layout.all || leaks.iter().any(|leak| leak.value.is_some())) && !leaks.is_empty() {
+        if (layout.all || !layout.hides_values && leaks.iter().any(|leak| leak.value.is_some()))
+            && !leaks.is_empty()
+        {
             page.heading(title);
             for leak in leaks {
                 describe(&mut page, leak, layout.all);
@@ -58,9 +60,9 @@ pub fn render(overview: &Overview<'_>) -> String {
         }
     }
     exposures(&mut page, report, layout);
-    paths(&mut page, "Not read, so not known to be clean", &report.unread, limit(5));
+    paths(&mut page, "Not read, so not known to be clean", &report.coverage.unread, limit(5));
     paths(&mut page, "Narrowed by", &report.run.narrowed_by, usize::MAX);
-    paths(&mut page, "Notes", &report.notes, limit(3));
+    paths(&mut page, "Notes", &report.coverage.notes, limit(3));
     next_steps(&mut page, overview);
     page.text
 }
@@ -92,7 +94,9 @@ fn worst_first(page: &mut Page<'_>, secrets: &[&Leak], layout: &Layout) {
 pub fn describe(page: &mut Page<'_>, leak: &Leak, all: bool) {
     page.leak_title(leak);
     for (label, text) in facts::details(leak, page.host, all) {
-        page.detail(label, &text);
+        if label != "value" || !page.hides_values {
+            page.detail(label, &text);
+        }
     }
 }
 

@@ -8,12 +8,13 @@ use std::sync::Mutex;
 use log::Level;
 
 use super::candidates::Candidates;
+use super::credentials;
 use super::decode_hints::DecodeHints;
 use super::locate::{self, Locator};
+use super::request::ScanRequest;
 use super::scanner::{Scanner, Unreadable};
 use super::tally::Location;
 use super::value::Source;
-use super::{ScanOptions, credentials};
 use crate::catalog::{Inventory, Role, StoreFile};
 use crate::container::sqlite::TableKind;
 use crate::container::{Block, Place, Residue};
@@ -38,7 +39,7 @@ impl Scanner<'_> {
         &self,
         inventory: &Inventory,
         files: &[FileId],
-        options: &ScanOptions,
+        options: &ScanRequest,
         found: &mut Discovered,
         hints: &DecodeHints,
     ) -> Unreadable {
@@ -69,7 +70,7 @@ impl Scanner<'_> {
         file: &StoreFile,
         block: &Block<'_>,
         layers: &Layers,
-        options: &ScanOptions,
+        options: &ScanRequest,
     ) -> Vec<Located> {
         if let Place::Cell(row, column) = &block.place {
             // A full-text index cuts words up, which only makes wrong values.

@@ -4,12 +4,14 @@
 //! to be generated gets one. Any other is named after the record that holds a copy, and its place in that record.
 //! That survives what happens to logs: lines are dropped before it, and files are moved or compressed.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
-use super::{Location, Scan, Value};
+use super::result::Scan;
+use super::tally::Location;
+use super::value::Value;
 use crate::catalog::StoreFile;
 use crate::detect::Detector;
 use crate::detect::heuristics::appearance;
@@ -24,8 +26,6 @@ pub struct Ids {
     pub own: String,
     /// One for each listed copy. A value whose id is its hash needs none.
     pub of_copies: Vec<String>,
-    /// What version 0.1.0 may have called it, the likeliest first. They match in what users have stored, and are never shown.
-    pub former: Vec<String>,
 }
 
 /// Gives out the ids of places, so that no two values get the same one.
@@ -56,7 +56,6 @@ impl Scan {
             namer.id_of(id, detector.rule_of(&value.claim).class as u8, copy);
         }
 
-        let mut taken = HashSet::new();
         let mut all = BTreeMap::new();
         for (id, value) in self.leaked().filter(|(_, value)| is_wanted(value)) {
             let mut ids = Ids::default();
@@ -66,46 +65,14 @@ impl Scan {
                 let class = detector.rule_of(&value.claim).class as u8;
                 ids.own = value.copies().next().map(|copy| namer.id_of(id, class, copy)).unwrap_or_default();
                 ids.of_copies = value.tally.listed.iter().map(|copy| namer.id_of(id, class, copy)).collect();
-                ids.former = self.former_ids(host, detector, value, &mut taken);
             }
             all.insert(id, ids);
         }
         all
     }
 
-    /// Version 0.1.0 gave a hash to any long value that did not read like words, and to others the line of a copy.
-    fn former_ids(
-        &self,
-        host: &Host,
-        detector: &Detector,
-        value: &Value,
-        taken: &mut HashSet<String>,
-    ) -> Vec<String> {
-        let bytes = value.bytes();
-        if !detector.rule_of(&value.claim).is_chosen_by_people()
-            && bytes.len() >= 20
-            && appearance::has_few_words(&bytes[value.claim.prefix..])
-        {
-            return vec![short_id(&[bytes])];
-        }
-        let of_line = |copy: &Location| {
-            let file = &self.inventory.files[copy.file];
-            let path = self.path_in_store(file).unwrap_or(host.portable(&file.path));
-            short_id(&[
-                file.agent().map_or("", |agent| &agent.id).as_bytes(),
-                &path.as_os_str().as_encoded_bytes().replace(bytes, "").replace("\\", "/"),
-                place_in_file(&copy.position).as_bytes(),
-            ])
-        };
-        let mut ids: Vec<String> =
-            value.tally.entry.iter().chain(&value.tally.listed).map(|copy| of_line(copy)).collect();
-        while ids.first().is_some_and(|id| !taken.insert(id.clone())) {
-            ids[0] = short_id(&[ids[0].as_bytes()]);
-        }
-        ids
-    }
-
-    fn path_in_store<'f>(&self, file: &'f StoreFile) -> Option<&'f Path> {
+    /// Its path within its agent's store, if it is in one.
+    pub fn path_in_store<'f>(&self, file: &'f StoreFile) -> Option<&'f Path> {
         self.inventory.store_of(file).owner.as_ref().map(|_| self.inventory.relative(file))
     }
 }
@@ -150,7 +117,8 @@ impl Namer<'_> {
     }
 }
 
-fn place_in_file(position: &Position) -> String {
+/// The part of an id that says where in its file a copy is.
+pub fn place_in_file(position: &Position) -> String {
     match position {
         Position::Line { member, line, start_column, .. } => {
             format!("{}:{line}:{start_column}", member.as_deref().unwrap_or_default())
@@ -167,6 +135,13 @@ impl Value {
         detector.rule_of(&self.claim).finds_generated_values()
             && !self.is_only_asked()
             && appearance::is_beyond_guessing(self.bytes(), self.claim.prefix)
+    }
+
+    /// Each way in which `find` may be asked about it, with its own bytes first. An AWS key is known by its id too, and
+    /// a private key by its whole text.
+    pub fn spellings(&self) -> impl Iterator<Item = &[u8]> {
+        let others = self.claim.identifier.iter().chain(&self.aliases).map(|needle| &needle.value);
+        [self.bytes()].into_iter().chain(others.chain(&self.claim.armoured).map(|it| it.expose()))
     }
 
     fn is_only_asked(&self) -> bool {

@@ -6,6 +6,7 @@ use std::sync::Mutex;
 
 use super::workers;
 use crate::catalog::Inventory;
+use crate::config::{Context, Observer};
 use crate::container::{Block, Emit, Reader, Window};
 use crate::decode::{Layers, MAX_DEPTH, Regions};
 use crate::detect::Detector;
@@ -14,31 +15,20 @@ use crate::model::{FileId, locked};
 /// Why each file could not be read to its end.
 pub type Unreadable = BTreeMap<FileId, String>;
 
-/// Told how many bytes there are to read, then how many more have been, and then that the pass is over.
-pub trait Progress: Sync {
-    fn begin(&self, bytes: u64);
-    fn advance(&self, bytes: u64);
-    fn end(&self);
-}
-
-/// For a scan that nobody is waiting for.
-pub struct Silent;
-
-impl Progress for Silent {
-    fn begin(&self, _bytes: u64) {}
-    fn advance(&self, _bytes: u64) {}
-    fn end(&self) {}
-}
-
 #[derive(Clone, Copy)]
 pub struct Scanner<'a> {
     pub detector: &'a Detector,
     pub threads: usize,
     pub window: Window,
-    pub progress: &'a dyn Progress,
+    pub observer: &'a dyn Observer,
 }
 
-impl Scanner<'_> {
+impl<'a> Scanner<'a> {
+    pub fn of(context: &'a Context) -> Self {
+        let Context { detector, window, observer, .. } = context;
+        Self { detector, threads: context.threads(), window: *window, observer: &**observer }
+    }
+
     /// Decodes the name and every block of each of `files`, or only the `regions` of a block where those are known.
     pub fn each_block(
         &self,
@@ -48,7 +38,7 @@ impl Scanner<'_> {
         examine: impl Fn(FileId, &Block<'_>, &Layers) + Sync,
     ) -> Unreadable {
         let unread = Mutex::new(Unreadable::new());
-        self.progress.begin(files.iter().map(|&file| inventory.files[file].size).sum());
+        self.observer.begin(files.iter().map(|&file| inventory.files[file].size).sum());
         // Largest first, so that the threads finish together and seldom have to hand blocks over.
         let mut files = files.to_vec();
         files.sort_by_key(|&file| Reverse(inventory.files[file].size));
@@ -63,9 +53,9 @@ impl Scanner<'_> {
                 record(&unread, file, format!("part of it is encoded more than {MAX_DEPTH} layers deep"));
             }
             examine(file, block, layers);
-            self.progress.advance(block.owned.len() as u64);
+            self.observer.advance(block.owned.len() as u64);
         });
-        self.progress.end();
+        self.observer.end();
         std::mem::take(&mut locked(&unread))
     }
 

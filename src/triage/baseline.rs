@@ -7,25 +7,34 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 
 use crate::host::{Host, files};
-use crate::model::{Leak, Remark, Text};
+use crate::model::{Exposure, Leak, Remark, Text};
 
 const MAX_SIZE: u64 = 512 << 20;
 
 #[derive(Deserialize)]
-struct Finding {
+struct ListedLeak {
     id: String,
     fingerprint: Option<String>,
     #[serde(default)]
-    occurrences: Vec<Copy>,
+    occurrences: Vec<ListedCopy>,
 }
 
 #[derive(Deserialize)]
-struct Copy {
+struct ListedCopy {
     id: Option<String>,
 }
 
+#[derive(Deserialize)]
+struct ListedExposure {
+    id: String,
+    check: Option<String>,
+    provider: Option<Text>,
+    agent: Option<Text>,
+    path: Option<String>,
+}
+
 #[derive(Default, Deserialize)]
-struct Run {
+struct ListedRun {
     key_id: Option<String>,
 }
 
@@ -36,22 +45,15 @@ struct Unread {
 
 /// The parts of a JSON report that a baseline needs.
 #[derive(Deserialize)]
-struct Stored {
+struct StoredReport {
     schema: u32,
     #[serde(default)]
-    run: Run,
-    leaks: Vec<Finding>,
+    run: ListedRun,
+    leaks: Vec<ListedLeak>,
     #[serde(default)]
-    exposures: Vec<Finding>,
+    exposures: Vec<ListedExposure>,
     #[serde(default)]
     unread: Vec<Unread>,
-}
-
-#[derive(PartialEq, Eq)]
-pub enum Listed {
-    Today,
-    /// Only under an id that version 0.1.0 gave.
-    Formerly,
 }
 
 #[derive(Default)]
@@ -60,6 +62,7 @@ pub struct Baseline {
     /// Set if its leaks have fingerprints.
     key_id: Option<String>,
     fingerprints: HashSet<String>,
+    exposures: Vec<ListedExposure>,
     unread: Vec<Text>,
 }
 
@@ -69,13 +72,15 @@ impl Baseline {
     }
 
     fn read(path: &Path) -> Result<Self> {
-        let report: Stored = serde_json::from_str(&files::read_text(path, MAX_SIZE)?).map_err(|error| {
-            anyhow!("line {}: not a report from `agentlogs audit --format json`", error.line())
-        })?;
+        let report: StoredReport =
+            serde_json::from_str(&files::read_text(path, MAX_SIZE)?).map_err(|error| {
+                anyhow!("line {}: not a report from `agentlogs audit --format json`", error.line())
+            })?;
         ensure!(report.schema == 1, "it has schema {}, which needs a newer agentlogs", report.schema);
         let unread = report.unread.into_iter().map(|unread| unread.path).collect();
-        let mut baseline = Self { key_id: report.run.key_id, unread, ..Self::default() };
-        for Finding { id, fingerprint, occurrences } in report.leaks.into_iter().chain(report.exposures) {
+        let mut baseline =
+            Self { key_id: report.run.key_id, exposures: report.exposures, unread, ..Self::default() };
+        for ListedLeak { id, fingerprint, occurrences } in report.leaks {
             baseline.ids.extend(occurrences.into_iter().filter_map(|copy| copy.id).chain([id]));
             baseline.fingerprints.extend(fingerprint);
         }
@@ -83,18 +88,21 @@ impl Baseline {
     }
 
     /// Under the same key, the fingerprint alone decides. Otherwise any of the leak's copies will do.
-    pub fn lists(&self, leak: &Leak, key_id: Option<&str>) -> Option<Listed> {
+    pub fn lists(&self, leak: &Leak, key_id: Option<&str>) -> bool {
         match &leak.fingerprint {
-            Some(own) if self.key_id.as_deref() == key_id => {
-                self.fingerprints.contains(own).then_some(Listed::Today)
-            }
-            _ if leak.ids().any(|id| self.lists_id(id)) => Some(Listed::Today),
-            _ => leak.former_ids.iter().any(|id| self.lists_id(id)).then_some(Listed::Formerly),
+            Some(own) if self.key_id.as_deref() == key_id => self.fingerprints.contains(own),
+            _ => leak.ids().chain(leak.former_ids.iter().map(String::as_str)).any(|id| self.ids.contains(id)),
         }
     }
 
-    pub fn lists_id(&self, id: &str) -> bool {
-        self.ids.contains(id)
+    /// By its id, which outlasts a move, or else by all that the id is made of.
+    pub fn lists_exposure(&self, exposure: &Exposure) -> bool {
+        self.exposures.iter().any(|listed| {
+            exposure.all_ids().contains(&&*listed.id)
+                || listed.path.as_deref() == Some(&*exposure.path)
+                    && listed.check == Some(exposure.check.to_string())
+                    && (&listed.provider, &listed.agent) == (&exposure.provider, &exposure.agent)
+        })
     }
 
     /// Also when the checkout or the home has moved.

@@ -1,19 +1,22 @@
-//! What the user has already decided: the allow list and a baseline. And the `record` of what is still to decide.
+//! What has been decided about a value, and what is still to decide.
 //!
-//! The first two name findings by their ids, or by their fingerprints under a team's `id_key`. An allowed value is
-//! neither reported nor redacted. One in a baseline only stops failing a run.
+//! | Part | Job |
+//! |---|---|
+//! | `decisions` | The one answer to "has the user accepted it, and is it rotated, dead or expired?" |
+//! | `allow` | The allow list on disk |
+//! | `record` | The secrets that were removed, which are still to revoke, and what issuers have said of keys |
+//! | `baseline` | An earlier report. What it lists stops failing a run, and is still redacted |
+//! | `id_query` | The one answer to "which finding does this id mean?" |
+//! | `compat` | The ids that earlier releases gave, which users have stored |
 
 mod allow;
 mod baseline;
-mod id_key;
+pub mod compat;
+mod decisions;
+mod id_query;
 pub mod record;
 
-pub use allow::{AllowList, Allowance};
-pub use baseline::{Baseline, Listed};
-pub use id_key::IdKey;
-
-/// The line and the cause, without the parser's excerpt of the file, which might hold a secret.
-pub fn toml_error(text: &str, error: &toml::de::Error) -> anyhow::Error {
-    let line = error.span().map_or(1, |span| bytecount::count(&text.as_bytes()[..span.start], b'\n') + 1);
-    anyhow::anyhow!("line {line}: {}", error.message())
-}
+pub use allow::Allowance;
+pub use baseline::Baseline;
+pub use decisions::{AllowedValues, Decisions, Subject};
+pub use id_query::{IdQuery, Identified};

@@ -5,8 +5,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
-use super::Question;
 use super::checks::{KnownReply, host_of};
+use super::choose::Question;
 use super::https::Transport;
 use super::reply::Reply;
 use crate::model::{Status, Text};

@@ -2,6 +2,7 @@
 //!
 //! | Part | Job |
 //! |---|---|
+//! | `run` | Chooses the keys, has them sent, and notes the answers |
 //! | `checks` | The data in `rules/checks/`: one request for each kind of key, and what each reply means |
 //! | `choose` | Whether a value may be sent at all, and where |
 //! | `request`, `aws` | A check and a key, as the request to send |
@@ -18,8 +19,6 @@ mod choose;
 mod https;
 mod reply;
 mod request;
+mod run;
 
-pub use ask::{Answer, ask_all};
-pub use checks::Checks;
-pub use choose::{Question, is_cut};
-pub use https::Client;
+pub use run::{VerifyOptions, plan_checks};

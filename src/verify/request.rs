@@ -5,8 +5,9 @@ use base64::engine::general_purpose::STANDARD;
 use bstr::ByteSlice;
 use jiff::Timestamp;
 
+use super::aws;
 use super::checks::host_of;
-use super::{Question, aws};
+use super::choose::Question;
 
 /// It holds a key, and so has no `Debug`.
 pub struct Request {

@@ -1,7 +1,8 @@
-//! Knows what has changed in the stores since it was last read. It knows nothing of secrets.
+//! Keeps looking, at only what is new.
 //!
 //! | Part | Job |
 //! |---|---|
+//! | `run`, `memory`, `removal` | Read what has changed, announce each new secret, and have it redacted |
 //! | `events` | The system's word that something in a folder has changed |
 //! | `followed` | One file: whether it has changed, when to read it, and how much of it |
 //! | `tracker` | All files and sources of an inventory, and when to walk again |
@@ -11,8 +12,9 @@
 
 mod events;
 mod followed;
+mod memory;
+mod removal;
+mod run;
 mod tracker;
 
-pub use events::{Change, Events};
-pub use followed::Reading;
-pub use tracker::Tracker;
+pub use run::{Update, WatchOptions, watch};

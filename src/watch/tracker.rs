@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
+use super::events::{Change, Events};
 use super::followed::{Followed, Reading, Stamp};
-use super::{Change, Events};
 use crate::catalog::{Awaited, Inventory, Part, Role, StoreFile};
 use crate::host::files::Identity;
 use crate::model::FileId;
@@ -234,13 +234,16 @@ impl Tracker {
         let mut inventory = self.inventory.with_only(readings.iter().map(|reading| reading.file.clone()));
         let has_sources = std::mem::take(&mut self.have_sources_changed);
         if has_sources {
-            inventory
-                .files
-                .extend(self.inventory.files.iter().filter(|file| file.role == Role::Credential).cloned());
-            inventory.env_files =
-                self.inventory.env_files.iter().filter(|path| path.exists()).cloned().collect();
-            inventory.credential_files = self.inventory.credential_files.clone();
+            self.add_sources_to(&mut inventory);
         }
         (inventory, has_sources)
+    }
+
+    pub fn add_sources_to(&self, inventory: &mut Inventory) {
+        inventory
+            .files
+            .extend(self.inventory.files.iter().filter(|file| file.role == Role::Credential).cloned());
+        inventory.env_files = self.inventory.env_files.iter().filter(|path| path.exists()).cloned().collect();
+        inventory.credential_files = self.inventory.credential_files.clone();
     }
 }

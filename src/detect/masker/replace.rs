@@ -84,7 +84,7 @@ impl Masker {
                 && spot.bytes(layers) == claim.value();
         }
         for (place, spot) in hunted {
-            if self.detector.is_huntable(&self.known[place]) {
+            if self.detector.is_huntable(&self.known[place]) && is_wanted(&self.known[place]) {
                 copies.push((self.known[place].rule, Some(place), spot));
             }
         }

@@ -72,9 +72,9 @@ impl HtmlPage<'_> {
                     (self.timeline())
                     @if !self.agents.is_empty() { (self.map()) }
                     @if !report.exposures.is_empty() { (self.exposures()) }
-                    (self.paths("Not read, so not known to be clean", &report.unread))
+                    (self.paths("Not read, so not known to be clean", &report.coverage.unread))
                     (self.paths("Narrowed by", &report.run.narrowed_by))
-                    (self.paths("Notes", &report.notes))
+                    (self.paths("Notes", &report.coverage.notes))
                 }
             }
         }
@@ -96,7 +96,7 @@ impl HtmlPage<'_> {
             (overview.in_use(), "still in use"),
             (if_read(overview.expired()), "expired"),
             (if_read(personal).filter(|_| options.pii), "personal data"),
-            (Some(report.unread.len()), "not read"),
+            (Some(report.coverage.unread.len()), "not read"),
         ];
         let read: BTreeSet<&str> = report.stores.iter().filter_map(|store| store.agent.as_deref()).collect();
         let places =

@@ -1,14 +1,21 @@
 //! How a removed value is known again, without the record being a shortcut to it.
 
+use std::collections::HashMap;
+use std::sync::Mutex;
+
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
-use super::Record;
+use crate::model::{Secret, locked};
 
 /// scrypt's N, as a power of two, and its r and p. One hash takes 32 MB, and about a tenth of a second.
 const COST: (u8, u32, u32) = (15, 8, 1);
 /// Each takes that much memory.
 const MAX_THREADS: usize = 2;
+/// How many passwords one run compares with the record. That many slow hashes take about six seconds of CPU.
+pub const MAX_COMPARED: usize = 64;
+
+pub type Salt = [u8; 16];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -24,35 +31,46 @@ impl Digest {
         Self::Sha256(Sha256::digest(value).into())
     }
 
-    pub fn as_sha256(self) -> Option<[u8; 32]> {
-        match self {
-            Self::Sha256(hash) => Some(hash),
-            Self::Scrypt(_) => None,
-        }
-    }
-
     pub fn is_slow(self) -> bool {
         matches!(self, Self::Scrypt(_))
     }
 }
 
-impl Record {
+/// Makes slow digests, and remembers them for the rest of the run.
+#[derive(Default)]
+pub struct SlowHasher {
+    made: Mutex<HashMap<(Salt, Secret), Digest>>,
+}
+
+impl SlowHasher {
     /// One for each of `values`, in their order.
-    pub fn slow_digests(&self, values: &[&[u8]], threads: usize) -> Vec<Digest> {
+    pub fn all(&self, salt: &Salt, values: &[&[u8]], threads: usize) -> Vec<Digest> {
         let share = values.len().div_ceil(threads.min(MAX_THREADS)).max(1);
         std::thread::scope(|scope| {
-            let digests_of =
-                |values: &[&[u8]]| values.iter().map(|value| self.slow_digest(value)).collect::<Vec<_>>();
-            let workers: Vec<_> =
-                values.chunks(share).map(|values| scope.spawn(move || digests_of(values))).collect();
-            workers.into_iter().flat_map(|worker| worker.join().expect("hashing does not panic")).collect()
-        })
+            for values in values.chunks(share) {
+                scope.spawn(move || values.iter().map(|value| self.one(salt, value)).count());
+            }
+        });
+        values.iter().map(|value| self.one(salt, value)).collect()
     }
 
-    fn slow_digest(&self, value: &[u8]) -> Digest {
+    /// `None` once the run has had its share of them.
+    pub fn rationed(&self, salt: &Salt, value: &[u8]) -> Option<Digest> {
+        if locked(&self.made).len() < MAX_COMPARED {
+            return Some(self.one(salt, value));
+        }
+        locked(&self.made).get(&(*salt, Secret::new(value))).copied()
+    }
+
+    pub fn one(&self, salt: &Salt, value: &[u8]) -> Digest {
+        let key = (*salt, Secret::new(value));
+        if let Some(&digest) = locked(&self.made).get(&key) {
+            return digest;
+        }
         let cost = scrypt::Params::new(COST.0, COST.1, COST.2).expect("the cost is within scrypt's limits");
         let mut hash = [0; 32];
-        scrypt::scrypt(value, &self.salt, &cost, &mut hash).expect("the hash is not empty");
+        scrypt::scrypt(value, salt, &cost, &mut hash).expect("the hash is not empty");
+        locked(&self.made).insert(key, Digest::Scrypt(hash));
         Digest::Scrypt(hash)
     }
 }

@@ -1,24 +1,23 @@
 //! What is noted of one removed secret. These fields are a stored format: add to them, and change none.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Digest, Record};
+use super::digest::Digest;
 use crate::host::Host;
-use crate::model::{Confidence, Expiry, Severity, Spread, Text, short_id};
+use crate::model::{Confidence, Expiry, Severity, Source, Spread, Text};
 
 /// All of its text has been through the masker.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Entry {
     pub id: String,
-    /// Left out if one run removed too many passwords to hash them all.
-    pub hash: Option<Digest>,
-    /// Its fingerprint under each team key that a run has had, by that key's id.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub fingerprints: BTreeMap<String, String>,
+    #[serde(flatten)]
+    pub hashes: Hashes,
+    /// Those of an AWS key's id, of a private key with its armour, and of a key's pieces. An older entry does not say.
+    pub other_spellings: Option<Vec<Hashes>>,
     pub rule: Text,
     pub title: Text,
     pub severity: Severity,
@@ -34,6 +33,7 @@ pub struct Entry {
     pub files: usize,
     pub agents: Vec<Text>,
     pub projects: Vec<Text>,
+    pub source: Option<Source>,
     pub sent: Option<bool>,
     pub reached: Vec<Text>,
     pub spread: Spread,
@@ -44,6 +44,16 @@ pub struct Entry {
     pub settled: Option<Settled>,
 }
 
+/// What one spelling of a value is known by.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Hashes {
+    /// Left out if one run removed too many passwords to hash them all.
+    pub hash: Option<Digest>,
+    /// Its fingerprint under each team key that a run has had, by that key's id.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub fingerprints: BTreeMap<String, String>,
+}
+
 /// A file in which it was the value when it was removed from the logs.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct KeptIn {
@@ -51,8 +61,6 @@ pub struct KeptIn {
     pub file: PathBuf,
     /// The variable. An agent's own credential file has none.
     pub name: Option<Text>,
-    /// While this is still the file's time, it still holds the value, and no slow hash is needed to tell.
-    pub modified: Option<Timestamp>,
 }
 
 /// Why an entry is no longer listed.
@@ -65,31 +73,41 @@ pub enum Settled {
 }
 
 impl KeptIn {
-    /// `read_at` is a time before the file was read. If it has changed since then, its time proves nothing.
-    pub fn new(host: &Host, file: &Path, name: Option<Text>, read_at: Timestamp) -> Self {
-        let modified = modified(file).filter(|&time| time < read_at);
-        Self { file: file.strip_prefix(&host.home).unwrap_or(file).to_owned(), name, modified }
+    pub fn new(host: &Host, file: &Path, name: Option<Text>) -> Self {
+        Self { file: file.strip_prefix(&host.home).unwrap_or(file).to_owned(), name }
     }
 
     pub fn path(&self, host: &Host) -> PathBuf {
         host.home.join(&self.file)
     }
-
-    pub(super) fn is_unchanged(&self, host: &Host) -> bool {
-        self.modified.is_some() && self.modified == modified(&self.path(host))
-    }
-}
-
-fn modified(file: &Path) -> Option<Timestamp> {
-    file.metadata().ok()?.modified().ok()?.try_into().ok()
 }
 
 impl Entry {
+    /// The value's own comes first.
+    pub fn spellings(&self) -> impl Iterator<Item = &Hashes> {
+        [&self.hashes].into_iter().chain(self.other_spellings.iter().flatten())
+    }
+
+    /// Whether a model has seen the value, given what other copies of it say. "No" needs both to say so.
+    pub fn was_sent_or(&self, others: Option<bool>) -> Option<bool> {
+        match (self.sent, others) {
+            (Some(true), _) | (_, Some(true)) => Some(true),
+            (own, others) => own.and(others),
+        }
+    }
+
     /// Takes in a later removal of the same value. The id stays, because the user may have written it down.
-    fn absorb(&mut self, later: Self) {
+    pub(super) fn absorb(&mut self, later: Self) {
         let earlier = std::mem::replace(self, later);
         self.id = earlier.id;
-        self.fingerprints.extend(earlier.fingerprints);
+        self.hashes.fingerprints.extend(earlier.hashes.fingerprints);
+        let spellings = self.other_spellings.get_or_insert_default();
+        for spelling in earlier.other_spellings.into_iter().flatten() {
+            if !spellings.contains(&spelling) {
+                spellings.push(spelling);
+            }
+        }
+        self.source = earlier.source.or(self.source.take());
         if self.has_only_passed && !earlier.has_only_passed {
             (self.has_only_passed, self.removed_at) = (false, earlier.removed_at);
         }
@@ -103,10 +121,7 @@ impl Entry {
         self.severity = self.severity.max(earlier.severity);
         self.spread = self.spread.max(earlier.spread);
         self.settled = self.settled.or(earlier.settled);
-        self.sent = match (self.sent, earlier.sent) {
-            (Some(true), _) | (_, Some(true)) => Some(true),
-            (later, earlier) => later.and(earlier),
-        };
+        self.sent = self.was_sent_or(earlier.sent);
         let lists = [&mut self.agents, &mut self.projects, &mut self.reached];
         for (list, earlier) in lists.into_iter().zip([earlier.agents, earlier.projects, earlier.reached]) {
             let added: Vec<Text> = earlier.into_iter().filter(|item| !list.contains(item)).collect();
@@ -116,25 +131,5 @@ impl Entry {
         let is_new = |kept: &KeptIn| self.kept_in.iter().all(|known| known.file != kept.file);
         let added: Vec<KeptIn> = earlier.kept_in.into_iter().filter(is_new).collect();
         self.kept_in.extend(added);
-    }
-}
-
-impl Record {
-    pub fn add(&mut self, entries: impl IntoIterator<Item = Entry>) {
-        let key = |entry: &Entry| entry.hash.ok_or_else(|| entry.id.clone());
-        let mut places: HashMap<_, usize> = self.entries.iter().map(key).zip(0..).collect();
-        let mut ids: HashSet<String> = self.entries.iter().map(|entry| entry.id.clone()).collect();
-        for mut entry in entries {
-            if let Some(&place) = places.get(&key(&entry)) {
-                self.entries[place].absorb(entry);
-                continue;
-            }
-            // A password's id comes from its place, and another password may have stood there before.
-            while !ids.insert(entry.id.clone()) {
-                entry.id = short_id(&[entry.id.as_bytes()]);
-            }
-            places.insert(key(&entry), self.entries.len());
-            self.entries.push(entry);
-        }
     }
 }

@@ -1,11 +1,9 @@
 //! What an issuer has last said of a key. These fields are a stored format: add to them, and change none.
 
-use std::collections::HashMap;
-
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Digest, Record};
+use super::digest::Digest;
 use crate::model::{Status, Text};
 
 /// All of its text has been through the masker.
@@ -25,21 +23,4 @@ pub struct Verdict {
     pub expires: Option<Timestamp>,
     /// The user had marked the key as rotated before this check, so the issuer's word is the later one.
     pub follows_rotation: bool,
-}
-
-impl Record {
-    pub fn verdicts(&self) -> HashMap<Digest, &Verdict> {
-        self.verdicts.iter().map(|verdict| (verdict.hash, verdict)).collect()
-    }
-
-    pub fn add_verdict(&mut self, mut verdict: Verdict) {
-        match self.verdicts.iter_mut().find(|earlier| earlier.hash == verdict.hash) {
-            Some(earlier) => {
-                verdict.live_at = verdict.live_at.or(earlier.live_at.take());
-                verdict.owner = verdict.owner.or(earlier.owner.take());
-                *earlier = verdict;
-            }
-            None => self.verdicts.push(verdict),
-        }
-    }
 }

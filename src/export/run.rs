@@ -1,0 +1,143 @@
+//! An export from end to end: `learn` from the whole home, `choose` what is wanted, `write` it clean, and scan that.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+
+use super::choose::{self, Wanted};
+use super::exporter::{Exporter, Opaque};
+use super::learn;
+use super::pages::Layout;
+use super::personal::TITLES;
+use super::write::Writer;
+use crate::config::Context;
+use crate::host::files;
+use crate::model::{Coverage, Diagnostic, FileId, Masked, Remark, Text, ValueId};
+use crate::redact::Eraser;
+use crate::scan::{self, Scan, ScanRequest, Selection};
+use crate::triage::AllowedValues;
+
+pub struct ExportOptions {
+    /// A new or empty folder.
+    pub folder: PathBuf,
+    /// `None`: each file in its own format.
+    pub layout: Option<Layout>,
+    pub wanted: Wanted,
+    /// Also replace people, machines and accounts.
+    pub hides_people: bool,
+    /// More words to replace.
+    pub words: Vec<String>,
+    pub keeps_allowed: bool,
+    pub opaque: Opaque,
+}
+
+pub struct Exported {
+    pub folder: Masked,
+    pub files: usize,
+    /// The title of each kind, and how many different values of it were replaced. The most come first.
+    pub counts: Vec<(Text, u64)>,
+    /// What is not exported, on purpose.
+    pub omitted: Vec<Remark>,
+    pub coverage: Coverage,
+    pub unwritten: Vec<Remark>,
+    /// The copies that still held a value, and were deleted.
+    pub withdrawn: Vec<Remark>,
+    /// What could not be read elsewhere in the home, and so taught no values.
+    pub unlearnt: Vec<Remark>,
+}
+
+pub fn export(context: &Context, selection: Selection, options: &ExportOptions) -> Result<Exported> {
+    let folder = files::resolve(&options.folder);
+    let inputs: Vec<PathBuf> = selection.paths.iter().map(|path| files::resolve(path)).collect();
+    ensure!(
+        !inputs.iter().any(|input| folder.starts_with(input)),
+        "-o {}: it is among the files to export",
+        folder.display()
+    );
+    let is_empty = !folder.exists() || folder.read_dir().is_ok_and(|mut entries| entries.next().is_none());
+    ensure!(is_empty, "-o {}: it is not an empty folder", folder.display());
+
+    let learnt = learn::learn(context, selection)?;
+    let scan = &learnt.selected;
+    let choice = choose::choose(&scan.inventory, &inputs, &options.wanted, options.layout.is_some())?;
+    let kept = if options.keeps_allowed { learnt.allowed.clone() } else { AllowedValues::default() };
+    // A copy is for sharing, so low confidence is no reason to keep a value.
+    let chosen: Vec<ValueId> = scan
+        .leaked()
+        .filter(|(_, value)| !kept.contains(&value.claim.needle.value))
+        .map(|(id, _)| id)
+        .collect();
+    let mut eraser = Eraser::new(context.detector.clone(), scan.clone(), chosen.clone());
+    eraser.reach_unlisted(&kept);
+    let exporter = Exporter::new(
+        eraser,
+        learn::personal(context, &learnt, &options.words, options.hides_people)?,
+        kept.clone(),
+        options.opaque,
+    );
+
+    files::create_private_folder(&folder)?;
+    let mut writer = Writer::new(&exporter, scan, &folder);
+    match options.layout {
+        Some(layout) => writer.pages(&choice, layout),
+        None => writer.copies(&choice, &inputs, &scan.protected_files(context)?, context.window),
+    }
+    let withdrawn = withdraw_unclean(context, scan, &chosen, &kept, &folder)?;
+
+    // A file that cannot be read may hold more of a conversation, so with no PATH each of them counts.
+    let coverage = scan.coverage(&choice.unread);
+    let unlearnt = learnt.home.diagnostics.difference(&scan.diagnostics).filter(|it| it.is_failure());
+    let unlearnt = learnt.home.masker.remarks(unlearnt);
+    Ok(Exported {
+        folder: scan.masker.path(&folder),
+        files: writer.written - withdrawn.len(),
+        counts: titled(context, exporter.counts()),
+        omitted: scan.masker.remarks(&writer.omitted),
+        unwritten: scan.masker.remarks(&writer.unwritten),
+        withdrawn: scan.masker.remarks(&withdrawn),
+        coverage,
+        unlearnt,
+    })
+}
+
+/// Several rules may have one title.
+fn titled(context: &Context, counts: Vec<(Text, u64)>) -> Vec<(Text, u64)> {
+    let mut by_title = std::collections::BTreeMap::<Text, u64>::new();
+    for (kind, count) in counts {
+        let of_rule =
+            context.detector.rules().iter().find(|rule| rule.id == kind).map(|rule| rule.title.clone());
+        let own = TITLES.iter().find(|(own, _)| **own == *kind).map(|&(_, title)| title.into());
+        *by_title.entry(of_rule.or(own).unwrap_or(kind)).or_default() += count;
+    }
+    let mut counts = Vec::from_iter(by_title);
+    counts.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+    counts
+}
+
+/// Scans what was written, and deletes any copy that still holds something.
+fn withdraw_unclean(
+    context: &Context,
+    original: &Scan,
+    chosen: &[ValueId],
+    kept: &AllowedValues,
+    folder: &Path,
+) -> Result<Vec<Diagnostic>> {
+    let hunted = chosen.iter().map(|&id| &original.values[id]).filter(|value| value.is_hunted);
+    let request = ScanRequest {
+        selection: Selection::of(vec![folder.to_owned()]),
+        needles: hunted.map(|value| value.claim.needle.clone()).collect(),
+        is_silent: true,
+        ignores_exclusions: true,
+        ..ScanRequest::default()
+    };
+    let copies = scan::scan(context, &request)?;
+    let remaining = copies.leaked().filter(|(_, value)| kept.is_worth_masking(&value.claim));
+    let mut withdrawn = Vec::new();
+    for file in remaining.flat_map(|(_, value)| value.tally.files()).collect::<BTreeSet<FileId>>() {
+        let path = &copies.inventory.files[file].path;
+        std::fs::remove_file(path)?;
+        withdrawn.push(Diagnostic::unread(path, "its copy still held a value, and was deleted"));
+    }
+    Ok(withdrawn)
+}

@@ -1,0 +1,229 @@
+//! The two passes of a scan: the rules find values, and then every copy of those values is searched for.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Context as _, Result, ensure};
+use typed_index_collections::TiVec;
+
+use super::candidates::Candidate;
+use super::decode_hints::DecodeHints;
+use super::discover::Discovered;
+use super::known::{KnownValues, Whose};
+use super::locate::{self, Locator};
+use super::request::ScanRequest;
+use super::result::Scan;
+use super::scanner::{Scanner, Unreadable};
+use super::value::{Hunted, Value};
+use super::{names, sources};
+use crate::catalog::{Inventory, Walker};
+use crate::config::Context;
+use crate::container::{Block, Place};
+use crate::detect::{Claim, Masker, Needle, Supplied};
+use crate::host::files;
+use crate::model::{Class, Diagnostic, FileId, ValueId, locked};
+use crate::transcript::policy::WritePolicy;
+
+/// A shorter value would be found everywhere.
+const MIN_ASKED: usize = 4;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Passes {
+    Both,
+    OnlyHunt,
+}
+
+/// What the first pass hands to the second.
+#[derive(Default)]
+struct FirstPass {
+    found: Discovered,
+    diagnostics: BTreeSet<Diagnostic>,
+    hints: DecodeHints,
+    unread: Unreadable,
+}
+
+/// Walks what the request selects, and reads it.
+pub fn scan(context: &Context, request: &ScanRequest) -> Result<Scan> {
+    let asked = &request.selection.asked;
+    ensure!(
+        asked.iter().all(|value| value.expose().len() >= MIN_ASKED),
+        "a value for --ask-value or `find` needs at least {MIN_ASKED} characters"
+    );
+    let mut scan = Scanner::of(context).scan(context, request.walk(context)?, request)?;
+    scan.diagnostics.extend(context.config.unusable.iter().cloned());
+    if !asked.is_empty() && scan.values.iter().any(|value| value.claim.is_asked() && !value.is_leaked()) {
+        let remark = "no match: a value that you gave was not found in anything that was read";
+        scan.diagnostics.insert(Diagnostic::note("--ask-value".as_ref(), remark));
+    }
+    if !request.is_silent {
+        context.observer.scanned(&scan.masker);
+    }
+    Ok(scan)
+}
+
+/// Scans files that a walk has found before. With `Passes::OnlyHunt`, nothing but the known values is looked for.
+pub fn scan_files(
+    context: &Context,
+    scanner: Scanner<'_>,
+    inventory: Inventory,
+    request: &ScanRequest,
+    passes: Passes,
+) -> Result<Scan> {
+    let mut pass = scanner.begin(request)?;
+    if passes == Passes::Both {
+        let files = Vec::from_iter(inventory.scanned());
+        pass.unread = scanner.discover(&inventory, &files, request, &mut pass.found, &pass.hints);
+    }
+    Ok(scanner.conclude(context, inventory, request, pass))
+}
+
+impl Scanner<'_> {
+    fn scan(&self, context: &Context, mut walker: Walker<'_>, request: &ScanRequest) -> Result<Scan> {
+        let mut pass = self.begin(request)?;
+        let FirstPass { found, hints, unread, .. } = &mut pass;
+        let in_stores: Vec<FileId> = walker.inventory().scanned().collect();
+        *unread = self.discover(walker.inventory(), &in_stores, request, found, hints);
+        if request.follows_projects || request.selection.paths.is_empty() {
+            walker.add_home_sources();
+            walker.add_projects(&(&found.projects | &request.projects));
+            let in_projects: Vec<FileId> = walker.inventory().scanned().skip(in_stores.len()).collect();
+            unread.extend(self.discover(walker.inventory(), &in_projects, request, found, hints));
+        }
+        Ok(self.conclude(context, walker.finish(), request, pass))
+    }
+
+    fn begin(&self, request: &ScanRequest) -> Result<FirstPass> {
+        let mut pass = FirstPass::default();
+        self.add_given_values(request, &mut pass.found, &mut pass.diagnostics)?;
+        Ok(pass)
+    }
+
+    /// Adds the values of the inventory's sources, and hunts them all.
+    fn conclude(
+        &self,
+        context: &Context,
+        inventory: Inventory,
+        request: &ScanRequest,
+        pass: FirstPass,
+    ) -> Scan {
+        let host = &context.host;
+        let FirstPass { mut found, mut diagnostics, hints, unread } = pass;
+        let with_credentials =
+            sources::add_all(self.detector, &inventory, &mut found.candidates, &mut diagnostics);
+        diagnostics.extend(
+            found.candidates.overflows(inventory.stores.first().map_or(&host.home, |store| &store.path)),
+        );
+        let has_unlisted_pii = found.candidates.has_overflowed(Class::Pii);
+
+        let mut candidates = found.candidates.settle(self.detector);
+        names::mark_users_and_projects(&mut candidates, &host.user(), &found.projects);
+        let (mut hunted, unread_later) = self.hunt(&inventory, &candidates, request, &hints);
+        let values: TiVec<ValueId, Value> = candidates
+            .into_iter_enumerated()
+            .map(|(id, candidate)| Value::new(candidate, hunted.remove(&id)))
+            .collect();
+
+        diagnostics.extend(inventory.diagnostics.iter().cloned());
+        diagnostics
+            .extend(unread.iter().chain(&unread_later).map(|(&file, why)| diagnose(&inventory, file, why)));
+        let unread_files = unread.into_keys().chain(unread_later.into_keys()).collect();
+        let Discovered { projects, headings, .. } = found;
+        Scan {
+            masker: Arc::new(masker_of(context, &values)),
+            paths: request.selection.paths.iter().map(|path| files::resolve(path)).collect(),
+            limits: request.selection.limits(),
+            inventory,
+            values,
+            diagnostics,
+            unread_files,
+            with_credentials,
+            projects,
+            has_unlisted_pii,
+            headings,
+        }
+    }
+
+    /// Adds the values that the user gave, directly or in a file.
+    fn add_given_values(
+        &self,
+        request: &ScanRequest,
+        found: &mut Discovered,
+        diagnostics: &mut BTreeSet<Diagnostic>,
+    ) -> Result<()> {
+        for path in &request.selection.env_files {
+            let env_file = sources::read_env_file(self.detector, &files::resolve(path))
+                .with_context(|| format!("--env-file {}", path.display()))?;
+            env_file.add_to(self.detector, &mut found.candidates, diagnostics);
+        }
+        for value in &request.known {
+            found.candidates.add_known(self.detector, value);
+        }
+        let asked = request.selection.asked.iter().map(|value| Needle {
+            value: value.clone(),
+            fixed: 0,
+            is_asked: true,
+        });
+        for needle in asked.chain(request.needles.iter().cloned()) {
+            let claim = self.detector.supplied(Supplied::ByTheUser, needle.value.expose());
+            let claim = claim.context(
+                "a value cannot be looked for while the rule `supplied-value` is disabled or replaced",
+            )?;
+            found.candidates.add(self.detector, Claim { needle, ..claim }, None, None);
+        }
+        Ok(())
+    }
+
+    /// The second pass. Returns what was seen of each value that has a copy.
+    fn hunt(
+        &self,
+        inventory: &Inventory,
+        candidates: &TiVec<ValueId, Candidate>,
+        request: &ScanRequest,
+        hints: &DecodeHints,
+    ) -> (BTreeMap<ValueId, Hunted>, Unreadable) {
+        let claims =
+            candidates.iter_enumerated().map(|(id, candidate)| (id, &candidate.claim, &*candidate.aliases));
+        let known = KnownValues::new(self.detector, claims);
+        let files: Vec<FileId> = if known.is_empty() { Vec::new() } else { inventory.scanned().collect() };
+        let hunted = Mutex::new(BTreeMap::<ValueId, Hunted>::new());
+        // The text around a copy may lie outside the regions that are worth decoding for the copy itself.
+        let regions = |file, block: &Block<'_>| {
+            if request.keeps_context { None } else { known.narrow(block.bytes, hints.recall(file, block)?) }
+        };
+        let unread = self.each_block(inventory, &files, regions, |file, block, layers| {
+            let mut locator = Locator::new(file, &inventory.files[file], block);
+            for hit in known.find(layers).into_iter().filter(|hit| !hit.is_echo) {
+                let (Whose::Value(value), Some(mut copy)) = (hit.whose, locator.leak(&hit.spot)) else {
+                    continue;
+                };
+                copy.context = request.keeps_context.then(|| locate::context(layers, &hit.spot));
+                // In deleted rows, neighbouring columns run together and can look like anything.
+                let is_legible =
+                    !matches!(block.place, Place::Residue(_)) && copy.policy != WritePolicy::Residue;
+                locked(&hunted)
+                    .entry(value)
+                    .or_default()
+                    .add(copy, if is_legible { hit.naming } else { None });
+            }
+        });
+        (std::mem::take(&mut locked(&hunted)), unread)
+    }
+}
+
+fn masker_of(context: &Context, values: &TiVec<ValueId, Value>) -> Masker {
+    let mut masker = Masker::new(context.detector.clone());
+    // Masking a project's name wherever it stands would only tell that it is a password too.
+    for value in values.iter().filter(|value| value.is_leaked() || !value.claim.is_name) {
+        masker.learn(&value.claim, &value.aliases);
+    }
+    masker
+}
+
+/// A file that has vanished is no failure.
+fn diagnose(inventory: &Inventory, file: FileId, why: &str) -> Diagnostic {
+    let path = &inventory.files[file].path;
+    match path.try_exists() {
+        Ok(false) if inventory.files[file].piped.is_none() => Diagnostic::note(path, "it vanished"),
+        _ => Diagnostic::unread(path, why),
+    }
+}

@@ -1,0 +1,168 @@
+//! Redacts what a watch has announced, through the same plan, lock and record as `redact`.
+//!
+//! Only the files that are known to hold a value are read for this. One that has not been still for long enough is
+//! planned as a file that cannot be written, so the copy that reveals a password waits for it as it would for any other.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::memory::Memory;
+use super::tracker::Tracker;
+use crate::audit::{Audit, LeakDetail};
+use crate::config::Context;
+use crate::host::files::Identity;
+use crate::host::turn::Turn;
+use crate::model::{Leak, OutcomeSummary, Secret};
+use crate::redact::{Cause, Planned, RedactOptions, Unattended, View};
+use crate::scan::{self, KnownValue, Passes, Scan, ScanRequest, Scanner, Selection};
+use crate::triage::Decisions;
+
+const MIN_RETRY: Duration = Duration::from_millis(100);
+const FIRST_RETRY: Duration = Duration::from_secs(2);
+const MAX_RETRY: Duration = Duration::from_secs(300);
+
+/// What a watch knows at the moment.
+pub struct RemovalInput<'a> {
+    pub context: &'a Context,
+    pub selection: &'a Selection,
+    pub tracker: &'a Tracker,
+    pub memory: &'a Memory,
+}
+
+/// The leaks that a redaction was about, and how it went.
+type Redacted = (Vec<Leak>, OutcomeSummary);
+
+/// A file that holds a value, and when it will have been still for long enough.
+type Holder = (PathBuf, Instant);
+
+pub struct Removals {
+    settle: Duration,
+    secrets: BTreeSet<Secret>,
+    /// When the last try was, and how long to wait if nothing has changed since. An agent may have closed a file by then.
+    last_try: Option<(Instant, Duration)>,
+    next_time: Option<Instant>,
+    copies_left: u64,
+}
+
+impl Removals {
+    pub fn new(settle: Duration) -> Self {
+        Self { settle, secrets: BTreeSet::new(), last_try: None, next_time: None, copies_left: 0 }
+    }
+
+    pub fn add(&mut self, secret: Secret) {
+        self.secrets.insert(secret);
+        self.last_try = None;
+    }
+
+    pub fn next_time(&self) -> Option<Instant> {
+        self.next_time
+    }
+
+    /// When to try a file that will have settled at `settled`.
+    fn time_for(&self, settled: Instant) -> Instant {
+        match self.last_try {
+            Some((tried, pause)) if settled <= tried => tried + pause,
+            _ => settled,
+        }
+    }
+
+    /// Returns what was done, if that is news. Until the old logs have been searched for a value, it `awaits_search`.
+    pub fn remove_what_has_settled(
+        &mut self,
+        input: &RemovalInput<'_>,
+        awaits_search: impl Fn(&Secret) -> bool,
+    ) -> Result<Option<Redacted>> {
+        self.next_time = None;
+        if self.secrets.is_empty() {
+            return Ok(None);
+        }
+        let held: BTreeSet<&Secret> = input.memory.copies.values().flat_map(|copies| copies.keys()).collect();
+        self.secrets.retain(|secret| held.contains(secret));
+        let ready: BTreeSet<Secret> = self.secrets.iter().filter(|it| !awaits_search(it)).cloned().collect();
+        let holders: Vec<Holder> = (input.memory.holders(&ready))
+            .filter_map(|path| Some((path.to_owned(), input.tracker.changed_at(path)? + self.settle)))
+            .collect();
+        let mut outcome = Ok(None);
+        if self.earliest_try(&holders).is_some_and(|time| time <= Instant::now()) {
+            let pause = self.last_try.map_or(FIRST_RETRY, |(_, pause)| MAX_RETRY.min(2 * pause));
+            self.last_try = Some((Instant::now(), pause));
+            outcome = self.redact(input, ready, &holders);
+        }
+        self.next_time = self.earliest_try(&holders);
+        outcome
+    }
+
+    fn earliest_try(&self, holders: &[Holder]) -> Option<Instant> {
+        holders.iter().map(|&(_, settled)| self.time_for(settled)).min()
+    }
+
+    fn redact(
+        &mut self,
+        input: &RemovalInput<'_>,
+        ready: BTreeSet<Secret>,
+        holders: &[Holder],
+    ) -> Result<Option<Redacted>> {
+        let context = input.context;
+        // Where there are no locks, a run goes on without one, as `redact` does.
+        let turn = Turn::take_if_free(&context.host.home);
+        if matches!(turn, Ok(None)) {
+            return Ok(None);
+        }
+        let scan = Arc::new(scan_afresh(input, holders)?);
+        let audit = Audit::of(context, scan.clone(), Decisions::load(context)?, &LeakDetail::default());
+        let is_changing =
+            |(path, settled): &&Holder| *settled > Instant::now() || input.tracker.has_changed(path);
+        let unattended = Unattended {
+            view: if input.selection.is_narrowed() { View::SomeAgents } else { View::WholeHome },
+            settle: self.settle,
+            unsettled: holders.iter().filter(is_changing).map(|(path, _)| path.clone()).collect(),
+            writable: None,
+        };
+        // What is allowed or is only a guess stays so. A new copy brings it back here, in case that has changed.
+        for logged in &audit.leaks {
+            let value = &scan.values[logged.value_id];
+            if logged.leak.is_allowed() || unattended.objection(value) == Some(Cause::Guess) {
+                self.secrets.remove(&value.claim.needle.value);
+            }
+        }
+        let among = Some(Vec::from_iter(ready));
+        let options = RedactOptions { among, unattended: Some(unattended), ..RedactOptions::default() };
+        let planned = Planned::of(context, audit, &options)?;
+        if let (Some(time), Some((_, pause))) = (planned.retry_in, &mut self.last_try) {
+            *pause = time.clamp(MIN_RETRY, *pause);
+        }
+        let leaks = planned.summary.leaks.clone();
+        if leaks.is_empty() {
+            return Ok(None);
+        }
+        let outcome = planned.apply(context)?;
+        let is_news = outcome.files_written > 0 || outcome.copies_left() != self.copies_left;
+        self.copies_left = outcome.copies_left();
+        Ok(is_news.then_some((leaks, outcome)))
+    }
+}
+
+/// A log or a `.env` file may have been replaced, or written to, in a way that has not yet set off an event.
+fn scan_afresh(
+    RemovalInput { context, selection, tracker, memory }: &RemovalInput<'_>,
+    holders: &[Holder],
+) -> Result<Scan> {
+    let mut files = Vec::new();
+    for (path, _) in holders {
+        let Some((file, identity)) = tracker.file(path).zip(Identity::at(path)) else { continue };
+        let mut file = file.clone();
+        (file.identity, file.size) = (identity, path.metadata()?.len());
+        files.push(file);
+    }
+    let mut inventory = tracker.inventory().with_only(files.into_iter());
+    tracker.add_sources_to(&mut inventory);
+    let known = memory.values.values().map(|value| KnownValue { sources: BTreeSet::new(), ..value.clone() });
+    let request = ScanRequest { known: known.collect(), ..ScanRequest::of(selection) };
+    let mut scan = scan::scan_files(context, Scanner::of(context), inventory, &request, Passes::Both)?;
+    scan.diagnostics.extend(memory.unread.iter().cloned());
+    Ok(scan)
+}
