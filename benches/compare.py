@@ -1,7 +1,7 @@
 """Speed, recall and false alarms of agentlogs beside other scanners, on one corpus and in one run.
 
-The corpus is any folder of text: by default, the real text that `.ci/run` unpacks. If a CORPUS.manifest.json beside it
-lists what was planted, it is taken as a home, and recall and redaction are measured too.
+The corpus is any folder of text: by default, the real code that figures.py lays out. If generate.py has left a
+CORPUS.manifest.json beside it, the corpus is taken as a home, and recall and redaction are measured too.
 """
 
 from __future__ import annotations
@@ -17,6 +17,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness import Run, median, run, table
+
+# The exit codes of a scan that ran to its end: with no finding, with findings, and Kingfisher's code for findings.
+FINISHED = {0, 1, 200}
 
 
 class Finding(NamedTuple):
@@ -69,12 +72,13 @@ def score(findings: list[Finding], planted: list[dict[str, str]]) -> tuple[dict[
 def main() -> None:
     """Prints both tables."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path, nargs="?", default=Path("target/real-text"))
+    parser.add_argument("corpus", type=Path, nargs="?", default=Path("target/bench/real-text"))
     parser.add_argument("--agentlogs", type=Path, default=Path("target/release/agentlogs"))
     parser.add_argument("--kingfisher", type=Path)
     parser.add_argument("--betterleaks", type=Path)
     parser.add_argument("--ripgrep", nargs=2, type=Path, metavar=("RG", "PREFIX_FILE"))
     parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--require-all", action="store_true", help="fail if agentlogs misses a planted secret")
     arguments = parser.parse_args()
     manifest = arguments.corpus.with_suffix(".manifest.json")
     planted = json.loads(manifest.read_text())["secrets"] if manifest.exists() else []
@@ -107,6 +111,8 @@ def main() -> None:
             shutil.copytree(arguments.corpus, copy)
             for name, (command, _) in tools.items():
                 runs[name].append(run(command, state))
+                if runs[name][-1].code not in FINISHED:
+                    raise SystemExit(f"{name} exits {runs[name][-1].code}, so its cost would mean nothing")
 
     results = {name: median(measured[1:]) for name, measured in runs.items()}
     base = results["agentlogs audit"].cpu
@@ -123,6 +129,8 @@ def main() -> None:
         for context in scores["agentlogs audit"][0]
     ]
     table(["Recall, %", *scores], [*recall, ["false secrets, distinct", *(str(false) for _, false in scores.values())]])
+    if arguments.require_all and scores["agentlogs audit"][0]["all"] < 100:
+        raise SystemExit("agentlogs missed a planted secret")
 
 
 if __name__ == "__main__":

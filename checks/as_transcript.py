@@ -18,6 +18,14 @@ LARGEST_SOURCE = 256 << 10
 TRANSCRIPTS = (".specstory/history/", ".aider.chat.history.md")
 
 
+def as_text(content: bytes) -> str | None:
+    """The content, unless it is binary or not UTF-8."""
+    try:
+        return None if b"\0" in content else content.decode()
+    except UnicodeDecodeError:
+        return None
+
+
 def text_files(repository: Path, commit: str) -> Iterator[tuple[str, str]]:
     """The name and text of each file that is UTF-8. A partial clone's missing files are passed over."""
     git: list[str | Path] = ["git", "-C", repository]
@@ -25,11 +33,7 @@ def text_files(repository: Path, commit: str) -> Iterator[tuple[str, str]]:
     for entry in listing.decode(errors="replace").split("\0")[:-1]:
         about, name = entry.split("\t", 1)
         blob = subprocess.run([*git, "cat-file", "blob", about.split()[2]], capture_output=True, check=False).stdout
-        try:
-            text = blob.decode()
-        except UnicodeDecodeError:
-            continue
-        if text and "\0" not in text:
+        if text := as_text(blob):
             yield name, text
 
 

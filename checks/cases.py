@@ -38,9 +38,11 @@ def main() -> None:
     parser.add_argument("program", type=Path)
     parser.add_argument("cases", type=Path)
     arguments = parser.parse_args()
-    cases = [json.loads(line) for line in arguments.cases.read_bytes().splitlines()]
-    verdicts = {case["id"]: failure(arguments.program, case["text"], case["secret"]) for case in cases}
-    conclude(f"{len(cases)} cases", [f"{name}: {wrong}" for name, wrong in verdicts.items() if wrong])
+    cases = [json.loads(line) for line in arguments.cases.read_bytes().splitlines() if line.strip()]
+    if not cases:
+        conclude("no cases", [f"{arguments.cases} holds no case"])
+    verdicts = [(case["id"], failure(arguments.program, case["text"], case["secret"])) for case in cases]
+    conclude(f"{len(cases)} cases", [f"{name}: {wrong}" for name, wrong in verdicts if wrong])
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Runs the Windows build under Wine and the ARM build under QEMU, on a home that real agents have recorded.
+"""Runs the Windows build under Wine or the ARM build under QEMU, on a home that real agents have recorded.
 
 Each must find what this machine's build finds, and redact all of it. A hook that the Windows build installs must also
 start under PowerShell and bash. Needs root, for a namespace without a network.
@@ -89,28 +89,44 @@ def hook_in_shells(options: argparse.Namespace, wine: Command, folder: Path) -> 
     ]
 
 
-def main() -> None:
-    """Runs the checks."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("native", "windows", "arm", "wine_prefix", "harness", "conda"):
-        parser.add_argument(name, type=lambda text: Path(text).resolve())
-    options = parser.parse_args()
-    load_harness(options.harness)
-    options.powershell = ["env", f"DOTNET_ROOT={options.conda}/lib/dotnet", f"PATH={options.conda}/bin:/usr/bin:/bin"]
+def faults_on_recorded_home(options: argparse.Namespace, system: str, program: Command) -> list[str]:
+    """Runs one build in a folder of its own."""
+    with tempfile.TemporaryDirectory() as folder:
+        print(system, end=": ")
+        return [f"{system}: {fault}" for fault in recorded_home(options, program, Path(folder))]
+
+
+def faults_on_windows(options: argparse.Namespace) -> list[str]:
+    """The recorded home, and then the hook in each shell."""
+    options.windows, options.wine_prefix, conda = options.windows
+    options.powershell = ["env", f"DOTNET_ROOT={conda}/lib/dotnet", f"PATH={conda}/bin:/usr/bin:/bin"]
     options.powershell += ["DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1", "pwsh"]
     wine: Command = ["env", f"WINEPREFIX={options.wine_prefix}", "WINEDEBUG=-all", "wine"]
-    systems: dict[str, Command] = {
-        "Windows": [*wine, options.windows],
-        "ARM": ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", options.arm],
-    }
-    failures = []
-    for system, program in systems.items():
-        with tempfile.TemporaryDirectory() as folder:
-            print(system, end=": ")
-            failures += [f"{system}: {fault}" for fault in recorded_home(options, program, Path(folder))]
+    failures = faults_on_recorded_home(options, "Windows", [*wine, options.windows])
     with tempfile.TemporaryDirectory() as folder:
-        failures += hook_in_shells(options, wine, Path(folder))
-    conclude("other systems", failures)
+        return failures + hook_in_shells(options, wine, Path(folder))
+
+
+def absolute(path: str) -> Path:
+    """Commands run in other folders than this one."""
+    return Path(path).resolve()
+
+
+def main() -> None:
+    """Runs the checks for one system."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("native", type=absolute)
+    parser.add_argument("harness", type=absolute)
+    system = parser.add_mutually_exclusive_group(required=True)
+    system.add_argument("--windows", nargs=3, type=absolute, metavar=("PROGRAM", "WINE_PREFIX", "CONDA_PREFIX"))
+    system.add_argument("--arm", type=absolute, metavar="PROGRAM")
+    options = parser.parse_args()
+    load_harness(options.harness)
+    if options.windows:
+        conclude("Windows", faults_on_windows(options))
+    else:
+        qemu: Command = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", options.arm]
+        conclude("ARM", faults_on_recorded_home(options, "ARM", qemu))
 
 
 if __name__ == "__main__":

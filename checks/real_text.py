@@ -1,7 +1,9 @@
-"""Measures false alarms on text that people wrote, and checks that redacting it changes nothing but secrets.
+"""Checks, on text that people wrote, that known secrets are found, that no new false alarm has come, and that
+redaction changes nothing but secrets.
 
-TEXT is a folder with code/ and transcripts/ in it. as_transcript.py makes one from any git repository.
-A value counts as a secret only if real_text_labels.txt says so. Every other one is false or still to be read.
+TEXT is a folder with code/, transcripts/ or both in it. packages.py makes one from published packages, and
+as_transcript.py from any git repository. A value counts as a secret only if the labels say so. Every other one is false
+or still to be read.
 """
 
 from __future__ import annotations
@@ -17,13 +19,16 @@ import subprocess
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
 from scratch import Json, agentlogs, conclude, leaks
 
-LABELS = Path(__file__).with_name("real_text_labels.txt")
-MAX_FALSE_SHARE = 0.01
+REPOSITORY_LABELS = Path(__file__).with_name("real_text_labels.txt")
+PACKAGE_LABELS = Path(__file__).with_name("package_labels.tsv")
+MAX_UNLABELLED_SHARE = 0.01
+KINGFISHER_FOUND_SOME = 200
 DIFFERING = rb"\x01(?:\x00{0,3}\x01)*"
 
 
@@ -32,9 +37,30 @@ def label_of(value: str) -> str:
     return hashlib.sha256(value.encode()).hexdigest()[:6]
 
 
-def read_labels() -> set[str]:
-    """The values that were read and found to be keys or passwords."""
-    return {word for line in LABELS.read_text().splitlines() if not line.startswith("#") for word in line.split()}
+@dataclass(frozen=True)
+class Labels:
+    """What is known of the values in a text."""
+
+    accepted: set[str]
+    false_alarms: set[str]
+    # For each secret that must be found, the file that holds it.
+    required: dict[str, str]
+
+
+def without_comments(path: Path) -> list[str]:
+    """The other lines of the file."""
+    return [line for line in path.read_text().splitlines() if line and not line.startswith("#")]
+
+
+def read_labels(text: Path) -> Labels:
+    """A package's secrets are required only if the text has that package."""
+    labels = Labels({word for line in without_comments(REPOSITORY_LABELS) for word in line.split()}, set(), {})
+    for line in without_comments(PACKAGE_LABELS):
+        label, verdict, package, file = line.split("\t")
+        (labels.false_alarms if verdict == "false" else labels.accepted).add(label)
+        if verdict == "secret" and (text / "code" / package).is_dir():
+            labels.required[label] = f"{package}: {file}"
+    return labels
 
 
 def cpu_of_children() -> float:
@@ -52,18 +78,38 @@ def kingfisher(program: Path, home: Path, text: Path) -> Counter[str]:
     """How often Kingfisher reports each value, with no network."""
     options = ["--no-update-check", "scan", "--no-validate", "--no-dedup", "--git-history", "none", "--format", "jsonl"]
     jail = ["unshare", "-rn", "env", "-i", f"HOME={home}", f"TMPDIR={home}"]
-    output = subprocess.run([*jail, program.resolve(), *options, text], capture_output=True, check=False).stdout
-    found = (json.loads(line).get("finding") for line in output.splitlines())
+    result = subprocess.run([*jail, program.resolve(), *options, text], capture_output=True, check=False)
+    if result.returncode not in (0, KINGFISHER_FOUND_SOME):
+        raise SystemExit(f"Kingfisher exits {result.returncode}")
+    found = (json.loads(line).get("finding") for line in result.stdout.splitlines())
     return Counter(finding["snippet"] for finding in found if finding)
 
 
-def row(tool: str, part: str, copies: Counter[str], secrets: set[str], cpu: float) -> list[str]:
-    """Prints one row of the table. Returns what is wrong with it."""
-    false = Counter({value: count for value, count in copies.items() if label_of(value) not in secrets})
+def print_row(tool: str, part: str, copies: Counter[str], labels: Labels, cpu: float) -> None:
+    """Prints one row of the table."""
+    false = Counter({value: count for value, count in copies.items() if label_of(value) not in labels.accepted})
     print(f"| {part} | {tool} | {len(copies)} | {len(false)} | {copies.total()} | {false.total()} | {cpu:.1f} |")
-    if len(false) > MAX_FALSE_SHARE * len(copies) or false.total() > MAX_FALSE_SHARE * copies.total():
-        return [f"{part}: false or not yet read: {' '.join(sorted(map(label_of, false)))}"]
-    return []
+
+
+def new_false_alarms(found: list[Json], labels: Labels) -> list[str]:
+    """Each leak that has no label, with its place, if there are too many of them or of their copies."""
+    new = [leak for leak in found if label_of(leak["value"]) not in labels.accepted | labels.false_alarms]
+    new_copies, copies = (sum(leak["copies"] for leak in group) for group in (new, found))
+    if len(new) <= MAX_UNLABELLED_SHARE * len(found) and new_copies <= MAX_UNLABELLED_SHARE * copies:
+        return []
+    return [
+        f"false or not yet read: {label_of(leak['value'])}, {leak['rule']}, in {copy['path']} ({copy.get('command')})"
+        for leak in new
+        for copy in leak["occurrences"][:1]
+    ]
+
+
+def lost_secrets(found: list[Json], labels: Labels) -> list[str]:
+    """The known secrets that were not reported."""
+    reported = {label_of(leak["value"]) for leak in found}
+    if not reported & labels.accepted:
+        return ["no known secret was found, so the run proves nothing. packages.py lays out text that has some"]
+    return [f"no longer found: {label}, in {file}" for label, file in labels.required.items() if label not in reported]
 
 
 def changed_stretches(before: bytes, after: bytes) -> Iterator[bytes]:
@@ -96,9 +142,12 @@ def check_redaction(program: Path, home: Path, text: Path) -> list[str]:
     stretches = Counter[str]()
     for file in sorted(path for path in copy.rglob("*") if path.is_file()):
         for old in changed_stretches((text / file.relative_to(copy)).read_bytes(), file.read_bytes()):
-            stretches[kind_of(old, values)] += 1
+            kind = kind_of(old, values)
+            stretches[kind] += 1
+            if kind == "other text":
+                failures.append(f"redact changed {len(old)} bytes that are no secret in {file.relative_to(copy)}")
     print("\nredact overwrote:", ", ".join(f"{kind} {count} times" for kind, count in stretches.most_common()))
-    return failures + (["redact changed text that is no secret"] if stretches["other text"] else [])
+    return failures
 
 
 def main() -> None:
@@ -108,24 +157,31 @@ def main() -> None:
     parser.add_argument("text", type=Path)
     parser.add_argument("--kingfisher", type=Path)
     arguments = parser.parse_args()
-    text, secrets, failures, doubtful = arguments.text.resolve(), read_labels(), [], 0
-    print("| Text | Tool | Values | False | Copies | False | CPU s |\n" + "|---" * 7 + "|")
+    text = arguments.text.resolve()
+    labels, failures, doubtful = read_labels(text), [], 0
+    all_secrets: list[Json] = []
+    parts = [part for part in ("transcripts", "code") if any((text / part).glob("*"))]
+    print("| Text | Tool | Values | False or unread | Copies | False or unread | CPU s |\n" + "|---" * 7 + "|")
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder)
         if arguments.kingfisher:
             # Its first run in a home compiles its rules, which later runs need not.
-            kingfisher(arguments.kingfisher, home, LABELS)
-        for part in ("transcripts", "code"):
+            kingfisher(arguments.kingfisher, home, PACKAGE_LABELS.resolve())
+        for part in parts:
             start = cpu_of_children()
             found = leaks(arguments.program, home, text / part)
-            copies = Counter({leak["value"]: leak["copies"] for leak in found if is_confident_secret(leak)})
-            failures += row("agentlogs", part, copies, secrets, cpu_of_children() - start)
+            secrets = [leak for leak in found if is_confident_secret(leak)]
+            copies = Counter({leak["value"]: leak["copies"] for leak in secrets})
+            print_row("agentlogs", part, copies, labels, cpu_of_children() - start)
+            failures += new_false_alarms(secrets, labels)
+            all_secrets += secrets
             doubtful += sum(leak["class"] == "secret" and leak["confidence"] == "low" for leak in found)
             if arguments.kingfisher:
                 start = cpu_of_children()
                 copies = kingfisher(arguments.kingfisher, home, text / part)
-                row("Kingfisher", part, copies, secrets, cpu_of_children() - start)
+                print_row("Kingfisher", part, copies, labels, cpu_of_children() - start)
         print(f"\nagentlogs also lists {doubtful} values of low confidence.")
+        failures += lost_secrets(all_secrets, labels)
         failures += check_redaction(arguments.program, home, text)
     conclude("real text", failures)
 

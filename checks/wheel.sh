@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
 # Builds the wheel, and installs it from the file with pipx and uvx, where there is no compiler and no index.
 # Then tries the action's installer on a release that holds the same program.
+# Usage: wheel.sh [PROFILE]    The default is `release`. A build that Cargo has made already is reused.
 set -euo pipefail
 project=$(realpath "$(dirname "$0")/..")
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$project"
-maturin build --quiet --release --out "$scratch"
+maturin build --quiet --profile "${1:-release}" --out "$scratch"
 wheel=$(echo "$scratch"/*.whl)
 python=$(python3 -c 'import sys; print(sys.executable)')
 mkdir "$scratch/bin"
