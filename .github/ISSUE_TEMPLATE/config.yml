@@ -1,0 +1,2 @@
+# Every form warns against pasting secrets, and a blank issue would not.
+blank_issues_enabled: false
