@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use crate::container::sqlite;
 use crate::decode::{Layers, Syntax};
 use crate::detect::{Detector, Hunter, Marker, rules};
-use crate::host::files::with_suffix;
+use crate::host::files::side_files;
 use crate::transcript::Outline;
 
 static DETECTOR: LazyLock<Detector> = LazyLock::new(|| Detector::new(rules::built_in()));
@@ -56,7 +56,7 @@ pub fn protobuf(block: &[u8]) {
 pub fn database_pages(bytes: &[u8]) {
     let (main, log) = bytes.split_at(bytes.len().min(2048));
     let mut file = tempfile::NamedTempFile::new().expect("a temporary file");
-    let log_path = with_suffix(file.path(), "-wal");
+    let log_path = side_files(file.path()).log;
     file.write_all(main).and_then(|()| std::fs::write(&log_path, log)).expect("room to write");
     let _ = sqlite::read_raw_pages(file.path());
     std::fs::remove_file(log_path).expect("the log is there");

@@ -9,7 +9,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::config::{Context, Observer};
 use crate::detect::{Detector, Masker, rules};
-use crate::host::windows;
+use crate::host::{text, windows};
 use crate::model::{Remark, locked};
 use crate::report::terminal::inert;
 
@@ -131,7 +131,8 @@ pub fn read_secrets(prompt: &str, most: usize) -> Result<Vec<String>> {
     };
     let secrets: Vec<String> = lines
         .iter()
-        .map(|line| line.trim_start_matches('\u{FEFF}').to_owned())
+        // Files that were joined with `cat` each bring their own BOM.
+        .map(|line| text::decode(line.as_bytes()).into_owned())
         .filter(|line| !line.trim().is_empty())
         .collect();
     ensure!(!secrets.is_empty(), "nothing was given for: {prompt}");
@@ -141,7 +142,8 @@ pub fn read_secrets(prompt: &str, most: usize) -> Result<Vec<String>> {
 fn read_lines(most: usize) -> Result<Vec<String>> {
     const MAX_VALUES: u64 = 4 << 20;
     let mut input = io::stdin().lock().take(MAX_VALUES);
-    let lines = input.by_ref().lines().take(most).collect::<Result<_, _>>();
+    let lines =
+        io::BufReader::new(text::transcoder().build(&mut input)).lines().take(most).collect::<Result<_, _>>();
     ensure!(input.limit() > 0, "it is larger than the limit of {} MB", MAX_VALUES >> 20);
     Ok(lines?)
 }

@@ -4,47 +4,29 @@ use std::io::{Read, Seek};
 
 use anyhow::{Context, Result};
 
-use super::{Place, Reader, Route};
-use crate::catalog::is_env_file;
+/// A file in an archive: its name, and its bytes.
+pub type ArchiveMember<'a> = (String, &'a mut dyn Read);
 
-impl Reader<'_> {
-    pub(super) fn tar(&mut self, source: impl Read, archive: &Place, route: Route) -> Result<()> {
-        for entry in tar::Archive::new(source).entries()? {
-            let entry = entry?;
-            let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-            self.member(entry, archive, &name, route)?;
-        }
-        Ok(())
+/// Shows `visit` each member. A tar has no index, so nothing can be read after a damaged header.
+pub fn each_in_tar(source: impl Read, mut visit: impl FnMut(ArchiveMember<'_>) -> Result<()>) -> Result<()> {
+    for entry in tar::Archive::new(source).entries()? {
+        let mut entry = entry?;
+        visit((String::from_utf8_lossy(&entry.path_bytes()).into_owned(), &mut entry))?;
     }
+    Ok(())
+}
 
-    pub(super) fn zip(&mut self, source: impl Read + Seek, archive: &Place, route: Route) -> Result<()> {
-        let mut zip = zip::ZipArchive::new(source)?;
-        for index in 0..zip.len() {
-            match zip.by_index(index) {
-                Ok(entry) => {
-                    let name = String::from_utf8_lossy(entry.name_raw()).into_owned();
-                    self.member(entry, archive, &name, route)?;
-                }
-                Err(error) => self.problems.push(anyhow::Error::from(error).context("a member")),
-            }
+/// Shows `visit` each member, or the reason why it cannot be opened.
+pub fn each_in_zip(
+    source: impl Read + Seek,
+    mut visit: impl FnMut(Result<ArchiveMember<'_>>) -> Result<()>,
+) -> Result<()> {
+    let mut zip = zip::ZipArchive::new(source)?;
+    for index in 0..zip.len() {
+        match zip.by_index(index).context("a member") {
+            Ok(mut entry) => visit(Ok((String::from_utf8_lossy(entry.name_raw()).into_owned(), &mut entry)))?,
+            Err(error) => visit(Err(error))?,
         }
-        Ok(())
     }
-
-    /// One bad member does not hide the others.
-    fn member(&mut self, source: impl Read, archive: &Place, name: &str, route: Route) -> Result<()> {
-        if is_env_file(name.as_ref()) {
-            return Ok(());
-        }
-        let path = match archive {
-            Place::Stream(Some(outer)) => format!("{outer}/{name}"),
-            _ => name.to_owned(),
-        };
-        match self.unpacked(source, Place::Stream(Some(path.into())), route).with_context(|| name.to_owned())
-        {
-            Err(error) if self.allowance > 0 => self.problems.push(error),
-            outcome => outcome?,
-        }
-        Ok(())
-    }
+    Ok(())
 }

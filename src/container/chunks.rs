@@ -5,40 +5,13 @@ use std::io::{self, Read};
 use memchr::{memchr_iter, memrchr};
 
 use super::abridged::{Abridger, MAX_EARLIER};
-use super::{Block, Emit, Place, Route};
+use super::block::{Block, Cursor, Emit, Place};
+use super::route::Route;
 use crate::decode::Syntax;
-
-/// A place in a stream. All three count from zero.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Cursor {
-    pub offset: u64,
-    pub line: u64,
-    /// In UTF-16 units.
-    pub column: u64,
-}
-
-impl Cursor {
-    pub fn after(self, bytes: &[u8]) -> Self {
-        let units = |bytes: &[u8]| {
-            let of_byte = |&byte: &u8| u8::from(byte & 0xC0 != 0x80) + u8::from(byte >= 0xF0);
-            // Sums that fit a byte fill the lanes best.
-            bytes.chunks(96).map(|chunk| u64::from(chunk.iter().map(of_byte).sum::<u8>())).sum::<u64>()
-        };
-        let offset = self.offset + bytes.len() as u64;
-        match memrchr(b'\n', bytes) {
-            Some(last) => Self {
-                offset,
-                line: self.line + bytecount::count(bytes, b'\n') as u64,
-                column: units(&bytes[last + 1..]),
-            },
-            None => Self { offset, column: self.column + units(bytes), ..self },
-        }
-    }
-}
 
 /// Where in its text a stream starts. By default that is the start, which then tells the syntax.
 #[derive(Default)]
-pub(super) struct Start {
+pub(super) struct StreamStart {
     pub cursor: Cursor,
     pub syntax: Option<Syntax>,
 }
@@ -47,6 +20,7 @@ pub(super) struct Start {
 /// copy a file there six times more slowly than to anywhere else.
 const SLACK: usize = 64;
 
+/// How a stream is cut into blocks.
 #[derive(Debug, Clone, Copy)]
 pub struct Window {
     pub size: usize,
@@ -66,7 +40,7 @@ impl Window {
         self,
         buffer: &mut Vec<u8>,
         mut source: impl Read,
-        Start { cursor: mut start, mut syntax }: Start,
+        StreamStart { cursor: mut start, mut syntax }: StreamStart,
         place: &Place,
         route: Route,
         emit: Emit<'_>,
@@ -78,22 +52,22 @@ impl Window {
             let outcome = fill(&mut source, buffer, &mut filled, full);
             let bytes = &buffer[SLACK..][..filled];
             let syntax = *syntax.get_or_insert_with(|| syntax_of(bytes, place));
-            let block = |end: usize, cut: usize| Block {
-                bytes: &bytes[..end],
+            let is_last = filled < full;
+            let half = lead + self.size / 2;
+            let cut = if is_last { filled } else { half + best_cut(&bytes[half..lead + self.size]) };
+            emit(Block {
+                bytes: &bytes[..filled.min(cut + self.overlap)],
                 syntax,
                 owned: lead..cut,
                 start,
                 place: place.clone(),
                 route,
                 record_start: abridger.as_ref().map(Abridger::so_far),
-            };
-            if filled < full {
-                emit(block(filled, filled));
+            });
+            if is_last {
                 return outcome;
             }
-            let cut = lead + self.size / 2 + best_cut(&bytes[lead + self.size / 2..lead + self.size]);
             let kept = cut.saturating_sub(self.overlap);
-            emit(block(cut + self.overlap, cut));
             abridger =
                 if syntax == Syntax::Json { follow_record(abridger, &bytes[..=cut], kept) } else { None };
             (start, lead, filled) = (start.after(&bytes[..kept]), cut - kept, full - kept);
@@ -142,16 +116,24 @@ pub fn last_record_break(bytes: &[u8]) -> Option<usize> {
     memchr_iter(b'\n', bytes).rfind(|&newline| bytes.get(newline + 1) == Some(&b'{'))
 }
 
+/// How to decode the text that starts with `head`.
 pub fn syntax_of(head: &[u8], place: &Place) -> Syntax {
-    let is_binary = || head.iter().take(16).any(|&byte| byte < b' ' && !b"\t\r\x1B".contains(&byte));
-    let has_record_break = || {
-        memchr_iter(b'\n', &head[..head.len().min(4094)])
-            .any(|at| head[..at].ends_with(b"}") && head[at + 1..].starts_with(b"{\""))
-    };
     match Syntax::of(head) {
         // A torn first line does not make the lines after it text.
-        Syntax::Text if has_record_break() => Syntax::Json,
-        Syntax::Text if matches!(place, Place::Cell(..)) && is_binary() => Syntax::Protobuf,
+        Syntax::Text if has_early_record_break(head) => Syntax::Json,
+        Syntax::Text if matches!(place, Place::Cell(..)) && starts_like_protobuf(head) => Syntax::Protobuf,
         syntax => syntax,
     }
+}
+
+fn has_early_record_break(head: &[u8]) -> bool {
+    const EARLY: usize = 4 << 10;
+    memchr_iter(b'\n', &head[..head.len().min(EARLY)])
+        .any(|at| head[..at].ends_with(b"}") && head[at + 1..].starts_with(b"{\""))
+}
+
+/// The tags and lengths of the first few fields are mostly control characters.
+fn starts_like_protobuf(head: &[u8]) -> bool {
+    const FIRST_FIELDS: usize = 16;
+    head.iter().take(FIRST_FIELDS).any(|&byte| byte < b' ' && !b"\t\r\x1B".contains(&byte))
 }

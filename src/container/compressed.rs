@@ -9,23 +9,29 @@ use std::ops::Range;
 use anyhow::{Result, ensure};
 use zstd::zstd_safe::DCtx;
 
-use super::edit::{Edit, apply_to_part};
-use super::read::past_allowance;
+use super::edit::{Edit, apply_to_part, edited_len};
+use super::route::Compression;
 
+/// Unpacked data may be this many times the size of its file, or `MIN_ALLOWANCE` if that is more.
+const MAX_RATIO: u64 = 1000;
+pub const MIN_ALLOWANCE: u64 = 256 << 20;
 /// The last bytes of a zstd file that ends in a table of its frames' sizes.
 const SEEK_TABLE_MAGIC: [u8; 4] = [0xB1, 0xEA, 0x92, 0x8F];
 /// Bits of the byte after a zstd frame's magic number.
 const HAS_CHECKSUM: u8 = 0b0000_0100;
 const STATES_ITS_SIZE: u8 = 0b1110_0000;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Compression {
-    Zstd,
-    Gzip,
+/// How many bytes a file of this size may unpack to.
+pub fn allowance(size: u64) -> u64 {
+    size.saturating_mul(MAX_RATIO).max(MIN_ALLOWANCE)
+}
+
+pub fn past_allowance() -> anyhow::Error {
+    anyhow::anyhow!("it unpacks to more than {MAX_RATIO} times its size")
 }
 
 /// Where one frame is, in the packed stream and in the text.
-struct Frame {
+struct PackedFrame {
     packed: Range<u64>,
     text: Range<u64>,
 }
@@ -76,7 +82,7 @@ impl Compression {
         packed: &mut (impl BufRead + Seek),
         mut edits: &[Edit],
         allowance: u64,
-    ) -> Result<Vec<Frame>> {
+    ) -> Result<Vec<PackedFrame>> {
         let mut context = DCtx::create();
         let mut frames = Vec::new();
         let mut packed_start = 0;
@@ -94,7 +100,7 @@ impl Compression {
             ensure!(text_end < allowance, past_allowance());
             let packed_end = packed.stream_position()?;
             if next_edit.span.start < text_end && text_start < text_end {
-                frames.push(Frame { packed: packed_start..packed_end, text: text_start..text_end });
+                frames.push(PackedFrame { packed: packed_start..packed_end, text: text_start..text_end });
             }
             edits = &edits[edits.iter().take_while(|edit| edit.span.end <= text_end).count()..];
             packed_start = packed_end;
@@ -118,31 +124,11 @@ fn repack_zstd(mut old: impl BufRead, part: Range<u64>, edits: &[Edit], sink: &m
     let mut encoder = zstd::Encoder::new(sink, zstd::DEFAULT_COMPRESSION_LEVEL)?;
     encoder.include_checksum(header[4] & HAS_CHECKSUM != 0)?;
     if header[4] & STATES_ITS_SIZE != 0 {
-        encoder.set_pledged_src_size(Some(edited_len(edits, part.clone())?))?;
+        encoder.set_pledged_src_size(Some(edited_len(edits, part.clone())))?;
     }
     apply_to_part(edits, part, zstd::Decoder::with_buffer(header.chain(old))?, &mut encoder)?;
     encoder.finish()?;
     Ok(())
-}
-
-/// How long `part` of a text is after `edits`, whatever it says.
-fn edited_len(edits: &[Edit], part: Range<u64>) -> io::Result<u64> {
-    struct Counter(u64);
-
-    impl Write for Counter {
-        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-            self.0 += bytes.len() as u64;
-            Ok(bytes.len())
-        }
-
-        fn flush(&mut self) -> io::Result<()> {
-            Ok(())
-        }
-    }
-
-    let mut counter = Counter(0);
-    apply_to_part(edits, part.clone(), io::repeat(0).take(part.end - part.start), &mut counter)?;
-    Ok(counter.0)
 }
 
 /// The new frame has the old one's name, comment and time.

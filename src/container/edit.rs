@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 
-use super::{Block, Place};
+use super::block::{Block, Place};
 
 /// No value is this long, so only an image or a signature is remembered by its start alone.
 const MAX_REMEMBERED: usize = 16 << 10;
@@ -95,6 +95,17 @@ pub fn apply_to_part(
     io::copy(&mut source, sink).map(drop)
 }
 
+/// How many bytes [`apply_to_part`] writes.
+pub fn edited_len(edits: &[Edit], mut part: Range<u64>) -> u64 {
+    let mut len = 0;
+    for edit in &edits[..edits.partition_point(|edit| edit.span.start < part.end)] {
+        let Some((span, new)) = edit.within(&part) else { continue };
+        len += span.start - part.start + new.len() as u64;
+        part.start = span.end;
+    }
+    len + (part.end - part.start)
+}
+
 #[cfg(test)]
 pub mod tests {
     use super::*;
@@ -112,7 +123,9 @@ pub mod tests {
             let mut copy = Vec::new();
             for part in [0..cut, cut..text.len()] {
                 let offsets = part.start as u64..part.end as u64;
+                let expected_len = copy.len() as u64 + edited_len(&edits, offsets.clone());
                 apply_to_part(&edits, offsets, &text.as_bytes()[part], &mut copy).unwrap();
+                assert_eq!(copy.len() as u64, expected_len);
             }
             assert_eq!(copy, b"1 TWO thirty-three four", "cut at {cut}");
         }

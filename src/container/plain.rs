@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 
-use super::Edit;
+use super::edit::Edit;
 
 /// Edits this close share a write, so that a kill cannot part a key from the identifier beside it.
 const MAX_GAP: u64 = 1024;

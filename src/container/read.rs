@@ -4,39 +4,33 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
-use super::chunks::{Cursor, Start, syntax_of};
-use super::route::MAGIC_LEN;
-use super::{Container, Emit, Place, Refusal, Route, Window, open, sqlite, text};
-use crate::catalog::{Part, StoreFile};
+use super::archive::{self, ArchiveMember};
+use super::block::{Block, Cursor, Emit, Place};
+use super::chunks::{StreamStart, Window, syntax_of};
+use super::compressed::{MIN_ALLOWANCE, allowance, past_allowance};
+use super::git::{self, GitBlob};
+use super::route::{Container, MAGIC_LEN, Refusal, Route, first_bytes};
+use super::sqlite::{self, Cell, DatabaseContent, DatabaseWalk, Residue};
+use crate::catalog::{Part, StoreFile, is_env_file};
+use crate::decode::Syntax;
+use crate::host::{files, text};
 
 /// How much of a file is looked at to tell whose transcript it is.
 const HEAD_LEN: u64 = 64 << 10;
-/// Unpacked data may be this many times the size of its file, or `MIN_ALLOWANCE` if that is more.
-const MAX_RATIO: u64 = 1000;
-pub(super) const MIN_ALLOWANCE: u64 = 256 << 20;
 /// A zip file or a database inside another container can only be read from memory.
 const MAX_IN_MEMORY: u64 = 48 << 20;
 
-/// How many bytes a file of this size may unpack to.
-pub(super) fn allowance(size: u64) -> u64 {
-    size.saturating_mul(MAX_RATIO).max(MIN_ALLOWANCE)
-}
-
-pub(super) fn past_allowance() -> anyhow::Error {
-    anyhow::anyhow!("it unpacks to more than {MAX_RATIO} times its size")
-}
-
 /// Reads one file into blocks.
 pub struct Reader<'a> {
-    pub(super) window: Window,
+    window: Window,
     buffer: &'a mut Vec<u8>,
-    pub(super) emit: Emit<'a>,
+    emit: Emit<'a>,
     /// How many more bytes this file may unpack to.
-    pub(super) allowance: u64,
+    allowance: u64,
     /// Parts of the file that could not be read.
-    pub(super) problems: Vec<anyhow::Error>,
+    problems: Vec<anyhow::Error>,
     /// Set once a container was met that cannot be rewritten, even if there was no text in it.
     pub(super) refusal: Option<Refusal>,
     transcoding_buffer: [u8; 4096],
@@ -68,16 +62,17 @@ impl<'a> Reader<'a> {
     }
 
     fn file(&mut self, file: &StoreFile) -> Result<()> {
-        let handle = open(&file.path)?;
-        match (Container::of_file(&handle)?, &file.part) {
+        let handle = files::open(&file.path)?;
+        let head = first_bytes(&handle)?;
+        let outcome = match (Container::of(&head), &file.part) {
             (None, Some(part)) => self.part(&handle, part),
             (Some(Container::Database), _) => {
-                // Closing any handle drops SQLite's locks, so none may be open while it is connected.
-                drop(handle);
-                self.database(file)
+                let route = self.enter(Route::default(), Container::Database)?;
+                self.database(route, |walk| walk.file(&file.path, file.database()))
             }
             (container, _) => self.opened_file(&handle, container),
-        }
+        };
+        outcome.and_then(|()| check_header(&file.path, &head))
     }
 
     fn part(&mut self, mut file: &File, Part { bytes, lines_before }: &Part) -> Result<()> {
@@ -89,15 +84,8 @@ impl<'a> Reader<'a> {
         file.take(HEAD_LEN).read_to_end(&mut head)?;
         let cursor =
             Cursor { offset: file.seek(SeekFrom::Start(bytes.start))?, line: *lines_before, column: 0 };
-        let start = Start { cursor, syntax: Some(syntax_of(&head, &place)) };
-        Ok(self.window.split(
-            self.buffer,
-            file.take(bytes.end - bytes.start),
-            start,
-            &place,
-            Route::default(),
-            self.emit,
-        )?)
+        let start = StreamStart { cursor, syntax: Some(syntax_of(&head, &place)) };
+        self.split(file.take(bytes.end - bytes.start), start, &place, Route::default())
     }
 
     /// Reads a file that is not a database, from where its handle stands.
@@ -112,7 +100,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads bytes that may be text or any container.
-    pub(super) fn stream(&mut self, source: &mut dyn Read, place: Place, route: Route) -> Result<()> {
+    fn stream(&mut self, source: &mut dyn Read, place: Place, route: Route) -> Result<()> {
         let mut head = Vec::new();
         // What was read before a stream broke off is still scanned.
         let outcome = source.take(MAGIC_LEN).read_to_end(&mut head);
@@ -122,7 +110,7 @@ impl<'a> Reader<'a> {
         scanned
     }
 
-    pub(super) fn contents(
+    fn contents(
         &mut self,
         source: &mut dyn Read,
         container: Option<Container>,
@@ -133,24 +121,107 @@ impl<'a> Reader<'a> {
         let inside = self.enter(route, container)?;
         match container {
             Container::Compressed(compression) => self.unpacked(compression.unpack(source)?, place, inside),
-            Container::Tar => self.tar(source, &place, inside),
+            Container::Tar => archive::each_in_tar(source, |member| self.member(Ok(member), &place, inside)),
             Container::Zip => self.zip(io::Cursor::new(in_memory(source)?), &place, inside),
-            Container::Database => self.database_image(in_memory(source)?, inside),
+            Container::Database => {
+                let image = in_memory(source)?;
+                self.database(inside, |walk| walk.image(image))
+            }
             Container::DatabaseLog | Container::Repository => self.text(source, &place, inside),
-            Container::Unsupported(kind) => {
-                bail!("{} archives are not supported: unpack it first", kind.name())
+            Container::Xz => bail!("xz archives are not supported: unpack it first"),
+            Container::Bzip2 => bail!("bzip2 archives are not supported: unpack it first"),
+            Container::SevenZip => bail!("7z archives are not supported: unpack it first"),
+        }
+    }
+
+    fn zip(&mut self, source: impl Read + Seek, archive: &Place, route: Route) -> Result<()> {
+        archive::each_in_zip(source, |member| self.member(member, archive, route))
+    }
+
+    /// One bad member does not hide the others.
+    fn member(&mut self, member: Result<ArchiveMember<'_>>, archive: &Place, route: Route) -> Result<()> {
+        let outcome = member.and_then(|(name, source)| {
+            if is_env_file(name.as_ref()) {
+                return Ok(());
+            }
+            let path = match archive {
+                Place::Stream(Some(outer)) => format!("{outer}/{name}"),
+                _ => name.clone(),
+            };
+            let mut source = BufReader::new(source);
+            let checked = check_header(name.as_ref(), source.fill_buf().with_context(|| name.clone())?);
+            self.unpacked(source, Place::Stream(Some(path.into())), route).and(checked).context(name)
+        });
+        match outcome {
+            Err(error) if self.allowance > 0 => self.problems.push(error),
+            outcome => outcome?,
+        }
+        Ok(())
+    }
+
+    fn repository(&mut self, folder: &Path) -> Result<()> {
+        let route = self.enter(Route::default(), Container::Repository)?;
+        let problems = git::each_blob(folder, &mut |name, blob| {
+            self.allowance = self.allowance.max(MIN_ALLOWANCE);
+            let place = Place::Stream(Some(name.into()));
+            match blob {
+                GitBlob::Loose(source) => self.unpacked(source, place, route),
+                GitBlob::Packed(mut bytes) => self.stream(&mut bytes, place, route),
+            }
+        });
+        self.problems.extend(problems);
+        Ok(())
+    }
+
+    /// Reads all that `start` walks over.
+    fn database(
+        &mut self,
+        route: Route,
+        start: impl FnOnce(&mut DatabaseWalk<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let block_size = self.window.size;
+        let mut visit = |content: DatabaseContent<'_>| self.database_content(content, route);
+        let mut walk = DatabaseWalk { block_size, visit: &mut visit, problems: Vec::new() };
+        let outcome = start(&mut walk);
+        let problems = walk.problems;
+        self.problems.extend(problems);
+        outcome
+    }
+
+    fn database_content(&mut self, content: DatabaseContent<'_>, route: Route) -> Result<()> {
+        match content {
+            DatabaseContent::Cell { row, column, cell } => self.cell(cell, Place::Cell(row, column), route),
+            DatabaseContent::Scraps { kind, offset, bytes } => {
+                let start = Cursor { offset, ..Cursor::default() };
+                (self.emit)(Block {
+                    start,
+                    route,
+                    ..Block::whole(bytes, Syntax::Json, Place::Residue(kind))
+                });
+                Ok(())
+            }
+            // These pass as they are, although they may start like a container or with a BOM.
+            DatabaseContent::Unparsed(source) => {
+                self.split(source, StreamStart::default(), &Place::Residue(Residue::Stale), route)
             }
         }
     }
 
-    pub(super) fn enter(&mut self, route: Route, container: Container) -> Result<Route> {
+    pub(super) fn cell(&mut self, cell: &Cell<'_>, place: Place, route: Route) -> Result<()> {
+        match cell {
+            Cell::Loaded { bytes, .. } => self.contents(&mut &**bytes, Container::of(bytes), place, route),
+            Cell::Huge(huge) => self.stream(&mut huge.open()?, place, route),
+        }
+    }
+
+    fn enter(&mut self, route: Route, container: Container) -> Result<Route> {
         let inside = route.through(container)?;
         self.refusal = self.refusal.or(inside.refusal());
         Ok(inside)
     }
 
     /// Reads what a decompressor gives, as far as the allowance goes.
-    pub(super) fn unpacked(&mut self, source: impl Read, place: Place, route: Route) -> Result<()> {
+    fn unpacked(&mut self, source: impl Read, place: Place, route: Route) -> Result<()> {
         let allowance = self.allowance;
         let mut limited = source.take(allowance);
         let outcome = self.stream(&mut limited, place, route);
@@ -161,13 +232,27 @@ impl<'a> Reader<'a> {
 
     fn text(&mut self, source: impl Read, place: &Place, route: Route) -> Result<()> {
         let text = text::transcoder().build_with_buffer(source, &mut self.transcoding_buffer)?;
-        Ok(self.window.split(self.buffer, text, Start::default(), place, route, self.emit)?)
+        Ok(self.window.split(self.buffer, text, StreamStart::default(), place, route, self.emit)?)
     }
 
-    /// Emits bytes as they are, although they may start like a container or with a BOM.
-    pub(super) fn raw(&mut self, source: impl Read, place: &Place, route: Route) -> Result<()> {
-        Ok(self.window.split(self.buffer, source, Start::default(), place, route, self.emit)?)
+    fn split(&mut self, source: impl Read, start: StreamStart, place: &Place, route: Route) -> Result<()> {
+        Ok(self.window.split(self.buffer, source, start, place, route, self.emit)?)
     }
+}
+
+/// Compressed bytes whose header is lost would pass for a text with no secret in it. Only the name still tells.
+/// A file that was unpacked and has kept its name is text, and has been read.
+fn check_header(name: &Path, head: &[u8]) -> Result<()> {
+    let ending = name.extension().unwrap_or_default();
+    let is_named_packed =
+        ["gz", "tgz", "zst", "zstd"].iter().any(|packed| ending.eq_ignore_ascii_case(packed));
+    if is_named_packed && Container::of(head).is_none() && !text::is_utf16(head) {
+        let has_controls = head.iter().any(|&byte| byte < b'\t');
+        // The head may end in the middle of a character.
+        let is_utf8 = str::from_utf8(head).err().is_none_or(|error| error.error_len().is_none());
+        ensure!(is_utf8 && !has_controls, "its header is damaged, so it cannot be unpacked");
+    }
+    Ok(())
 }
 
 fn in_memory(source: impl Read) -> Result<Vec<u8>> {
@@ -183,12 +268,9 @@ fn in_memory(source: impl Read) -> Result<Vec<u8>> {
 
 /// The start of a file's text, or a database's schema.
 pub fn head(path: &Path) -> Result<Vec<u8>> {
-    let mut file = BufReader::new(open(path)?);
+    let mut file = BufReader::new(files::open(path)?);
     let stored: Box<dyn Read> = match Container::of(file.fill_buf()?) {
-        Some(Container::Database) => {
-            drop(file);
-            return sqlite::schema_text(path);
-        }
+        Some(Container::Database) => return sqlite::schema_text(path),
         Some(Container::Compressed(compression)) => compression.unpack(file)?,
         _ => Box::new(file),
     };

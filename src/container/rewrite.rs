@@ -5,15 +5,21 @@ use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
-use super::compressed::Compression;
+use super::block::{Block, Place};
+use super::chunks::Window;
+use super::compressed::allowance;
 use super::edit::{self, Edit, Editor};
-use super::{Block, Container, Place, Reader, Refusal, Window, open, plain, read, text};
+use super::read::Reader;
+use super::route::{Compression, Container, Refusal, Route};
+use super::sqlite::{self, Cell, CellUpdate, CurrentRow, Revealing};
+use super::{plain, text};
 use crate::catalog::StoreFile;
 use crate::host::draft::Draft;
-use crate::host::files::{self, Identity};
+use crate::host::files::{self, Access, Identity, OpenFile};
 use crate::host::holders::is_open_elsewhere;
+use crate::host::text::transcoder;
 use crate::model::Text;
 
 /// With the same size and time, `rsync -a` would skip the file and the backup would keep the secret.
@@ -28,35 +34,8 @@ pub struct Original {
     stamped: Option<SystemTime>,
 }
 
-/// Where a write removes the last copy that reveals some value, while other copies in that file go with it.
-/// A database then takes its steps in an order that keeps the revealing copy longest.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Revealing {
-    #[default]
-    Nowhere,
-    InCells,
-    InResidue,
-}
-
-/// Bytes that can be read again and again: a file, or a cell.
-pub(super) trait Rereadable {
-    fn open(&self) -> io::Result<Box<dyn Stored + '_>>;
-}
-
-pub(super) trait Stored: Read + Seek {}
-
-impl<T: Read + Seek> Stored for T {}
-
-impl Rereadable for File {
-    fn open(&self) -> io::Result<Box<dyn Stored + '_>> {
-        let mut file = self;
-        file.rewind()?;
-        Ok(Box::new(file))
-    }
-}
-
 /// All that changes in one source.
-pub(super) struct Patch {
+struct SourcePatch {
     compression: Option<Compression>,
     /// In order, and in the offsets of the unpacked bytes.
     edits: Vec<Edit>,
@@ -66,7 +45,7 @@ pub(super) struct Patch {
 
 /// Edits one file.
 pub struct Rewriter<'a> {
-    pub(super) file: &'a StoreFile,
+    file: &'a StoreFile,
     window: Window,
     editor: &'a mut dyn Editor,
     buffer: Vec<u8>,
@@ -86,7 +65,7 @@ impl Original {
     /// The time that the file is to have after a write. It moves only once in a run.
     fn next_time(&mut self, metadata: &Metadata) -> io::Result<SystemTime> {
         let modified = metadata.modified()?;
-        let time = if self.stamped == Some(modified) { modified } else { modified + NUDGE };
+        let time = if self.stamped == Some(modified) { modified } else { nudged(modified) };
         self.stamped = Some(time);
         Ok(time)
     }
@@ -104,7 +83,7 @@ impl<'a> Rewriter<'a> {
         if self.file.is_repository {
             return Ok(files::remove_folder(path)?);
         }
-        let handle = files::open(path, File::options().read(true).write(true))?;
+        let handle = files::open_for(path, Access::ReadAndWrite)?;
         let before = handle.metadata()?;
         original.check(path, &before)?;
         ensure!(!before.permissions().readonly(), "it is read-only");
@@ -112,10 +91,9 @@ impl<'a> Rewriter<'a> {
 
         let container = Container::of_file(&handle)?;
         if container == Some(Container::Database) {
-            drop(handle);
-            self.rewrite_database(revealing)?;
-            if !files::with_suffix(path, "-wal").exists() {
-                files::open(path, File::options().write(true))?.set_modified(time)?;
+            sqlite::rewrite(self.file, revealing, &mut |row, number| self.updates(row, number))?;
+            if !files::side_files(path).log.exists() {
+                handle.set_modified(time)?;
             }
             return Ok(());
         }
@@ -139,11 +117,12 @@ impl<'a> Rewriter<'a> {
     /// Given `conversations`, a database keeps only their rows.
     pub fn export(mut self, conversations: Option<&[Text]>, destination: &Path) -> Result<()> {
         ensure!(!self.file.is_repository, Refusal::Repository);
-        let handle = open(&self.file.path)?;
+        let handle = files::open(&self.file.path)?;
         let container = Container::of_file(&handle)?;
         if container == Some(Container::Database) {
-            drop(handle);
-            return self.export_database(conversations, destination);
+            return sqlite::export(self.file, conversations, destination, &mut |row, number| {
+                self.updates(row, number)
+            });
         }
         let patch = self.patch_of_file(&handle, container)?;
         if let Some(refusal) = patch.refusal {
@@ -157,10 +136,10 @@ impl<'a> Rewriter<'a> {
     /// A compressed file changes length, so a new one takes its place. Returns that one's identity.
     fn replace(
         &self,
-        old: File,
+        old: OpenFile,
         before: &Metadata,
         identity: Identity,
-        patch: &Patch,
+        patch: &SourcePatch,
         time: SystemTime,
     ) -> Result<Identity> {
         let path = &*self.file.path;
@@ -189,38 +168,62 @@ impl<'a> Rewriter<'a> {
             && old.metadata()?.len() > before.len()
         {
             old.seek(SeekFrom::Start(before.len()))?;
-            io::copy(&mut old, &mut files::open(path, File::options().append(true))?)?;
+            io::copy(&mut old, &mut &*files::open_for(path, Access::Append)?)?;
         }
         Ok(identity)
     }
 
-    fn fill(&self, draft: &Draft, source: &File, patch: &Patch) -> Result<()> {
+    fn fill(&self, draft: &Draft, source: &File, patch: &SourcePatch) -> Result<()> {
         let mut sink = BufWriter::new(draft.file());
         self.copy(source, patch, &mut sink)?;
         Ok(sink.flush()?)
     }
 
-    pub(super) fn copy(&self, source: &dyn Rereadable, patch: &Patch, sink: &mut dyn Write) -> Result<()> {
+    fn copy(&self, mut source: impl Read + Seek, patch: &SourcePatch, sink: &mut dyn Write) -> Result<()> {
+        source.rewind()?;
         match patch.compression {
-            Some(compression) => {
-                compression.repack(source.open()?, &patch.edits, read::allowance(self.file.size), sink)
-            }
-            None => Ok(edit::apply(&patch.edits, BufReader::new(source.open()?), sink)?),
+            Some(compression) => compression.repack(source, &patch.edits, allowance(self.file.size), sink),
+            None => Ok(edit::apply(&patch.edits, BufReader::new(source), sink)?),
         }
     }
 
-    fn patch_of_file(&mut self, file: &File, container: Option<Container>) -> Result<Patch> {
+    /// The cells of `row` that change. A huge cell is loaded only if it is one of them.
+    fn updates(&mut self, row: &CurrentRow<'_>, number: Option<u64>) -> Result<Vec<CellUpdate>> {
+        let route = Route::default().through(Container::Database)?;
+        let mut updates = Vec::new();
+        for (column, mut cell) in row.cells()? {
+            let place = Place::Cell(row.row.clone(), column);
+            if let Cell::Huge(huge) = &cell
+                && !self
+                    .patch(huge.open()?, &place, number, |it| it.cell(&cell, place.clone(), route))?
+                    .is_empty()
+            {
+                cell = huge.load()?.context("a cell changed while it was being read")?;
+            }
+            let Cell::Loaded { bytes: old, is_text } = &cell else { continue };
+            let patch =
+                self.patch(io::Cursor::new(old), &place, number, |it| it.cell(&cell, place.clone(), route))?;
+            let mut bytes = Vec::new();
+            // A cell that cannot be packed again must not stop the others. The proof finds it.
+            if !patch.is_empty() && self.copy(io::Cursor::new(old), &patch, &mut bytes).is_ok() {
+                updates.push(CellUpdate { column, bytes, is_text: *is_text });
+            }
+        }
+        Ok(updates)
+    }
+
+    fn patch_of_file(&mut self, file: &File, container: Option<Container>) -> Result<SourcePatch> {
         self.patch(file, &Place::Stream(None), None, |reader| reader.opened_file(file, container))
     }
 
     /// Shows the editor each block that `traverse` finds in `source` and that can be rewritten.
-    pub(super) fn patch(
+    fn patch(
         &mut self,
-        source: &dyn Rereadable,
+        mut source: impl Read + Seek,
         place: &Place,
         number: Option<u64>,
         traverse: impl FnOnce(&mut Reader<'_>) -> Result<()>,
-    ) -> Result<Patch> {
+    ) -> Result<SourcePatch> {
         let mut compression = None;
         let mut edits = Vec::new();
         let mut outcome = Ok(());
@@ -238,28 +241,35 @@ impl<'a> Rewriter<'a> {
 
         if !edits.is_empty() {
             edit::sort(&mut edits);
-            let text = text::transcoder().build(unpacked(source, compression)?);
-            self.editor.revise(
-                &mut edits,
-                &mut BufReader::new(text.take(read::allowance(self.file.size))),
-                place,
-            )?;
+            let text =
+                transcoder().build(unpacked(&mut source, compression)?).take(allowance(self.file.size));
+            self.editor.revise(&mut edits, &mut BufReader::new(text), place)?;
             edit::sort(&mut edits);
-            text::carry_back(&mut edits, unpacked(source, compression)?)?;
+            text::carry_back(&mut edits, unpacked(&mut source, compression)?)?;
         }
-        Ok(Patch { compression, edits, refusal })
+        Ok(SourcePatch { compression, edits, refusal })
     }
 }
 
-impl Patch {
-    pub(super) fn is_empty(&self) -> bool {
+impl SourcePatch {
+    fn is_empty(&self) -> bool {
         self.edits.is_empty()
     }
 }
 
-fn unpacked(source: &dyn Rereadable, compression: Option<Compression>) -> io::Result<Box<dyn Read + '_>> {
+/// A file system can store the last time that there is, and then only an earlier one differs from it.
+fn nudged(time: SystemTime) -> SystemTime {
+    time.checked_add(NUDGE).or_else(|| time.checked_sub(NUDGE)).unwrap_or(time)
+}
+
+/// The text of `source`, from its start.
+fn unpacked<'a>(
+    mut source: impl Read + Seek + 'a,
+    compression: Option<Compression>,
+) -> io::Result<Box<dyn Read + 'a>> {
+    source.rewind()?;
     match compression {
-        Some(compression) => compression.unpack(source.open()?),
-        None => Ok(Box::new(source.open()?)),
+        Some(compression) => compression.unpack(source),
+        None => Ok(Box::new(source)),
     }
 }

@@ -1,16 +1,16 @@
 //! What a container is, by its first bytes, and which nestings of containers can be rewritten.
 
 use std::fmt;
+use std::fs::File;
 use std::io::{self, Read, Seek};
 
 use anyhow::{Result, ensure};
-
-use super::compressed::Compression;
 
 /// How many bytes it takes to tell every container from text.
 pub const MAGIC_LEN: u64 = 512;
 const MAX_NESTING: usize = 6;
 
+/// A format that has other texts inside it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Container {
     Compressed(Compression),
@@ -21,24 +21,16 @@ pub enum Container {
     Tar,
     /// A folder of git objects.
     Repository,
-    Unsupported(Unsupported),
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Unsupported {
+    // These are recognised, and cannot be read.
     Xz,
     Bzip2,
     SevenZip,
 }
 
-impl Unsupported {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Xz => "xz",
-            Self::Bzip2 => "bzip2",
-            Self::SevenZip => "7z",
-        }
-    }
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Compression {
+    Zstd,
+    Gzip,
 }
 
 impl Container {
@@ -51,9 +43,9 @@ impl Container {
             [0x1F, 0x8B, 8, ..] => Self::Compressed(Compression::Gzip),
             [b'P', b'K', 3, 4, ..] => Self::Zip,
             [0x37, 0x7F, 0x06, 0x82 | 0x83, ..] | [0xD9, 0xD5, 0x05, 0xF9, ..] => Self::DatabaseLog,
-            [0xFD, b'7', b'z', b'X', b'Z', 0, ..] => Self::Unsupported(Unsupported::Xz),
-            [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..] => Self::Unsupported(Unsupported::Bzip2),
-            [b'7', b'z', 0xBC, 0xAF, ..] => Self::Unsupported(Unsupported::SevenZip),
+            [0xFD, b'7', b'z', b'X', b'Z', 0, ..] => Self::Xz,
+            [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..] => Self::Bzip2,
+            [b'7', b'z', 0xBC, 0xAF, ..] => Self::SevenZip,
             _ if head.starts_with(crate::catalog::DATABASE_MAGIC) => Self::Database,
             _ if matches!(head.get(257..263), Some(b"ustar\0" | b"ustar ")) && head[99] == 0 => Self::Tar,
             _ => return None,
@@ -61,12 +53,17 @@ impl Container {
     }
 
     /// The same for a file, which is left at its start.
-    pub fn of_file(mut file: impl Read + Seek) -> io::Result<Option<Self>> {
-        let mut head = Vec::with_capacity(MAGIC_LEN as usize);
-        file.by_ref().take(MAGIC_LEN).read_to_end(&mut head)?;
-        file.rewind()?;
-        Ok(Self::of(&head))
+    pub fn of_file(file: &File) -> io::Result<Option<Self>> {
+        Ok(Self::of(&first_bytes(file)?))
     }
+}
+
+/// As much of a file as tells its container. The file is left at its start.
+pub fn first_bytes(mut file: &File) -> io::Result<Vec<u8>> {
+    let mut head = Vec::with_capacity(MAGIC_LEN as usize);
+    file.take(MAGIC_LEN).read_to_end(&mut head)?;
+    file.rewind()?;
+    Ok(head)
 }
 
 /// The containers around a text, from the outermost.
@@ -113,7 +110,10 @@ impl Route {
         let mut outer = None;
         for container in self.containers() {
             match (outer, container) {
-                (_, Container::Zip | Container::Tar | Container::Unsupported(_)) => {
+                (
+                    _,
+                    Container::Zip | Container::Tar | Container::Xz | Container::Bzip2 | Container::SevenZip,
+                ) => {
                     return Some(Refusal::Archive);
                 }
                 (_, Container::Repository) => return Some(Refusal::Repository),

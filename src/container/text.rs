@@ -7,14 +7,9 @@ use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read};
 
 use encoding_rs::{Encoding, UTF_8, UTF_16LE};
-use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::Edit;
-
-/// UTF-16 becomes UTF-8, and a BOM goes. Anything else passes as it is.
-pub fn transcoder() -> DecodeReaderBytesBuilder {
-    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).clone()
-}
+use super::edit::Edit;
+use crate::host::text::transcoder;
 
 /// Turns edits of the transcoded text into edits of the `stored` bytes.
 pub fn carry_back(edits: &mut [Edit], stored: impl Read) -> io::Result<()> {

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use super::{ExposedFiles, StoreFiles};
 use crate::catalog::{Role, StoreFile};
 use crate::host::accounts::{self, FileAccess, Principal};
-use crate::host::files::with_suffix;
+use crate::host::files::side_files;
 use crate::host::{Host, shell_word};
 use crate::model::{Check, Diagnostic, Severity, counted};
 
@@ -48,11 +48,8 @@ fn check_store(host: &Host, store_files: &StoreFiles<'_>) -> Option<ExposedFiles
     let mut open_files = BTreeSet::new();
     let mut credentials = None;
     for (_, file) in store_files.files.iter().filter(|(_, file)| file.role != Role::Other || file.named) {
-        let log = file
-            .path
-            .extension()
-            .is_some_and(|ending| ending != "jsonl")
-            .then(|| with_suffix(&file.path, "-wal"));
+        let log =
+            file.path.extension().is_some_and(|ending| ending != "jsonl").then(|| side_files(&file.path).log);
         for access in
             [Some(&*file.path), log.as_deref()].into_iter().flatten().filter_map(|path| cache.access(path))
         {

@@ -202,7 +202,7 @@ impl Judge<'_> {
             let (file, mut bytes) = (self.place(&path), Vec::new());
             container::open(&file).ok()?.take(MAX_MENTIONED).read_to_end(&mut bytes).ok()?;
             self.live.learn_project(file.parent()?);
-            let text = encoding_rs::UTF_8.decode(&bytes).0;
+            let text = crate::host::text::decode(&bytes);
             Some((path, self.with_markers(text.as_bytes(), Syntax::Text)?.1))
         })
     }

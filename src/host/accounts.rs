@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use uzers::os::unix::{GroupExt, UserExt};
 
-use super::macos;
+use super::{files, macos};
 
 const MAC_STAFF: u32 = 20;
+const MAX_SYSTEM_TABLE: u64 = 256 << 20;
 
 /// Who may do what with one file or folder.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -51,14 +52,13 @@ impl FileAccess {
 
     /// Only the first class that matches counts. An owner can always change the mode, and so has every right.
     pub fn rights(&self, who: &Principal) -> u32 {
+        if who.user == Some(self.owner) {
+            return 7;
+        }
         let named = self.users.iter().find(|(user, _)| who.user == Some(*user)).map(|(_, rights)| *rights);
         let through_groups =
             self.groups.iter().filter(|(group, _)| who.groups.contains(group)).map(|(_, rights)| *rights);
-        (who.user == Some(self.owner))
-            .then_some(7)
-            .or(named)
-            .or(through_groups.reduce(|a, b| a | b))
-            .unwrap_or(self.mode & 7)
+        named.or(through_groups.reduce(|a, b| a | b)).unwrap_or(self.mode & 7)
     }
 }
 
@@ -101,12 +101,17 @@ pub fn members(group: u32, me: u32) -> Vec<Principal> {
         .flat_map(|known| known.members())
         .filter_map(uzers::get_user_by_name)
         .map(|account| account.uid());
-    let accounts = std::fs::read_to_string("/etc/passwd").unwrap_or_default();
+    let accounts = system_table("/etc/passwd");
     let by_birth = accounts.lines().filter_map(|line| {
         let mut ids = line.split(':').skip(2).map(|id| id.parse::<u32>().ok());
-        ids.next()?.filter(|_| ids.next() == Some(Some(group)))
+        let (user, primary_group) = (ids.next()??, ids.next()??);
+        (primary_group == group).then_some(user)
     });
     listed.chain(by_birth).filter(|&user| user != me && user != 0 && !is_staff).map(account).collect()
+}
+
+fn system_table(path: &str) -> String {
+    files::read_text(Path::new(path), MAX_SYSTEM_TABLE).unwrap_or_default()
 }
 
 pub fn user_name(user: u32) -> String {
@@ -119,7 +124,7 @@ pub fn group_name(group: u32) -> String {
 
 /// Under WSL, a Windows drive shows modes that mean nothing.
 pub fn has_made_up_modes(path: &Path) -> bool {
-    let mounts = std::fs::read_to_string("/proc/mounts").unwrap_or_default();
+    let mounts = system_table("/proc/mounts");
     let mut drives = mounts.lines().filter(|mount| mount.contains("drvfs") && !mount.contains("metadata"));
     drives.any(|mount| mount.split(' ').nth(1).is_some_and(|folder| path.starts_with(folder)))
 }

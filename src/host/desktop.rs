@@ -2,7 +2,7 @@
 
 use std::process::{Command, Stdio};
 
-use super::Host;
+use super::machine::Host;
 
 const TITLE: &str = "agentlogs";
 /// Each script takes the message as data, so that no text of the user's can become code.

@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
 
-use super::{files, windows};
+use super::files::{self, Access, OpenFile};
+use super::windows;
 
 const PREFIX: &str = ".agentlogs-";
 const SUFFIX: &str = ".tmp";
@@ -20,10 +21,13 @@ pub struct Draft {
 }
 
 impl Draft {
+    /// An empty draft in the folder of `destination`.
     pub fn of(destination: &Path) -> Result<Self> {
         let destination = windows::with_verbatim_if_long(destination);
         let folder = destination.parent().context("it has no folder")?;
         let temporary = tempfile::Builder::new().prefix(PREFIX).suffix(SUFFIX).tempfile_in(folder)?;
+        files::give_to_folder_owner(temporary.as_file(), folder)
+            .context("cannot give it to the home's owner")?;
         // The lock tells other runs that this draft is no leftover. Windows would enforce it against SQLite,
         // and some file systems have none. Without it, another run can only make this one fail.
         if cfg!(unix) {
@@ -51,7 +55,7 @@ impl Draft {
         files::sync(self.file())?;
         let file = self.temporary.persist(&self.destination)?;
         // The new name should outlast a power cut too. Not every system can sync a folder.
-        if let Some(Ok(folder)) = self.destination.parent().map(File::open) {
+        if let Some(Ok(folder)) = self.destination.parent().map(files::open_file_or_folder) {
             let _ = folder.sync_all();
         }
         Ok(file)
@@ -68,30 +72,31 @@ impl Draft {
 pub fn replace_settings(path: &Path, contents: &[u8]) -> Result<()> {
     if path.metadata().is_ok_and(|metadata| files::hard_links(path, &metadata) > 1) {
         // A new file would have only this one of its names. It is cut last, so that a full disk leaves it its length.
-        let mut file = files::open(path, File::options().write(true))?;
-        return Ok(file.write_all(contents).and_then(|()| file.set_len(contents.len() as u64))?);
+        let file = files::open_for(path, Access::Write)?;
+        return Ok((&*file).write_all(contents).and_then(|()| file.set_len(contents.len() as u64))?);
     }
     let draft = Draft::in_new_folder(path)?;
     draft.file().write_all(contents)?;
     if path.exists() {
-        files::copy_metadata(&File::open(path)?, draft.file())?;
+        files::copy_metadata(&*files::open(path)?, draft.file())?;
     }
     draft.replace()?;
     Ok(())
 }
 
+/// Replaces `path` with a file that only its owner can read.
 pub fn write_private(path: &Path, contents: &[u8]) -> Result<()> {
     write_private_with(path, |file| file.write_all(contents))
 }
 
-/// Replaces `path` with a file that only its owner can read. A device or a pipe is written to.
+/// The same with what `fill` writes. A device or a pipe is written to.
 pub fn write_private_with(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     write_to(path, fill).with_context(|| format!("cannot write {}", path.display()))
 }
 
 fn write_to(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
-        return Ok(fill(&mut File::options().write(true).open(path)?)?);
+        return Ok(fill(&mut &*OpenFile::with(path, File::options().write(true))?)?);
     }
     let draft = Draft::of(&files::resolve(path))?;
     fill(&mut draft.file())?;
@@ -99,19 +104,16 @@ fn write_to(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) ->
     Ok(())
 }
 
-/// Whether this is a draft's name. Version 0.1.0 named a draft after its destination.
+/// Whether this is a draft's name.
 pub fn is_draft(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    name.strip_prefix(PREFIX)
-        .is_some_and(|rest| rest.ends_with(SUFFIX) || path.with_file_name(rest).is_file())
+    name.starts_with(PREFIX) && name.ends_with(SUFFIX)
 }
 
 /// Deletes the drafts that killed runs have left in `folder`. One that cannot be deleted is scanned like any file.
 pub fn clear_leftovers(folder: &Path) {
     for path in folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
-        let is_abandoned =
-            || files::open(&path, File::options().read(true)).is_ok_and(|file| file.try_lock().is_ok());
-        if is_draft(&path) && is_abandoned() {
+        if is_draft(&path) && files::open(&path).is_ok_and(|file| file.try_lock().is_ok()) {
             let _ = fs::remove_file(&path);
         }
     }

@@ -39,8 +39,8 @@ pub fn is_open_elsewhere(path: &Path) -> io::Result<bool> {
 #[cfg(windows)]
 pub fn is_open_elsewhere(path: &Path) -> io::Result<bool> {
     use std::os::windows::fs::OpenOptionsExt;
-    match std::fs::File::options().read(true).share_mode(0).open(path) {
-        Err(error) if super::windows::is_held(&error) => Ok(true),
+    match super::files::OpenFile::with(path, std::fs::File::options().read(true).share_mode(0)) {
+        Err(error) if error.kind() == io::ErrorKind::ResourceBusy => Ok(true),
         opened => opened.map(|_| false),
     }
 }

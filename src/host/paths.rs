@@ -8,7 +8,7 @@ use glob::{MatchOptions, Pattern, PatternError};
 use serde::Deserialize;
 
 use super::files::{is_denial, is_denied_folder};
-use super::{Host, windows};
+use super::machine::Host;
 
 static FOLDERS: LazyLock<HashMap<String, Vec<String>>> = LazyLock::new(|| crate::data::built_in!("folders"));
 
@@ -59,7 +59,8 @@ pub fn matches_under(base: &Path, pattern: &str) -> Vec<PathBuf> {
     let mut paths = vec![base.to_owned()];
     let mut denied = Vec::new();
     for step in pattern.split('/').filter(|step| !step.is_empty()) {
-        let Some(wild) = step.contains('*').then(|| Pattern::new(step).ok()).flatten() else {
+        let wild = if step.contains('*') { Pattern::new(step).ok() } else { None };
+        let Some(wild) = wild else {
             for path in &mut paths {
                 path.push(step);
             }
@@ -73,7 +74,8 @@ pub fn matches_under(base: &Path, pattern: &str) -> Vec<PathBuf> {
                         .filter(|entry| wild.matches(&entry.file_name().to_string_lossy()))
                         .map(|entry| entry.path()),
                 ),
-                Err(error) => denied.extend(is_denial(&error).then_some(folder)),
+                Err(error) if is_denial(&error) => denied.push(folder),
+                Err(_) => {}
             }
         }
         paths.retain(|path| step != "?*" || !is_denied_folder(path));
@@ -82,20 +84,6 @@ pub fn matches_under(base: &Path, pattern: &str) -> Vec<PathBuf> {
     paths.append(&mut denied);
     paths.sort();
     paths
-}
-
-/// `path` as one word of a shell command.
-pub fn shell_word(path: &Path) -> String {
-    let text = path.to_string_lossy();
-    if cfg!(windows) {
-        return windows::argument(&text);
-    }
-    shlex::try_quote(&text).map_or_else(|_| text.to_string(), Into::into)
-}
-
-/// A program's `path` as the first word of a shell command.
-pub fn shell_program(path: &Path) -> anyhow::Result<String> {
-    if cfg!(windows) { windows::program(&path.to_string_lossy()) } else { Ok(shell_word(path)) }
 }
 
 impl Host {

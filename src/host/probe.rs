@@ -1,34 +1,26 @@
 //! Asks the platform's own programs, within a time limit.
 
-use std::ffi::OsStr;
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use wait_timeout::ChildExt;
 
-use super::Host;
+use super::machine::Host;
 
 const TIME_LIMIT: Duration = Duration::from_secs(3);
 
-pub struct Answer {
+/// What a program printed, and how it ended.
+pub struct ProgramOutput {
     pub succeeded: bool,
     /// Both streams: `tmutil` is not consistent about which it uses.
     pub text: Vec<u8>,
 }
 
 impl Host {
-    /// Never from a relative folder, where a checkout could plant a program.
-    pub fn program(&self, name: &str) -> Option<PathBuf> {
-        let path = self.own_variable("PATH").map_or(OsStr::new("/usr/bin:/bin:/usr/local/bin"), |path| path);
-        let file = format!("{name}{}", std::env::consts::EXE_SUFFIX);
-        std::env::split_paths(path)
-            .map(|folder| folder.join(&file))
-            .find(|path| path.is_absolute() && path.is_file())
-    }
-
+    /// A program with next to nothing of this process's environment.
     pub fn command(&self, name: &str) -> Result<Command> {
         let mut command =
             Command::new(self.program(name).with_context(|| format!("{name} is not installed"))?);
@@ -39,11 +31,13 @@ impl Host {
         Ok(command)
     }
 
-    pub fn ask(&self, command: &mut Command) -> Result<Answer> {
+    /// Runs a command that should answer at once.
+    pub fn ask(&self, command: &mut Command) -> Result<ProgramOutput> {
         self.ask_within(command, TIME_LIMIT)
     }
 
-    pub fn ask_within(&self, command: &mut Command, limit: Duration) -> Result<Answer> {
+    /// Runs a command, and kills it after `limit`.
+    pub fn ask_within(&self, command: &mut Command, limit: Duration) -> Result<ProgramOutput> {
         let (mut output, input) = std::io::pipe()?;
         let mut child = command.stdin(Stdio::null()).stdout(input.try_clone()?).stderr(input).spawn()?;
         // The command holds the pipe's other end, and the reader would wait for it.
@@ -60,7 +54,7 @@ impl Host {
             let name = Path::new(command.get_program()).file_name().unwrap_or_default();
             bail!("{} did not answer in {} seconds", name.display(), limit.as_secs());
         };
-        Ok(Answer { succeeded: status.success(), text: text? })
+        Ok(ProgramOutput { succeeded: status.success(), text: text? })
     }
 
     /// Git in `folder`, unable to run anything that the repository's configuration names.

@@ -1,14 +1,15 @@
 //! Lets runs take turns at a folder. A turn ends when it is dropped or its process dies, and leaves no file behind.
 
-use std::fs::File;
 use std::io;
 use std::path::Path;
 use std::time::Duration;
 
+use super::files::OpenFile;
+
 const PAUSE: Duration = Duration::from_millis(20);
 
 pub struct Turn {
-    _held: File,
+    _held: OpenFile,
 }
 
 impl Turn {
@@ -29,8 +30,8 @@ impl Turn {
 
 /// `None` while another run holds it.
 #[cfg(unix)]
-fn try_hold(folder: &Path) -> io::Result<Option<File>> {
-    let held = File::open(folder)?;
+fn try_hold(folder: &Path) -> io::Result<Option<OpenFile>> {
+    let held = super::files::open_file_or_folder(folder)?;
     match held.try_lock() {
         Ok(()) => Ok(Some(held)),
         Err(std::fs::TryLockError::WouldBlock) => Ok(None),
@@ -40,20 +41,20 @@ fn try_hold(folder: &Path) -> io::Result<Option<File>> {
 
 /// Windows cannot lock a folder. So a file in it is opened without sharing, and Windows deletes that when it is closed.
 #[cfg(windows)]
-fn try_hold(folder: &Path) -> io::Result<Option<File>> {
+fn try_hold(folder: &Path) -> io::Result<Option<OpenFile>> {
     use std::os::windows::fs::OpenOptionsExt;
     const DELETE_ON_CLOSE: u32 = 0x0400_0000;
 
-    let mut options = File::options();
+    let mut options = std::fs::File::options();
     options.write(true).create(true).share_mode(0).custom_flags(DELETE_ON_CLOSE);
     let path = folder.join(".agentlogs.lock");
-    let opened = options.open(&path).or_else(|_| {
+    let opened = OpenFile::with(&path, &options).or_else(|_| {
         // For the moment in which it is being deleted, it is denied to everybody.
         std::thread::sleep(PAUSE);
-        options.open(&path)
+        OpenFile::with(&path, &options)
     });
     match opened {
-        Err(error) if super::windows::is_held(&error) => Ok(None),
+        Err(error) if error.kind() == io::ErrorKind::ResourceBusy => Ok(None),
         opened => opened.map(Some),
     }
 }

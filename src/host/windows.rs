@@ -14,18 +14,13 @@ const SHARING_VIOLATION: i32 = 32;
 /// A write gets one of these if the reader of the pipe is gone, or is going.
 const CLOSED_PIPE: [i32; 3] = [109, 232, 233];
 
-/// Whether another program has the file open, and does not share it.
-pub fn is_held(error: &io::Error) -> bool {
-    cfg!(windows) && error.raw_os_error() == Some(SHARING_VIOLATION)
-}
-
 pub fn is_closed_pipe(error: &io::Error) -> bool {
     cfg!(windows) && error.raw_os_error().is_some_and(|code| CLOSED_PIPE.contains(&code))
 }
 
-/// The same error, with the way out if another program holds the file.
+/// The same error, or `ResourceBusy` with the way out if another program has the file open and does not share it.
 pub fn with_advice(error: io::Error) -> io::Error {
-    if !is_held(&error) {
+    if !cfg!(windows) || error.raw_os_error() != Some(SHARING_VIOLATION) {
         return error;
     }
     let advice = "another program has it open and does not share it: close that program, then run this again";
@@ -67,7 +62,7 @@ pub fn from_editor(path: &str) -> String {
     }
 }
 
-fn is_bare(character: char) -> bool {
+fn needs_no_quotes(character: char) -> bool {
     character.is_alphanumeric() || "/:._-".contains(character)
 }
 
@@ -78,7 +73,7 @@ fn is_expanded(character: char) -> bool {
 
 /// `text` as one argument: for PowerShell, cmd and Git Bash alike if that can be done, and otherwise for PowerShell.
 pub fn argument(text: &str) -> String {
-    if !text.is_empty() && text.chars().all(is_bare) {
+    if !text.is_empty() && text.chars().all(needs_no_quotes) {
         return text.to_owned();
     }
     if !text.contains(is_expanded) && !text.ends_with('\\') {
@@ -100,7 +95,7 @@ pub fn argument(text: &str) -> String {
 /// `C:\Program Files\agentlogs.exe` becomes `C:/"Program Files/agentlogs.exe"`.
 pub fn program(path: &str) -> Result<String> {
     let text = path.replace('\\', "/");
-    if text.chars().all(is_bare) {
+    if text.chars().all(needs_no_quotes) {
         return Ok(text);
     }
     if text.contains(is_expanded) || !has_drive(&text) {

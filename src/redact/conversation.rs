@@ -102,6 +102,6 @@ fn redact_files(
 }
 
 fn size_with_log(path: &Path) -> u64 {
-    let paths = [path, &files::with_suffix(path, "-wal")];
+    let paths = [path, &files::side_files(path).log];
     paths.iter().filter_map(|path| path.metadata().ok()).map(|metadata| metadata.len()).sum()
 }

@@ -18,7 +18,7 @@ use crate::catalog::{Part, StoreFile};
 use crate::container::{self, Container, Cursor, Place, syntax_of};
 use crate::decode::Syntax;
 use crate::host::files::{self, Identity};
-use crate::host::matches_under;
+use crate::host::{matches_under, text};
 
 /// A smaller file is always read whole.
 const MIN_RESUMED: u64 = 256 << 10;
@@ -52,16 +52,16 @@ impl Stamp {
         let mut stamp = Self {
             identity: Identity::of(path, &metadata),
             size: metadata.len(),
-            modified: metadata.modified().ok()?,
+            modified: files::modified(&metadata),
         };
         let others = if metadata.is_dir() {
             matches_under(path, "objects/*")
         } else {
-            vec![files::with_suffix(path, "-wal")]
+            vec![files::side_files(path).log]
         };
         for other in others.iter().filter_map(|path| path.metadata().ok()) {
             stamp.size += other.len();
-            stamp.modified = stamp.modified.max(other.modified().ok()?);
+            stamp.modified = stamp.modified.max(files::modified(&other));
         }
         Some(stamp)
     }
@@ -216,7 +216,7 @@ impl Followed {
 
 /// A file that is in no container, and not in UTF-16.
 struct Text {
-    file: File,
+    file: files::OpenFile,
     len: u64,
     is_json: bool,
 }
@@ -226,7 +226,7 @@ impl Text {
         let file = container::open(path).ok()?;
         let len = file.metadata().ok()?.len();
         let head = bytes_of(&file, 0..len.min(SAMPLE)).ok()?;
-        let is_plain = Container::of(&head).is_none() && !matches!(head[..], [0xFE | 0xFF, ..]);
+        let is_plain = Container::of(&head).is_none() && !text::is_utf16(&head);
         is_plain.then(|| Self { file, len, is_json: syntax_of(&head, &Place::Stream(None)) == Syntax::Json })
     }
 

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant, SystemTime};
 use super::events::{Change, Events};
 use super::followed::{Followed, Reading, Stamp};
 use crate::catalog::{Awaited, Inventory, Part, Role, StoreFile};
-use crate::host::files::Identity;
+use crate::host::files::{self, Identity};
 use crate::model::FileId;
 
 /// How often everything is looked at, unless the user says. With events, this only makes up for those that are lost.
@@ -92,8 +92,8 @@ impl Tracker {
     pub fn take_in(&mut self, change: Change) {
         let (Change::Written(path) | Change::Named(path)) = &change else { return self.walk_soon() };
         // A database changes in its log, and a repository in its index.
-        let database = path.to_str().and_then(|path| path.strip_suffix("-wal")).map(Path::new);
-        let owner = [Some(&**path), database, path.parent()]
+        let database = files::database_of(path);
+        let owner = [Some(&**path), database.as_deref(), path.parent()]
             .into_iter()
             .flatten()
             .find(|it| self.files.contains_key(*it));
@@ -103,9 +103,7 @@ impl Tracker {
         if let Some(stamp) = self.sources.get_mut(path) {
             self.have_sources_changed |= std::mem::replace(stamp, Stamp::of(path)) != *stamp;
         }
-        let is_sidecar = path
-            .to_str()
-            .is_some_and(|path| ["-wal", "-shm", "-journal"].iter().any(|it| path.ends_with(it)));
+        let is_sidecar = database.is_some();
         let is_expected =
             self.awaited.includes(path) || path.parent().is_some_and(|folder| self.listed.contains(folder));
         let needs_walk = match change {

@@ -142,3 +142,18 @@ fn git_snapshots_are_read_loose_or_packed_and_deleted_only_on_request() {
     home.redact(&["--snapshots"]).exits(0);
     assert!(!home.path(store).exists() && home.read("shop/settings.py") == token(2));
 }
+
+#[test]
+fn a_compressed_log_with_a_damaged_header_is_unread() {
+    let text = Turn::reading(&token(1)).codex();
+    for (ending, packed) in [("gz", fake::gzip(&text)), ("ZST", fake::zstd(&text))] {
+        let home = Home::new();
+        for damage in [&[0][..], b"text", &[0; 16]] {
+            home.write(&format!("{CODEX}.{ending}"), [damage, &packed[damage.len()..]].concat());
+            home.run(&["audit"]).exits(3).says("header is damaged");
+        }
+        // One that was unpacked and has kept its name is read like any text.
+        home.write(&format!("{CODEX}.{ending}"), Turn::QUIET.codex());
+        home.run(&["audit"]).exits(0);
+    }
+}

@@ -13,6 +13,7 @@ mod detection;
 mod explanations;
 mod export;
 mod exposure;
+mod file_times;
 mod filter;
 mod fleet;
 mod forms;
@@ -20,6 +21,9 @@ mod gaps;
 mod harden;
 mod hooks;
 mod hunting;
+mod live_writer;
+#[cfg(unix)] // Windows has no owners of this kind.
+mod owners;
 mod platforms;
 mod precision;
 mod properties;

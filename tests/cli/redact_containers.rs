@@ -104,9 +104,7 @@ fn what_a_killed_run_left_is_cleared_by_the_next() {
     let home = Home::new();
     let packed = fake::zstd(Turn::reading(&token(1)).codex());
     home.write(PACKED, &packed);
-    for name in [".agentlogs-Xq81Lm.tmp", ".agentlogs-a.jsonl.zst"] {
-        home.write(&format!(".codex/sessions/{name}"), &packed[..30]);
-    }
+    home.write(".codex/sessions/.agentlogs-Xq81Lm.tmp", &packed[..30]);
     home.redact(&[]).exits(0);
     assert_eq!(home.users_files().len(), 1);
 }

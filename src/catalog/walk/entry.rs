@@ -1,10 +1,9 @@
 //! Makes a file that the walk has reached one of the inventory's, if it is in scope.
 
-use std::fs::{File, Metadata};
+use std::fs::Metadata;
 use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::UNIX_EPOCH;
 
 use super::{OTHER_AGENT, Step, Walker};
 use crate::catalog::{Role, StoreFile};
@@ -13,11 +12,10 @@ use crate::host::files::{self, Identity};
 pub const DATABASE_MAGIC: &[u8] = b"SQLite format 3\0";
 /// What a report calls standard input.
 pub const STANDARD_INPUT: &str = "(standard input)";
-const SIDECARS: [&str; 3] = ["-wal", "-shm", "-journal"];
 
 impl Walker<'_> {
     pub(super) fn add_file(&mut self, step: Step, metadata: &Metadata, is_repository: bool) {
-        if !step.named && is_sidecar(&step.path) {
+        if !step.named && files::database_of(&step.path).is_some_and(|database| is_database(&database)) {
             return self.scope.log_skipped(&step.path, "it is read with its database");
         }
         if step.role != Role::Credential && !is_repository && self.is_too_old(&step.path, metadata) {
@@ -33,7 +31,7 @@ impl Walker<'_> {
             path: step.path.into(),
             role: step.role,
             size: metadata.len(),
-            modified: modified(metadata).unwrap_or(0),
+            modified: files::modified_second(metadata),
             named: step.named && self.scope.paths_are_consent,
             is_repository,
             piped: None,
@@ -74,8 +72,8 @@ impl Walker<'_> {
     /// A database may have changed only in its log.
     fn is_too_old(&self, path: &Path, metadata: &Metadata) -> bool {
         let Some(since) = self.scope.since else { return false };
-        let log = files::with_suffix(path, "-wal").metadata();
-        [Some(metadata), log.as_ref().ok()].into_iter().flatten().all(|it| modified(it).unwrap_or(0) < since)
+        let log = files::side_files(path).log.metadata();
+        [Some(metadata), log.as_ref().ok()].into_iter().flatten().all(|it| files::modified_second(it) < since)
     }
 
     /// A file of no known kind is history if it starts as some agent's transcripts do.
@@ -109,22 +107,8 @@ impl Walker<'_> {
     }
 }
 
-/// Seconds since 1970.
-fn modified(metadata: &Metadata) -> Option<i64> {
-    Some(metadata.modified().ok()?.duration_since(UNIX_EPOCH).ok()?.as_secs() as i64)
-}
-
-/// A database's log or index.
-fn is_sidecar(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    SIDECARS
-        .iter()
-        .filter_map(|suffix| name.strip_suffix(suffix))
-        .any(|database| is_database(&path.with_file_name(database)))
-}
-
 fn is_database(path: &Path) -> bool {
     let mut head = [0; DATABASE_MAGIC.len()];
-    let read = files::open(path, File::options().read(true)).and_then(|mut file| file.read_exact(&mut head));
+    let read = files::open(path).and_then(|mut file| file.read_exact(&mut head));
     read.is_ok() && head == DATABASE_MAGIC
 }

@@ -9,7 +9,7 @@ use rusqlite::Connection;
 use rustc_hash::FxHashMap;
 use sha2::{Digest, Sha256};
 
-type Id = [u8; 32];
+type BlobId = [u8; 32];
 
 /// In protobuf, a reference is a field of this length.
 const REFERENCE: u8 = 32;
@@ -17,11 +17,11 @@ const REFERENCE: u8 = 32;
 /// Every id matches its data, and no other database could refer to one. Otherwise ids are best left alone.
 pub fn is_content_addressed(connection: &Connection, path: &Path) -> bool {
     let mut consistent = !path.ancestors().take(4).any(|folder| folder.join("index.db").exists());
-    let checked = each_blob(connection, |id, data| consistent &= id == <Id>::from(Sha256::digest(data)));
+    let checked = each_blob(connection, |id, data| consistent &= id == <BlobId>::from(Sha256::digest(data)));
     checked.is_ok() && consistent && connection.prepare("SELECT key, value FROM meta").is_ok()
 }
 
-fn each_blob(connection: &Connection, mut visit: impl FnMut(Id, &[u8])) -> Result<()> {
+fn each_blob(connection: &Connection, mut visit: impl FnMut(BlobId, &[u8])) -> Result<()> {
     let mut statement = connection.prepare("SELECT id, data FROM blobs")?;
     let mut rows = statement.query([])?;
     while let Some(row) = rows.next()? {
@@ -34,12 +34,12 @@ fn each_blob(connection: &Connection, mut visit: impl FnMut(Id, &[u8])) -> Resul
 }
 
 /// Where in `data` there may be a reference, and to what.
-fn references(data: &[u8]) -> impl Iterator<Item = (usize, &Id)> {
+fn references(data: &[u8]) -> impl Iterator<Item = (usize, &BlobId)> {
     memchr::memchr_iter(REFERENCE, data).filter_map(|at| Some((at + 1, data[at + 1..].first_chunk()?)))
 }
 
 pub fn rehash(connection: &Connection) -> Result<()> {
-    let mut children = FxHashMap::<Id, Vec<Id>>::default();
+    let mut children = FxHashMap::<BlobId, Vec<BlobId>>::default();
     each_blob(connection, |id, _| drop(children.insert(id, Vec::new())))?;
     each_blob(connection, |id, data| {
         let known =
@@ -48,8 +48,8 @@ pub fn rehash(connection: &Connection) -> Result<()> {
     })?;
 
     // Children first. A chain of states can be long, so this keeps its own stack.
-    let mut stack: Vec<(Id, bool)> = children.keys().map(|&id| (id, false)).collect();
-    let mut renamed = FxHashMap::<Id, Id>::default();
+    let mut stack: Vec<(BlobId, bool)> = children.keys().map(|&id| (id, false)).collect();
+    let mut renamed = FxHashMap::<BlobId, BlobId>::default();
     while let Some((id, is_ready)) = stack.pop() {
         if is_ready {
             renamed.extend(rename(connection, &id, &renamed)?.map(|new| (id, new)));
@@ -72,7 +72,11 @@ pub fn rehash(connection: &Connection) -> Result<()> {
 }
 
 /// Points a blob at its children's new ids, and returns its own if that has changed.
-fn rename(connection: &Connection, id: &Id, renamed: &FxHashMap<Id, Id>) -> Result<Option<Id>> {
+fn rename(
+    connection: &Connection,
+    id: &BlobId,
+    renamed: &FxHashMap<BlobId, BlobId>,
+) -> Result<Option<BlobId>> {
     let name = hex::encode(id);
     let old: Vec<u8> = connection.query_row(
         "SELECT CAST(coalesce(data, '') AS BLOB) FROM blobs WHERE id = ?",
@@ -83,7 +87,7 @@ fn rename(connection: &Connection, id: &Id, renamed: &FxHashMap<Id, Id>) -> Resu
     for (at, new) in references(&old).filter_map(|(at, child)| Some((at, renamed.get(child)?))) {
         data[at..at + new.len()].copy_from_slice(new);
     }
-    let new = Id::from(Sha256::digest(data.as_bytes()));
+    let new = BlobId::from(Sha256::digest(data.as_bytes()));
     if new == *id {
         return Ok(None);
     }

@@ -1,7 +1,6 @@
 //! The walk over the cells of a table. Reading and rewriting both take it, and so see the same cells.
 
 use std::borrow::Cow;
-use std::io;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
@@ -13,10 +12,8 @@ use smallvec::SmallVec;
 use super::row::{Describer, Row};
 use super::table::{Table, quoted};
 use crate::catalog::Database;
-use crate::container::Place;
-use crate::container::rewrite::{Rereadable, Stored};
 
-/// No value that a rule or a hunt can find is shorter.
+/// No value that a rule or a search can find is shorter.
 const MIN_CELL: usize = 4;
 /// A larger cell is streamed, not loaded.
 const MAX_LOADED_CELL: usize = 4 << 20;
@@ -27,7 +24,7 @@ const MAX_REWRITTEN_CELL: usize = 256 << 20;
 pub struct CurrentRow<'a> {
     connection: &'a Connection,
     pub values: &'a rusqlite::Row<'a>,
-    row: Arc<Row>,
+    pub row: Arc<Row>,
 }
 
 /// A cell that holds text or bytes.
@@ -36,6 +33,7 @@ pub enum Cell<'a> {
     Huge(HugeCell<'a>),
 }
 
+/// A cell that is read from the database piece by piece.
 pub struct HugeCell<'a> {
     connection: &'a Connection,
     table: &'a Table,
@@ -43,6 +41,7 @@ pub struct HugeCell<'a> {
     rowid: i64,
 }
 
+/// Shows `visit` each row of `table`. It may update the row that it is shown.
 pub fn each_row(
     connection: &Connection,
     table: &Arc<Table>,
@@ -59,10 +58,6 @@ pub fn each_row(
 }
 
 impl CurrentRow<'_> {
-    pub fn place(&self, column: usize) -> Place {
-        Place::Cell(self.row.clone(), column)
-    }
-
     /// The cells that could hold a value, with the numbers of their columns.
     pub fn cells(&self) -> Result<SmallVec<[(usize, Cell<'_>); 8]>> {
         let table = &*self.row.table;
@@ -106,14 +101,5 @@ impl<'a> HugeCell<'a> {
         let query = format!("SELECT {column} FROM {table} WHERE {}", self.table.row_condition().sql);
         let owned = |row: &rusqlite::Row<'_>| Ok(Cell::of(row.get_ref(0)?, |bytes| bytes.to_vec().into()));
         Ok(self.connection.query_row(&query, [self.rowid], owned)?)
-    }
-}
-
-impl Rereadable for Cell<'_> {
-    fn open(&self) -> io::Result<Box<dyn Stored + '_>> {
-        Ok(match self {
-            Self::Loaded { bytes, .. } => Box::new(io::Cursor::new(bytes)),
-            Self::Huge(huge) => Box::new(huge.open().map_err(io::Error::other)?),
-        })
     }
 }

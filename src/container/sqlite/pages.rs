@@ -9,28 +9,20 @@
 //! ```
 //!
 //! SQL shows "third", and so does [`Pages::read_current`]. The other two are stale, and anyone can still read them.
-//!
-//! Nothing here may run while this process has a connection to the database: closing a file drops its locks.
 
-use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::io;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
 use rustc_hash::FxHashSet;
 
-use super::side_files::{self, Versions};
-use crate::container::open;
-use crate::container::rewrite::Stored;
-use crate::host::files::with_suffix;
+use super::raw::{RawFile, number};
+use super::versions::{self, Versions};
+use crate::host::files::{open, side_files};
 
 const MAX_IMAGE: u64 = 512 << 20;
 
-/// The big-endian number of `width` bytes at `at`. Past the end, it is zero.
-pub fn number(bytes: &[u8], at: usize, width: usize) -> usize {
-    let digits = bytes.get(at..at + width).unwrap_or_default();
-    digits.iter().fold(0, |number, &byte| number << 8 | usize::from(byte))
-}
-
+/// The main file, and the side file that has other versions of its pages.
 pub struct Pages {
     pub main: RawFile,
     pub side: Option<(RawFile, Versions)>,
@@ -42,13 +34,13 @@ pub struct Pages {
 impl Pages {
     pub fn open(path: &Path) -> Result<Self> {
         let mut pages = Self::of(RawFile::new(open(path)?)?)?;
-        if let Ok(log) = open(&with_suffix(path, "-wal")) {
+        if let Ok(log) = open(&side_files(path).log) {
             let mut log = RawFile::new(log)?;
-            let versions = side_files::in_write_ahead_log(&mut log, pages.size)?;
+            let versions = versions::in_write_ahead_log(&mut log, pages.size)?;
             pages.side = Some((log, versions));
-        } else if let Ok(journal) = open(&with_suffix(path, "-journal")) {
+        } else if let Ok(journal) = open(&side_files(path).journal) {
             let mut journal = RawFile::new(journal)?;
-            let versions = side_files::in_journal(&mut journal, pages.size)?;
+            let versions = versions::in_journal(&mut journal, pages.size)?;
             pages.side = Some((journal, versions));
         }
         Ok(pages)
@@ -114,32 +106,5 @@ impl Pages {
             self.read_current(page, bytes)?;
         }
         Ok(image)
-    }
-}
-
-/// Reads a file at any offset. Most pages follow the one before, and those come from a buffer.
-pub struct RawFile {
-    file: BufReader<Box<dyn Stored>>,
-    pub len: u64,
-    position: u64,
-}
-
-impl RawFile {
-    pub fn new(mut file: impl Read + Seek + 'static) -> io::Result<Self> {
-        let len = file.seek(SeekFrom::End(0))?;
-        Ok(Self { file: BufReader::with_capacity(32 << 10, Box::new(file)), len, position: len })
-    }
-
-    /// Past the end of the file there are zeros: its agent may have just shortened it.
-    pub fn read_at(&mut self, offset: u64, mut bytes: &mut [u8]) -> io::Result<()> {
-        self.file.seek_relative(offset.wrapping_sub(self.position).cast_signed())?;
-        self.position = offset + io::copy(&mut self.file.by_ref().take(bytes.len() as u64), &mut bytes)?;
-        bytes.fill(0);
-        Ok(())
-    }
-
-    pub fn rest_from(mut self, offset: u64) -> io::Result<impl Read> {
-        self.file.seek(SeekFrom::Start(offset))?;
-        Ok(self.file)
     }
 }

@@ -23,7 +23,7 @@ pub struct Row {
     /// The primary key, or else the rowid.
     pub key: Text,
     names: Arc<[Text]>,
-    facts: Facts,
+    facts: ShortValues,
 }
 
 impl Row {
@@ -34,12 +34,12 @@ impl Row {
 }
 
 /// Short values as text, end to end, and where each of them is.
-struct Facts {
+struct ShortValues {
     text: String,
     spans: SmallVec<[Option<Range<u32>>; 12]>,
 }
 
-impl Facts {
+impl ShortValues {
     fn push(&mut self, value: ValueRef<'_>) {
         let start = self.text.len() as u32;
         let written = match value {
@@ -76,7 +76,7 @@ impl<'c> Lookup<'c> {
         Some(Self { statement, inputs: connection.prepare(&from_inputs).is_ok().then_some(inputs) })
     }
 
-    fn is_same_for(&self, one: &Facts, other: &Facts) -> bool {
+    fn is_same_for(&self, one: &ShortValues, other: &ShortValues) -> bool {
         let agree = |&column: &usize| one.get(column).is_some_and(|value| other.get(column) == Some(value));
         self.inputs.as_ref().is_some_and(|inputs| inputs.iter().all(agree))
     }
@@ -108,7 +108,7 @@ impl<'c> Describer<'c> {
 
     pub fn describe(&mut self, values: &rusqlite::Row<'_>) -> Result<Arc<Row>> {
         let width = self.table.columns.len();
-        let mut facts = Facts { text: String::with_capacity(256), spans: SmallVec::new() };
+        let mut facts = ShortValues { text: String::with_capacity(256), spans: SmallVec::new() };
         for column in 0..width {
             facts.push(values.get_ref(column)?);
         }
@@ -131,7 +131,7 @@ impl<'c> Describer<'c> {
     }
 }
 
-fn key_of(table: &Table, facts: &Facts, rowid: Option<i64>) -> Text {
+fn key_of(table: &Table, facts: &ShortValues, rowid: Option<i64>) -> Text {
     let is_key = |column: &Column| column.is_primary || &*column.name == "key";
     let in_key = table.columns.iter().enumerate().filter(|(_, column)| is_key(column));
     let parts: SmallVec<[&str; 2]> = in_key.filter_map(|(index, _)| facts.get(index)).collect();

@@ -1,7 +1,6 @@
 //! Plans and makes the changes that close an exposure. None of them loosens anything.
 
 use std::collections::BTreeSet;
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -179,7 +178,7 @@ fn tightenings(inventory: &Inventory, exposed: &ExposedFiles, places: &[&Path]) 
     let files = exposed.files.iter().map(|&file| &inventory.files[file]);
     let credentials =
         files.filter(|file| file.role == Role::Credential && file.path.starts_with(&exposed.path));
-    let logs = places.iter().filter(|path| path.is_file()).map(|path| files::with_suffix(path, "-wal"));
+    let logs = places.iter().filter(|path| path.is_file()).map(|path| files::side_files(path).log);
     let paths = places.iter().copied().chain(credentials.map(|file| &*file.path));
     paths.map(Path::to_owned).chain(logs).filter_map(tighten).collect()
 }
@@ -282,15 +281,16 @@ impl Change {
         match self {
             Self::Tighten { path, mode } => {
                 ensure!(files::resolve(path) == *path, "it has become a link");
-                files::restrict(&File::open(path)?, *mode)?;
+                files::restrict(&*files::open_file_or_folder(path)?, *mode)?;
             }
             Self::AddLine { file, line, first } => {
                 ensure!(!file.is_symlink(), "it is a link");
-                let old = if file.exists() { std::fs::read(file)? } else { Vec::new() };
+                let old = if file.exists() { files::read(file, u64::MAX)? } else { Vec::new() };
                 draft::replace_settings(file, &with_line(&old, line, *first)?)?;
             }
             Self::Deny { file, rules } => {
-                let old = if file.exists() { std::fs::read_to_string(file)? } else { String::new() };
+                let old =
+                    if file.exists() { std::io::read_to_string(files::open(file)?)? } else { String::new() };
                 draft::replace_settings(file, with_denials(&old, rules)?.as_bytes())?;
             }
             Self::Mark { path, attribute } => files::set_attribute(path, attribute, b"1")?,

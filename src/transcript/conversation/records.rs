@@ -76,7 +76,7 @@ fn rows(
     wanted: Option<&str>,
     take: &mut impl FnMut(&[u8]) -> Result<()>,
 ) -> Result<()> {
-    if Container::of_file(&container::open(path)?)? != Some(Container::Database) {
+    if Container::of_file(&*container::open(path)?)? != Some(Container::Database) {
         return Ok(());
     }
     let connection = sqlite::connect(path)?;

@@ -77,7 +77,6 @@ impl Record {
 
         let draft = Draft::of(path)?;
         draft.file().write_all(&serde_json::to_vec_pretty(&record)?)?;
-        host.give_to_owner(draft.file())?;
         draft.replace()?;
         Ok(outcome)
     }

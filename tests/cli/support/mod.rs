@@ -71,7 +71,10 @@ impl Output {
 
 impl Home {
     pub fn new() -> Self {
-        let scratch = tempfile::tempdir().unwrap();
+        Self::within(tempfile::tempdir().unwrap())
+    }
+
+    pub fn within(scratch: tempfile::TempDir) -> Self {
         chmod(scratch.path(), 0o700);
         let root = dunce::canonicalize(scratch.path()).unwrap().join("ann");
         fs::create_dir(&root).unwrap();

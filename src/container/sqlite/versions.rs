@@ -6,7 +6,7 @@ use std::io;
 
 use rustc_hash::FxHashMap;
 
-use super::pages::{RawFile, number};
+use super::raw::{RawFile, number};
 
 pub const LOG_HEADER: usize = 32;
 const FRAME_HEADER: usize = 24;
@@ -35,7 +35,7 @@ pub fn in_write_ahead_log(log: &mut RawFile, page_size: usize) -> io::Result<Ver
     if number(&header, 8, 4) != page_size {
         return Ok(Versions { unparsed: Some(0), ..versions });
     }
-    let mut checksum = Checksum { is_big_endian: header[3] & 1 == 1, sums: [0, 0] };
+    let mut checksum = LogChecksum { is_big_endian: header[3] & 1 == 1, sums: [0, 0] };
     checksum.add(&header[..24]);
     let mut is_sound = checksum.is(&header[24..]);
     let mut committed = 0;
@@ -50,7 +50,9 @@ pub fn in_write_ahead_log(log: &mut RawFile, page_size: usize) -> io::Result<Ver
         checksum.add(&frame[..8]);
         checksum.add(&frame[FRAME_HEADER..]);
         is_sound &= frame[8..16] == header[16..24] && checksum.is(&frame[16..]);
-        if let (true, page_count @ 1..) = (is_sound, number(&frame, 4, 4) as u32) {
+        // Only the last frame of a commit states the size of the database.
+        let page_count = number(&frame, 4, 4) as u32;
+        if is_sound && page_count > 0 {
             versions.current.extend(versions.frames[committed..].iter().copied());
             versions.page_count = Some(page_count);
             committed = versions.frames.len();
@@ -60,12 +62,12 @@ pub fn in_write_ahead_log(log: &mut RawFile, page_size: usize) -> io::Result<Ver
 }
 
 /// Runs over a whole `-wal`, so that each frame vouches for all before it.
-struct Checksum {
+struct LogChecksum {
     is_big_endian: bool,
     sums: [u32; 2],
 }
 
-impl Checksum {
+impl LogChecksum {
     fn add(&mut self, bytes: &[u8]) {
         let word = if self.is_big_endian { u32::from_be_bytes } else { u32::from_le_bytes };
         for &[first, second] in bytes.as_chunks::<4>().0.as_chunks::<2>().0 {
@@ -117,7 +119,6 @@ mod tests {
 
     use super::super::connect::in_memory;
     use super::super::pages::Pages;
-    use crate::host::files::with_suffix;
 
     /// The bodies in a copy of the files, taken while the last statement of `sql` is still uncommitted.
     fn bodies_after_a_kill(sql: &str, damage: impl Fn(&mut Vec<u8>)) -> String {
@@ -127,11 +128,11 @@ mod tests {
         writer.execute_batch(sql).unwrap();
         writer.cache_flush().unwrap();
         for suffix in ["", "-wal", "-journal"] {
-            if let Ok(mut bytes) = fs::read(with_suffix(&live, suffix)) {
+            if let Ok(mut bytes) = fs::read(format!("{}{suffix}", live.display())) {
                 if !suffix.is_empty() {
                     damage(&mut bytes);
                 }
-                fs::write(with_suffix(&copy, suffix), bytes).unwrap();
+                fs::write(format!("{}{suffix}", copy.display()), bytes).unwrap();
             }
         }
         let reader = in_memory(&mut Pages::open(&copy).unwrap().image().unwrap()).unwrap();
