@@ -1,7 +1,11 @@
 # Copy to .github/workflows/agentlogs.yml, and put in where this repository is and which release to use.
 name: agentlogs
 
-on: [push, pull_request]
+on:
+  # Name your default branch here. A push by Dependabot to any other has a token that cannot upload.
+  push:
+    branches: [main]
+  pull_request:
 
 permissions:
   # Uploading needs this in a private repository.

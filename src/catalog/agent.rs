@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde::Deserialize;
 
@@ -32,6 +32,8 @@ pub struct Agent {
     /// And one that has all the words of one list in its first four lines.
     #[serde(default)]
     pub banners: Vec<Vec<String>>,
+    /// And one whose first four lines match this.
+    pub banner_pattern: Option<BannerPattern>,
     /// Selectors that are added to those of `rules/labels.toml`.
     #[serde(default)]
     pub labels: Selectors,
@@ -50,6 +52,22 @@ pub struct Agent {
     #[serde(default)]
     pub cloud: Vec<Cloud>,
     pub hooks: Option<Hooks>,
+}
+
+/// A regular expression. It is compiled when it is first needed, because a hook must start at once.
+#[derive(Debug, Deserialize)]
+#[serde(transparent)]
+pub struct BannerPattern {
+    pub(super) source: String,
+    #[serde(skip)]
+    compiled: OnceLock<Option<regex::bytes::Regex>>,
+}
+
+impl BannerPattern {
+    pub(super) fn matches(&self, banner: &[u8]) -> bool {
+        let compiled = self.compiled.get_or_init(|| regex::bytes::Regex::new(&self.source).ok());
+        compiled.as_ref().is_some_and(|regex| regex.is_match(banner))
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]

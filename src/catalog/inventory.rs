@@ -8,7 +8,10 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 use typed_index_collections::TiVec;
 
-use super::{Agent, Database, HomeSource, Role, Root};
+use super::agent::{Agent, Database};
+use super::root::{Role, Root};
+use super::signs::SignsOfLife;
+use super::sources::HomeSource;
 use crate::host::files::Identity;
 use crate::model::{Diagnostic, FileId, Origin, StoreId};
 
@@ -43,10 +46,12 @@ pub struct StoreFile {
     pub size: u64,
     /// Seconds since 1970.
     pub modified: i64,
-    /// The user named it as a PATH, which is consent to edit it.
+    /// The user named it as a PATH, which allows it to be edited.
     pub named: bool,
     /// A folder of git objects, which is read as one file.
     pub is_repository: bool,
+    /// It is a shell snapshot or the like, and has the role of a credential because its conversation is open.
+    pub is_loaded: bool,
     /// It is standard input, and this is what came through it.
     pub piped: Option<Arc<Vec<u8>>>,
     /// If given, only this much of a plain text is read. Such a file is never written.
@@ -69,6 +74,10 @@ pub struct Inventory {
     pub credential_files: BTreeMap<PathBuf, Option<&'static HomeSource>>,
     /// The `.env` and credential files that were met. They are never written, under any name.
     pub protected: FxHashSet<Identity>,
+    /// The files that `--since` leaves out. They still name projects, and identify passwords.
+    pub older: Vec<StoreFile>,
+    /// For each store with a shell snapshot, what showed which conversations were open.
+    pub(super) signs_of_life: BTreeMap<StoreId, SignsOfLife>,
     /// The folders that were listed.
     pub folders: Vec<PathBuf>,
     /// The walk started from PATHs, and not from the home.
@@ -84,6 +93,10 @@ impl Store {
 
     pub fn root(&self) -> Option<&Root> {
         self.owner.as_ref().map(|owner| &*owner.root)
+    }
+
+    pub(super) fn signs_of_life(&self) -> SignsOfLife {
+        self.root().map(|root| SignsOfLife::probe(root, &self.path)).unwrap_or_default()
     }
 }
 
@@ -121,14 +134,36 @@ impl Inventory {
 
     /// The path of `file` within its store.
     pub fn relative<'f>(&self, file: &'f StoreFile) -> &'f Path {
-        let inside =
-            file.path.strip_prefix(&self.store_of(file).path).ok().filter(|rest| rest.file_name().is_some());
-        inside.or(file.path.file_name().map(Path::new)).unwrap_or(&file.path)
+        match file.path.strip_prefix(&self.store_of(file).path) {
+            Ok(inside) if inside.file_name().is_some() => inside,
+            _ => file.path.file_name().map_or(&*file.path, Path::new),
+        }
     }
 
     /// Whether its agent is known never to send it to a model.
     pub fn is_unsent(&self, file: &StoreFile) -> bool {
         self.store_of(file).root().is_some_and(|root| root.is_unsent(self.relative(file)))
+    }
+
+    /// Whether an open conversation loads it at this moment, whatever the walk saw. Ask just before writing.
+    pub fn is_loaded_now(&self, file: &StoreFile) -> bool {
+        let (store, relative) = (self.store_of(file), self.relative(file));
+        // Probing touches the agent's locks, so it is not done for any other file.
+        store.root().is_some_and(|root| {
+            root.is_loaded_when_open(relative) && store.signs_of_life().loads(root, relative)
+        })
+    }
+
+    /// Whether the walk saw an agent running that has shell snapshots.
+    pub fn has_open_conversations(&self) -> bool {
+        self.signs_of_life.values().any(|signs| !signs.is_empty())
+    }
+
+    /// Whether one of those has closed since, so that a new walk may find its shell snapshot to be history.
+    pub fn has_conversation_closed(&self) -> bool {
+        self.signs_of_life
+            .iter()
+            .any(|(&store, signs)| self.stores[store].root().is_some_and(|root| signs.has_one_ended(root)))
     }
 
     /// The project that it lies in, if its agent keeps it in one.

@@ -19,7 +19,7 @@ pub enum Role {
     Other,
     /// Like `Other`, except that some of its fields are where secrets belong.
     Settings,
-    /// Where secrets belong: a source of values to hunt, never a leak.
+    /// Where secrets belong: a source of values to search for, never a leak.
     Credential,
     Encrypted,
     Skip,
@@ -58,8 +58,14 @@ pub struct Root {
     pub rewritten: Vec<PathPattern>,
     /// Files named after the process id of a running agent.
     pub pid_files: Vec<String>,
-    /// Files that a running agent keeps locked.
+    /// A JSON pointer to the id of the open conversation in such a file.
+    pub conversation_in_pid_file: Option<String>,
+    /// Files that a running agent keeps locked, each named after its conversation.
     pub locks: Vec<String>,
+    /// Files that the agent loads before each command. While their conversation is open, they are credentials.
+    loaded: Vec<PathPattern>,
+    /// Files and folders whose name, up to its first dot, is the id of their conversation.
+    named_after_conversation: Vec<PathPattern>,
     /// It lies among the user's own files, so a path that merely ends like it is not taken for a copy of it.
     pub in_place_only: bool,
     /// Other files have such names too, so only those count that are recognised as transcripts.
@@ -93,6 +99,7 @@ impl Root {
         let hides = |role: Role| !matches!(role, Role::History | Role::Snapshot | Role::Other);
         hides(self.rest())
             || self.recognised_only
+            || !self.loaded.is_empty()
             || self.lists().iter().any(|&(role, patterns)| hides(role) && !patterns.is_empty())
     }
 
@@ -116,6 +123,17 @@ impl Root {
 
     pub fn is_unsent(&self, relative: &Path) -> bool {
         cover(&self.unsent, relative)
+    }
+
+    /// Whether it is a shell snapshot or the like, be its conversation open or not.
+    pub fn is_loaded_when_open(&self, relative: &Path) -> bool {
+        cover(&self.loaded, relative)
+    }
+
+    /// The id of the conversation that a file belongs to, if its path says so.
+    pub fn conversation_named_by<'p>(&self, relative: &'p Path) -> Option<&'p str> {
+        let is_named = |step: &&Path| self.named_after_conversation.iter().any(|it| it.matches(step));
+        relative.ancestors().find(is_named)?.file_name()?.to_str()?.split('.').next()
     }
 }
 

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use glob::Pattern;
 
-use super::{Catalog, Owner};
+use super::inventory::Owner;
+use super::known_agents::Catalog;
 use crate::host::spellings;
 
 pub struct RootSuffix<'a> {

@@ -1,6 +1,6 @@
 //! Tells an agent's description that can never find anything from one whose agent is not installed.
 
-use super::Agent;
+use super::agent::Agent;
 use crate::host::spellings;
 
 impl Agent {
@@ -10,13 +10,15 @@ impl Agent {
         self.signatures.retain(|words| words.iter().any(|word| !word.is_empty()));
         self.banners.retain(|words| words.iter().any(|word| !word.is_empty()));
         self.openings.retain(|opening| !opening.is_empty());
-        if self.signatures.len() + self.banners.len() + self.openings.len() < signs {
+        let matches_all = self.banner_pattern.take_if(|pattern| pattern.matches(b"")).is_some();
+        if matches_all || self.signatures.len() + self.banners.len() + self.openings.len() < signs {
             return Some("an empty signature or opening would match every file".to_owned());
         }
         if self.roots.is_empty() && signs == 0 || self.roots.iter().any(|root| root.paths.is_empty()) {
             return Some("it needs a `root` with `paths`".to_owned());
         }
-        let mut patterns = self.cloud.iter().filter_map(|sign| sign.contains.as_ref());
+        let banner = self.banner_pattern.iter().map(|pattern| &pattern.source);
+        let mut patterns = self.cloud.iter().filter_map(|sign| sign.contains.as_ref()).chain(banner);
         if let Some(pattern) = patterns.find(|pattern| regex::Regex::new(pattern).is_err()) {
             return Some(format!("`{pattern}` is no regular expression"));
         }
@@ -49,6 +51,8 @@ mod tests {
             ("root = [{ paths = ['{dta}/relay'] }]", "{dta}"),
             ("root = [{ paths = ['${HOME}/relay'] }]", "$NAME"),
             ("root = [{ paths = ['~/relay'] }]\nsignatures = [[]]", "every file"),
+            ("root = [{ paths = ['~/relay'] }]\nbanner-pattern = 'x*'", "every file"),
+            ("root = [{ paths = ['~/relay'] }]\nbanner-pattern = '('", "no regular expression"),
         ] {
             let mut agent: Agent =
                 toml::from_str(&format!("id = 'relay'\nname = 'Relay'\n{fields}")).unwrap();

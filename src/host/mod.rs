@@ -30,4 +30,5 @@ pub mod windows;
 
 pub use machine::{Host, checkout_of};
 pub use paths::{PathPattern, matches_under, spellings};
+pub use probe::is_alive;
 pub use shell::{shell_program, shell_word};

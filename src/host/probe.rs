@@ -71,20 +71,22 @@ impl Host {
         git.current_dir(folder).env("GIT_OPTIONAL_LOCKS", "0").env("GIT_NO_LAZY_FETCH", "1");
         Ok(git)
     }
+}
 
-    #[cfg(unix)]
-    pub fn is_alive(&self, pid: i32) -> bool {
-        let signalled = rustix::process::Pid::from_raw(pid).map(rustix::process::test_kill_process);
-        matches!(signalled, Some(Ok(()) | Err(rustix::io::Errno::PERM)))
-    }
+/// Whether a process with this id runs, as any user.
+#[cfg(unix)]
+pub fn is_alive(pid: i32) -> bool {
+    let signalled = rustix::process::Pid::from_raw(pid).map(rustix::process::test_kill_process);
+    matches!(signalled, Some(Ok(()) | Err(rustix::io::Errno::PERM)))
+}
 
-    #[cfg(windows)]
-    pub fn is_alive(&self, pid: i32) -> bool {
-        use winsafe::{HPROCESS, co};
-        const STILL_ACTIVE: u32 = 259;
-        match HPROCESS::OpenProcess(co::PROCESS::QUERY_LIMITED_INFORMATION, false, pid.cast_unsigned()) {
-            Ok(process) => process.GetExitCodeProcess().is_ok_and(|code| code == STILL_ACTIVE),
-            Err(error) => error == co::ERROR::ACCESS_DENIED,
-        }
+/// Whether a process with this id runs, as any user.
+#[cfg(windows)]
+pub fn is_alive(pid: i32) -> bool {
+    use winsafe::{HPROCESS, co};
+    const STILL_ACTIVE: u32 = 259;
+    match HPROCESS::OpenProcess(co::PROCESS::QUERY_LIMITED_INFORMATION, false, pid.cast_unsigned()) {
+        Ok(process) => process.GetExitCodeProcess().is_ok_and(|code| code == STILL_ACTIVE),
+        Err(error) => error == co::ERROR::ACCESS_DENIED,
     }
 }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::cause::{Cause, Removal};
 use super::eraser::Eraser;
-use super::running::Running;
+use crate::catalog::Running;
 use crate::host::files::Identity;
 use crate::model::FileId;
 use crate::scan::Whose;

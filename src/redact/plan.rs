@@ -12,7 +12,6 @@ use super::choice::RedactOptions;
 use super::eraser::Eraser;
 use super::permit::Redaction;
 use super::rounds::Plan;
-use super::running::Running;
 use super::summary;
 use super::unattended::{self, View};
 use crate::audit::noting::{self, MAX_SLOW_DIGESTS, MAX_SLOW_DIGESTS_IN_HOOK};
@@ -168,7 +167,7 @@ fn redaction_of(
     }
     let unattended = options.unattended.as_ref();
     Ok(Redaction {
-        running: Running::probe(&context.host, &scan.inventory),
+        running: Running::probe(&scan.inventory),
         protected: scan.protected_files(context)?,
         writable: unattended.and_then(|it| it.writable.clone()),
         unsettled: unattended.map(|it| unsettled_files(scan, &eraser, &it.unsettled)).unwrap_or_default(),

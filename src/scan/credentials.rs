@@ -11,6 +11,7 @@ use crate::detect::finders::dotenv::{self, Variable};
 use crate::detect::heuristics::names;
 use crate::detect::rules::Finder;
 use crate::detect::{Claim, Detector};
+use crate::model::{Class, Confidence};
 
 pub fn in_cell(detector: &Detector, row: &Row, column: usize, bytes: &[u8]) -> Vec<Claim> {
     let (column, text) = (&row.table.columns[column], String::from_utf8_lossy(bytes));
@@ -34,6 +35,14 @@ pub fn of_agent(detector: &Detector, name: &str, text: &str) -> Vec<Claim> {
         );
     }
     claims
+}
+
+/// What would be leaks if the snapshot were history. It holds every variable and function, and few of those are secrets.
+pub fn in_shell_snapshot(detector: &Detector, text: &str) -> Vec<Claim> {
+    let claims = detector.scan_text(text.as_bytes()).into_iter().map(|finding| finding.claim);
+    claims
+        .filter(|claim| detector.rule_of(claim).class == Class::Secret && claim.confidence > Confidence::Low)
+        .collect()
 }
 
 /// The variables of a text called `name`: JSON, lines of `name = value`, or one bare value.

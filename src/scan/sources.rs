@@ -76,11 +76,16 @@ pub(super) fn add_all(
             }
         };
         log::info!("{}: read for values to hunt: secrets belong there", file.path.display());
-        for claim in credentials::of_agent(
-            detector,
-            &file.path.file_stem().unwrap_or_default().to_string_lossy(),
-            &text,
-        ) {
+        let claims = if file.is_loaded {
+            credentials::in_shell_snapshot(detector, &text)
+        } else {
+            credentials::of_agent(
+                detector,
+                &file.path.file_stem().unwrap_or_default().to_string_lossy(),
+                &text,
+            )
+        };
+        for claim in claims {
             with_credentials.insert(file.identity);
             candidates.add(detector, claim, Some(Source::Credentials { file: text_of(&file.path) }), None);
         }

@@ -13,6 +13,8 @@ use crate::model::FileId;
 /// How often everything is looked at, unless the user says. With events, this only makes up for those that are lost.
 const POLL_WITH_EVENTS: Duration = Duration::from_secs(900);
 const POLL_WITHOUT_EVENTS: Duration = Duration::from_secs(2);
+/// An agent that releases a lock, or crashes, sets off no event. So its open conversations are looked at this often.
+const POLL_OPEN_CONVERSATIONS: Duration = Duration::from_secs(2);
 /// After a walk, the next waits this many times as long as it took.
 const WALK_PAUSE_FACTOR: u32 = 5;
 
@@ -30,6 +32,8 @@ pub struct Tracker {
     poll: Option<Duration>,
     next_walk: Instant,
     earliest_walk: Instant,
+    /// When to see whether a conversation has closed, if any is open.
+    next_look: Option<Instant>,
 }
 
 impl Tracker {
@@ -51,6 +55,7 @@ impl Tracker {
             poll,
             next_walk: now,
             earliest_walk: now,
+            next_look: None,
         }
     }
 
@@ -75,8 +80,19 @@ impl Tracker {
         self.poll.unwrap_or(if self.events.are_available() { POLL_WITH_EVENTS } else { POLL_WITHOUT_EVENTS })
     }
 
-    pub fn needs_walk(&self) -> bool {
+    pub fn needs_walk(&mut self) -> bool {
+        if self.next_look.is_some_and(|time| time <= Instant::now()) {
+            self.plan_next_look();
+            if self.inventory.has_conversation_closed() {
+                self.walk_soon();
+            }
+        }
         self.next_walk <= Instant::now()
+    }
+
+    fn plan_next_look(&mut self) {
+        self.next_look =
+            self.inventory.has_open_conversations().then(|| Instant::now() + POLL_OPEN_CONVERSATIONS);
     }
 
     pub fn walk_soon(&mut self) {
@@ -86,7 +102,10 @@ impl Tracker {
     /// When there is next something to do, if no event comes first.
     pub fn next_time(&self) -> Instant {
         let readings = self.waiting.iter().filter_map(|path| self.files.get(path)?.1.due);
-        readings.chain(self.have_sources_changed.then(Instant::now)).fold(self.next_walk, Instant::min)
+        readings
+            .chain(self.next_look)
+            .chain(self.have_sources_changed.then(Instant::now))
+            .fold(self.next_walk, Instant::min)
     }
 
     pub fn take_in(&mut self, change: Change) {
@@ -183,6 +202,7 @@ impl Tracker {
             self.check(&inventory.files[id].path);
         }
         (self.inventory, self.awaited) = (inventory, awaited);
+        self.plan_next_look();
 
         self.earliest_walk = Instant::now() + began.elapsed() * WALK_PAUSE_FACTOR;
         // A file that came into a new folder before that was watched has set off no event.

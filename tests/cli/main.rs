@@ -22,6 +22,7 @@ mod harden;
 mod hooks;
 mod hunting;
 mod live_writer;
+mod open_agents;
 #[cfg(unix)] // Windows has no owners of this kind.
 mod owners;
 mod platforms;
@@ -36,6 +37,7 @@ mod redact_faults;
 mod released;
 mod reports;
 mod secrecy;
+mod side_stores;
 mod snapshots;
 mod sources;
 mod stores;

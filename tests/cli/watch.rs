@@ -16,13 +16,13 @@ use crate::support::{Home, records};
 /// Only a test that fails waits this long.
 const PATIENCE: Duration = Duration::from_secs(90);
 
-struct Watcher {
+pub struct Watcher {
     child: Child,
     lines: Receiver<Value>,
 }
 
 impl Watcher {
-    fn start(home: &Home, options: &[&str]) -> Self {
+    pub fn start(home: &Home, options: &[&str]) -> Self {
         let mut command = home.command(&[&["watch", "--format", "jsonl"], options].concat());
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         let mut greeting = String::new();
@@ -36,7 +36,7 @@ impl Watcher {
     }
 
     #[track_caller]
-    fn next(&self, kind: &str) -> Value {
+    pub fn next(&self, kind: &str) -> Value {
         let line = self.lines.recv_timeout(PATIENCE).unwrap();
         assert_eq!(line["type"], kind, "{line}");
         line
@@ -44,7 +44,7 @@ impl Watcher {
 
     /// Fails if anything else is reported before a key that is written now.
     #[track_caller]
-    fn is_quiet(&self, home: &Home) {
+    pub fn is_quiet(&self, home: &Home) {
         home.write(".claude/projects/last/c.jsonl", message(&format!("LAST_KEY={}", token(999))));
         assert_eq!(self.next("leak")["name"], "LAST_KEY");
     }

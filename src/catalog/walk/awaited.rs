@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 
 use glob::Pattern;
 
-use super::Walker;
-use crate::catalog::sources::{home_sources, project_folders};
-use crate::catalog::{Role, Root, is_project_file};
+use super::walker::Walker;
+use crate::catalog::moved::project_now;
+use crate::catalog::root::{Role, Root};
+use crate::catalog::sources::{home_sources, is_project_file, project_folders};
 use crate::host::{files, matches_under, spellings};
 
 #[derive(Default)]
@@ -61,8 +62,9 @@ impl Walker<'_> {
     /// For a walk of the home, and of these projects.
     pub fn awaited(&self, projects: &BTreeSet<PathBuf>) -> Awaited {
         let mut awaited = Awaited::default();
-        let projects = projects.iter().filter(|path| path.is_absolute() && path.is_dir());
-        let folders: BTreeSet<&Path> = projects.flat_map(|project| project_folders(project)).collect();
+        let projects: Vec<PathBuf> =
+            projects.iter().filter_map(|logged| project_now(self.host, logged)).collect();
+        let folders: BTreeSet<&Path> = projects.iter().flat_map(|project| project_folders(project)).collect();
         for (owner, template) in
             self.catalog.roots().filter(|(owner, _)| self.scope.includes(Some(&owner.agent)))
         {

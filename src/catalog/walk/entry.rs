@@ -5,22 +5,27 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{OTHER_AGENT, Step, Walker};
-use crate::catalog::{Role, StoreFile};
+use super::scope::OTHER_AGENT;
+use super::walker::{WalkStep, Walker};
+use crate::catalog::inventory::StoreFile;
+use crate::catalog::root::Role;
 use crate::host::files::{self, Identity};
 
 pub const DATABASE_MAGIC: &[u8] = b"SQLite format 3\0";
 /// What a report calls standard input.
 pub const STANDARD_INPUT: &str = "(standard input)";
+const LOADED: &str = "an open conversation loads this shell snapshot, so it is left as it is: its secrets are searched for elsewhere, and it is history once the conversation is closed";
+/// A transcript is recognised by its first records, which lie within this many bytes.
+const MAX_HEAD: usize = 64 << 10;
 
 impl Walker<'_> {
-    pub(super) fn add_file(&mut self, step: Step, metadata: &Metadata, is_repository: bool) {
+    pub(super) fn add_file(&mut self, step: WalkStep, metadata: &Metadata, is_repository: bool) {
         if !step.named && files::database_of(&step.path).is_some_and(|database| is_database(&database)) {
             return self.scope.log_skipped(&step.path, "it is read with its database");
         }
-        if step.role != Role::Credential && !is_repository && self.is_too_old(&step.path, metadata) {
-            return self.scope.log_skipped(&step.path, "it has not changed since --since");
-        }
+        let is_loaded = self.is_loaded(&step);
+        let role = if is_loaded { Role::Credential } else { step.role };
+        let is_older = role != Role::Credential && !is_repository && self.is_too_old(&step.path, metadata);
         let store = &self.inventory.stores[step.store];
         let relative = if step.relative.file_name().is_some() { &step.relative } else { Path::new(".") };
         let mut file = StoreFile {
@@ -29,7 +34,8 @@ impl Walker<'_> {
             identity: Identity::of(&step.path, metadata),
             origin: store.root().and_then(|root| root.origin(relative)),
             path: step.path.into(),
-            role: step.role,
+            role,
+            is_loaded,
             size: metadata.len(),
             modified: files::modified_second(metadata),
             named: step.named && self.scope.paths_are_consent,
@@ -37,21 +43,39 @@ impl Walker<'_> {
             piped: None,
             part: None,
         };
-        if file.role == Role::Encrypted {
+        if file.role == Role::Encrypted && !is_older {
             let folder =
                 file.path.parent().filter(|folder| folder.starts_with(&store.path)).unwrap_or(&file.path);
             self.note(folder, "its agent encrypts these conversations, so they were not scanned");
         }
+        if is_loaded {
+            self.inventory.protected.insert(file.identity);
+            self.note(&file.path, LOADED);
+        }
         self.recognise(&mut file);
         match self.why_unwanted(&file) {
             Some(why) => self.scope.log_skipped(&file.path, why),
+            None if is_older => {
+                self.scope.log_skipped(&file.path, "it has not changed since --since");
+                self.inventory.older.push(file);
+            }
             None => self.inventory.files.push(file),
         }
     }
 
+    /// Whether it is a shell snapshot whose conversation is open. A store is probed when its first one is met.
+    fn is_loaded(&mut self, step: &WalkStep) -> bool {
+        let store = &self.inventory.stores[step.store];
+        let Some(root) = store.root().filter(|root| root.is_loaded_when_open(&step.relative)) else {
+            return false;
+        };
+        let signs = self.inventory.signs_of_life.entry(step.store).or_insert_with(|| store.signs_of_life());
+        signs.loads(root, &step.relative)
+    }
+
     pub(super) fn add_piped(&mut self, bytes: Arc<Vec<u8>>) {
         let path = Path::new(STANDARD_INPUT);
-        let agent = self.catalog.recognise(&bytes[..bytes.len().min(64 << 10)]).cloned();
+        let agent = self.catalog.recognise(&bytes[..bytes.len().min(MAX_HEAD)]).cloned();
         let store = self.store(None, path, "-");
         self.inventory.files.push(StoreFile {
             store,
@@ -64,6 +88,7 @@ impl Walker<'_> {
             modified: 0,
             named: false,
             is_repository: false,
+            is_loaded: false,
             piped: Some(bytes),
             part: None,
         });
@@ -90,7 +115,7 @@ impl Walker<'_> {
 
     fn why_unwanted(&self, file: &StoreFile) -> Option<&'static str> {
         if self.scope.env_files.iter().any(|path| **path == *file.path) {
-            Some("it is an --env-file, whose values are hunted")
+            Some("it is an --env-file, whose values are searched for")
         } else if file.role == Role::Credential {
             None
         } else if !file.is_transcript()

@@ -3,17 +3,16 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::Walker;
-use crate::catalog::HomeSource;
-use crate::catalog::sources::{home_sources, project_folders};
+use super::walker::Walker;
+use crate::catalog::moved::project_now;
+use crate::catalog::sources::{HomeSource, home_sources, project_folders};
 use crate::host::files::{self, Identity};
 use crate::host::matches_under;
 
 impl Walker<'_> {
     /// The `.env` files of those of `projects` that are on this machine, and what agents keep in them.
     pub fn add_projects(&mut self, projects: &BTreeSet<PathBuf>) {
-        let real: BTreeSet<PathBuf> =
-            projects.iter().filter(|path| path.is_absolute()).map(|path| files::resolve(path)).collect();
+        let real: BTreeSet<PathBuf> = projects.iter().filter_map(|logged| self.reach(logged)).collect();
         let folders: BTreeSet<&Path> = real.iter().flat_map(|project| project_folders(project)).collect();
         let mut in_projects: Vec<_> = self
             .catalog
@@ -38,17 +37,33 @@ impl Walker<'_> {
         }
     }
 
-    /// A project that is denied is a gap in what was read. One that is gone, or on another machine, is none.
-    fn can_enter(&mut self, project: &Path) -> bool {
-        let is_in_reach = !self.host.foreign || project.starts_with(&self.host.home);
-        match is_in_reach.then(|| project.read_dir()) {
-            Some(Ok(_)) => return true,
-            Some(Err(error)) if files::is_denial(&error) && !self.scope.excludes(project, true) => {
-                self.fail(project, error)
+    /// Where a logged project is now. One that was deleted is no fault, but a copy of a home may well lack one in use.
+    fn reach(&mut self, logged: &Path) -> Option<PathBuf> {
+        let now = project_now(self.host, logged);
+        if now.is_none() {
+            self.scope.log_skipped(logged, "a transcript names it as its project, but it is not in reach");
+            if self.host.foreign && !logged.starts_with(&self.host.home) {
+                self.note(
+                    logged,
+                    "this project is not in the home that was given, so its .env files were not read",
+                );
             }
-            _ => self
-                .scope
-                .log_skipped(project, "a transcript names it as its project, but it is not in reach"),
+        }
+        now
+    }
+
+    /// A folder that is denied is a gap in what was read.
+    fn can_enter(&mut self, folder: &Path) -> bool {
+        // The checkout around a project may be larger than the home that was given.
+        if self.host.foreign && !folder.starts_with(&self.host.home) {
+            return false;
+        }
+        match folder.read_dir() {
+            Ok(_) => return true,
+            Err(error) if files::is_denial(&error) && !self.scope.excludes(folder, true) => {
+                self.fail(folder, error)
+            }
+            Err(_) => self.scope.log_skipped(folder, "it is a project's folder, but cannot be entered"),
         }
         false
     }

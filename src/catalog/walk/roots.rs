@@ -1,20 +1,22 @@
 //! Where a walk starts: the agents' roots in a home, and the user's PATHs.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use super::{Step, Walker};
-use crate::catalog::{Owner, Role, Store, is_env_file, root_suffixes};
+use super::walker::{WalkStep, Walker};
+use crate::catalog::inventory::Owner;
+use crate::catalog::root::Role;
+use crate::catalog::root_suffixes;
+use crate::catalog::sources::is_env_file;
 use crate::host::files;
-use crate::host::matches_under;
-use crate::model::{Diagnostic, StoreId};
+use crate::model::Diagnostic;
 
 /// A root, its template, and where it is on this machine.
 type PlacedRoot<'a> = (Owner, &'a str, PathBuf);
 
 impl<'a> Walker<'a> {
+    /// Walks every agent's roots, but for those in projects.
     pub fn add_home(&mut self) {
         let (guests, roots): (Vec<_>, Vec<_>) =
             self.catalog.roots().partition(|(owner, _)| owner.root.is_guest);
@@ -62,6 +64,7 @@ impl<'a> Walker<'a> {
         }
     }
 
+    /// Walks the files and folders that the user has named. It is an error if one does not exist.
     pub fn add_paths(&mut self, paths: &[PathBuf]) -> Result<()> {
         self.inventory.is_of_paths = true;
         self.suffixes = root_suffixes::all(self.catalog);
@@ -104,7 +107,7 @@ impl<'a> Walker<'a> {
     }
 
     /// A PATH belongs to the innermost root around it, whether that is in its usual place or is a copy.
-    fn first_step(&mut self, path: PathBuf, at_home: &[PlacedRoot<'a>]) -> Step {
+    fn first_step(&mut self, path: PathBuf, at_home: &[PlacedRoot<'a>]) -> WalkStep {
         for folder in path.ancestors() {
             let relative = path.strip_prefix(folder).unwrap_or(&path).to_owned();
             let usual = at_home
@@ -116,58 +119,10 @@ impl<'a> Walker<'a> {
             {
                 let store = self.store(Some(&owner), folder, template);
                 let role = owner.root.role(&relative);
-                return Step { named: true, ..Step::new(store, path, relative, role) };
+                return WalkStep { named: true, ..WalkStep::new(store, path, relative, role) };
             }
         }
         let store = self.store(None, &path, "PATH");
-        Step { named: true, ..Step::new(store, path, PathBuf::new(), Role::Other) }
+        WalkStep { named: true, ..WalkStep::new(store, path, PathBuf::new(), Role::Other) }
     }
-
-    pub(super) fn store(&mut self, owner: Option<&Owner>, path: &Path, found_as: &str) -> StoreId {
-        let stores = &mut self.inventory.stores;
-        let known = stores.position(|store| store.path == path && is_same_root(store.owner.as_ref(), owner));
-        known.unwrap_or_else(|| {
-            stores.push_and_get_key(Store {
-                owner: owner.cloned(),
-                path: path.to_owned(),
-                found_as: found_as.to_owned(),
-            })
-        })
-    }
-
-    pub(super) fn queue_root(&mut self, owner: &Owner, template: &str, path: &Path) {
-        let path = files::resolve(path);
-        let store = self.store(Some(owner), &path, template);
-        let root = &owner.root;
-        if root.rest() != Role::Skip {
-            self.steps.push(Step::new(store, path, PathBuf::new(), root.rest()));
-            return;
-        }
-        // The root is shared with much else, so go straight to what is listed.
-        for pattern in root.lists().into_iter().flat_map(|(_, patterns)| patterns) {
-            for found in matches_under(&path, pattern.as_str()).into_iter().rev() {
-                let relative = found.strip_prefix(&path).unwrap_or(&found).to_owned();
-                // A folder that cannot be listed stands for what is in it, whatever its own role.
-                let role = match root.role(&relative) {
-                    Role::Skip if files::is_denied_folder(&found) => Role::Other,
-                    role => role,
-                };
-                self.steps.push(Step::new(store, found, relative, role));
-            }
-        }
-    }
-
-    /// Queues the agents' roots that `path` is. They are walked before it, and so get its files.
-    pub(super) fn queue_roots_at(&mut self, path: &Path) {
-        for (owner, template) in root_suffixes::matching(&self.suffixes, path).into_iter().rev() {
-            let queued = self.steps.last().and_then(|step| self.inventory.stores[step.store].owner.as_ref());
-            if !is_same_root(queued, Some(&owner)) {
-                self.queue_root(&owner, template, path);
-            }
-        }
-    }
-}
-
-fn is_same_root(one: Option<&Owner>, other: Option<&Owner>) -> bool {
-    one.map(|owner| Arc::as_ptr(&owner.root)) == other.map(|owner| Arc::as_ptr(&owner.root))
 }

@@ -6,12 +6,16 @@ use std::sync::Arc;
 use anyhow::Result;
 use ignore::gitignore::Gitignore;
 
-use crate::catalog::{Agent, SourceSettings};
+use crate::catalog::agent::Agent;
+use crate::catalog::sources::SourceSettings;
 use crate::model::Text;
+
+pub(super) const OTHER_AGENT: &str = "it is not one of the agents that were asked for";
 
 /// Gives the start of a file's text.
 type ReadHead = fn(&Path) -> Result<Vec<u8>>;
 
+/// One `exclude` list of a configuration file.
 #[derive(Clone)]
 pub struct Exclusion {
     pub pattern: Gitignore,
@@ -19,6 +23,7 @@ pub struct Exclusion {
     pub within: PathBuf,
 }
 
+/// What a walk takes and leaves. The default takes everything.
 #[derive(Default)]
 pub struct Scope {
     /// Agents' ids. Empty: all of them.

@@ -1,0 +1,80 @@
+//! All agents' descriptions, and which of them a transcript is from.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use bstr::ByteSlice;
+
+use super::agent::Agent;
+use super::inventory::Owner;
+use crate::decode::Syntax;
+
+/// A banner is looked for only at the very start, where a text does not merely mention it.
+const BANNER_LINES: usize = 4;
+const MAX_BANNER: usize = 2000;
+
+/// The agents that a run knows, the best known first.
+pub struct Catalog {
+    pub agents: Vec<Arc<Agent>>,
+}
+
+impl Catalog {
+    /// The built-in agents and the user's own. One with a built-in id adds its roots to that agent.
+    pub fn new(own: Vec<Agent>) -> Self {
+        let mut agents: Vec<Agent> = crate::data::built_in!("agents");
+        // The best known agent gets a file or a signature that several could claim.
+        agents.sort_by(|a, b| (a.evidence, &a.id).cmp(&(b.evidence, &b.id)));
+        for agent in own {
+            match agents.iter_mut().find(|known| known.id == agent.id) {
+                Some(known) => known.roots.extend(agent.roots),
+                None => agents.push(agent),
+            }
+        }
+        Self { agents: agents.into_iter().map(Arc::new).collect() }
+    }
+
+    /// The agent with this id, in any letter case.
+    pub fn agent(&self, id: &str) -> Result<&Arc<Agent>> {
+        if let Some(agent) = self.agents.iter().find(|agent| agent.id.eq_ignore_ascii_case(id)) {
+            return Ok(agent);
+        }
+        match self.agents.iter().find(|agent| agent.id.starts_with(id)) {
+            Some(similar) => bail!("there is no agent `{id}`: did you mean `{}`?", similar.id),
+            None => bail!("there is no agent `{id}`: `agentlogs stores --all` lists them"),
+        }
+    }
+
+    /// Each place where an agent may keep something, as a path template.
+    pub(super) fn roots(&self) -> impl Iterator<Item = (Owner, &str)> {
+        self.agents.iter().flat_map(|agent| {
+            agent.roots.iter().flat_map(move |root| {
+                root.paths
+                    .iter()
+                    .map(move |template| (Owner { agent: agent.clone(), root: root.clone() }, &**template))
+            })
+        })
+    }
+
+    /// The agent whose transcript starts with `head`, which for a database is its schema.
+    pub fn recognise(&self, head: &[u8]) -> Option<&Arc<Agent>> {
+        let trimmed = head.trim_start();
+        let is_structured = Syntax::of(trimmed) == Syntax::Json || trimmed.starts_with(b"CREATE ");
+        let text = if is_structured { without_white_space(trimmed) } else { banner_of(head) };
+        self.agents.iter().find(|agent| {
+            let word_lists = if is_structured { &agent.signatures } else { &agent.banners };
+            agent.openings.iter().any(|opening| trimmed.starts_with_str(opening))
+                || !is_structured && agent.banner_pattern.as_ref().is_some_and(|it| it.matches(&text))
+                || word_lists.iter().any(|words| words.iter().all(|word| text.contains_str(word)))
+        })
+    }
+}
+
+fn banner_of(head: &[u8]) -> Vec<u8> {
+    head.lines_with_terminator().take(BANNER_LINES).flatten().copied().take(MAX_BANNER).collect()
+}
+
+fn without_white_space(text: &[u8]) -> Vec<u8> {
+    let mut compact = text.to_vec();
+    compact.retain(|byte| !byte.is_ascii_whitespace());
+    compact
+}

@@ -1,0 +1,104 @@
+//! The less obvious places in which agents keep what was said, and the projects that logs lead to.
+
+use serde_json::json;
+
+use crate::support::Home;
+use crate::support::fake::{password, token};
+use crate::support::logs::{CLAUDE, Turn};
+
+#[test]
+fn each_is_read_and_redacted() {
+    let places = [
+        ("gemini-cli", ".cache/.gemini/tmp/shop/chats/session-1.jsonl"),
+        ("windsurf", "Library/Application Support/Devin/User/acp-events/1.ndjson"),
+        ("pi", "tmp/pi-mcp-0a1b.txt"),
+        ("pi", "tmp/pi-codemode-0a1b.txt"),
+        ("pi", "tmp/pi-powershell-0a1b.log"),
+        ("pi", ".pi/agent/mcp.log"),
+        ("cline", ".cline/data/cache/user_input_history.jsonl"),
+        ("cline", "tmp/cline/large-output-1-a.log"),
+        ("cline", "tmp/cline-command-0a1b/output.log"),
+        ("kilo-code", ".local/state/kilo/prompt-history.jsonl"),
+        ("claude-code", ".cache/claude-cli-nodejs/-srv-shop/mcp-logs-pay/1.jsonl"),
+        ("claude-code", ".claude/jobs/1/state.json"),
+        ("claude-code", ".claude/teams/shop/inboxes/lead.json"),
+        ("codex", ".codex/attachments/1/pasted-text.txt"),
+        ("openclaude", ".openclaude/agent-memory/tester/MEMORY.md"),
+        ("openclaude", "shop/.openclaude/agent-memory/tester/MEMORY.md"),
+        ("openclaude", "shop/.openclaude/agent-memory-local/tester/MEMORY.md"),
+        ("visual-studio-copilot", "tmp/VSGitHubCopilotLogs/traces/0a1b_VSGitHubCopilot_traces.jsonl"),
+        ("qwenpaw", ".copaw/workspaces/default/sessions/1.json"),
+        (
+            "kimi-work",
+            "Library/Application Support/kimi-desktop/daimon-share/daimon/runtime/kimi-code/home/sessions/1/wire.jsonl",
+        ),
+    ];
+    let mut home = Home::new();
+    for variable in ["TMPDIR", "TMP"] {
+        home.set(variable, "tmp");
+    }
+    home.write(CLAUDE, Turn { project: &home.text("shop"), ..Turn::QUIET }.claude());
+    for (seed, (_, path)) in (0..).zip(places) {
+        home.write(path, json!({"text": token(seed)}).to_string());
+    }
+    let messages = rusqlite::Connection::open(home.prepare(".config/Devin/User/acp-messages/1.db")).unwrap();
+    messages.execute("CREATE TABLE messages (position INTEGER, kind TEXT, payload TEXT)", []).unwrap();
+    messages.execute("INSERT INTO messages VALUES (0, 'user_message', ?)", [token(99)]).unwrap();
+
+    let report = home.audit(&[]);
+    for (seed, (agent, path)) in (0..).zip(places) {
+        assert_eq!(report.seen(&token(seed), "agent"), [agent], "{path}");
+    }
+    assert_eq!(report.seen(&token(99), "agent"), ["windsurf"]);
+    home.redact(&[]).exits(0);
+    assert_eq!(home.holders("sk_live"), [""; 0]);
+}
+
+#[test]
+fn claude_codes_export_is_recognised_whatever_its_logo_and_a_mention_of_it_is_not() {
+    for (first_line, is_export) in [
+        (" ▐▛███▛█   Claude Code v2.1.358", true),
+        ("▗ ▗   ▖ ▖  Claude Code v2.0.14", true),
+        ("╭─── Claude Code v2.0.76 ───────╮", true),
+        (" (o_o)   Claude Code v3.0.0-beta.1 (preview)", true),
+        ("\u{FEFF}Claude Code v10.2.1\r", true),
+        ("We use Claude Code v2.1.358", false),
+        ("# Claude Code v2.1.358", false),
+        ("Claude Code v2.1.358 adds hooks", false),
+    ] {
+        let home = Home::new();
+        home.write("shop/chat.txt", format!("{first_line}\n\n❯ use {} now\n", token(1)));
+        let output = home.run(&["audit", "shop", "--transcripts-only"]);
+        assert_eq!(output.code, i32::from(is_export), "{first_line}");
+    }
+}
+
+#[test]
+fn projects_under_the_old_home_are_followed_into_its_copy() {
+    let old_homes = ["/Users/bo/", "/home/bo/", "/root/", "C:\\Users\\bo\\", "/data/people/bo/"];
+    for old_home in old_homes {
+        let home = Home::new();
+        let project = format!("{old_home}code/shop");
+        home.write("copy/code/shop/.env", format!("DB_PASSWORD={}\n", password(1)));
+        home.write(
+            &format!("copy/{CLAUDE}"),
+            Turn { project: &project, ..Turn::reading(&password(1)) }.claude(),
+        );
+        let report = home.audit(&["--home", "copy"]);
+        assert_eq!(report.leak(&password(1))["env_file"], home.text("copy/code/shop/.env"), "{old_home}");
+        assert!(!report.all("notes", "path").contains(&&*project));
+    }
+}
+
+#[test]
+fn a_project_that_a_copied_home_lacks_is_named_and_not_looked_for_on_this_machine() {
+    let home = Home::new();
+    home.write("outside/.env", format!("DB_PASSWORD={}\n", password(1)));
+    home.write("copy/shop/.env", format!("DB_PASSWORD={}\n", password(1)));
+    for project in ["/srv/shop", "/Users/bo/gone", "/Users/bo/../outside", &home.text("outside")] {
+        home.write(&format!("copy/{CLAUDE}"), Turn { project, ..Turn::reading(&password(1)) }.claude());
+        let report = home.audit(&["--home", "copy"]);
+        assert_eq!((report.code, report.values()), (0, vec![]), "{project}");
+        assert!(report.all("notes", "path").contains(&project), "{project}");
+    }
+}
