@@ -62,6 +62,12 @@ pub fn report(
         schema: 1,
         run,
         stores: store_summaries(&audit.scan, &leaks),
+        open_snapshots: audit
+            .scan
+            .inventory
+            .loaded()
+            .map(|file| audit.scan.masker.path(&file.path))
+            .collect(),
         leaks: leaks.into_iter().map(|it| it.leak).collect(),
         removed: selection.paths.is_empty().then_some(removed),
         exposures,

@@ -74,8 +74,6 @@ pub struct Inventory {
     pub credential_files: BTreeMap<PathBuf, Option<&'static HomeSource>>,
     /// The `.env` and credential files that were met. They are never written, under any name.
     pub protected: FxHashSet<Identity>,
-    /// The files that `--since` leaves out. They still name projects, and identify passwords.
-    pub older: Vec<StoreFile>,
     /// For each store with a shell snapshot, what showed which conversations were open.
     pub(super) signs_of_life: BTreeMap<StoreId, SignsOfLife>,
     /// The folders that were listed.
@@ -126,6 +124,11 @@ impl Inventory {
     /// The files whose contents are searched, in order.
     pub fn scanned(&self) -> impl Iterator<Item = FileId> {
         self.files.keys().filter(|&file| self.files[file].is_scanned())
+    }
+
+    /// The shell snapshots whose conversations were open.
+    pub fn loaded(&self) -> impl Iterator<Item = &StoreFile> {
+        self.files.iter().filter(|file| file.is_loaded)
     }
 
     pub fn has_transcripts(&self) -> bool {

@@ -16,6 +16,9 @@ pub struct Report {
     pub removed: Option<Vec<Leak>>,
     pub exposures: Vec<Exposure>,
     pub stores: Vec<StoreSummary>,
+    /// The shell snapshots that open conversations load. Their secrets are no leaks, but do not belong in a backup.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub open_snapshots: Vec<Masked>,
     #[serde(flatten)]
     pub coverage: Coverage,
     pub suppressed: usize,

@@ -16,7 +16,7 @@ use super::summary;
 use super::unattended::{self, View};
 use crate::audit::noting::{self, MAX_SLOW_DIGESTS, MAX_SLOW_DIGESTS_IN_HOOK};
 use crate::audit::{self, Audit, LeakDetail, LoggedLeak};
-use crate::catalog::Scope;
+use crate::catalog::{Running, Scope};
 use crate::config::Context;
 use crate::host::turn::Turn;
 use crate::host::{draft, files};

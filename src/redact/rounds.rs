@@ -84,10 +84,16 @@ impl Redaction {
     ) -> BTreeMap<FileId, String> {
         let failed = Mutex::new(BTreeMap::new());
         scanner.each_file(&Vec::from_iter(round.files.keys().copied()), |file| {
+            let inventory = &self.eraser.scan.inventory;
+            // The conversation may have been opened while the plan waited for an answer.
+            if inventory.is_loaded_now(&inventory.files[file]) {
+                let reason = "an open conversation loads this shell snapshot: close it, then run this again";
+                locked(&failed).insert(file, reason.to_owned());
+                return;
+            }
             let write = &round.files[&file];
             let mut editor = FileEditor::new(self, file, &write.witnesses);
-            let rewriter =
-                Rewriter::new(&self.eraser.scan.inventory.files[file], scanner.window, &mut editor);
+            let rewriter = Rewriter::new(&inventory.files[file], scanner.window, &mut editor);
             if let Err(error) = rewriter.rewrite(&mut locked(&originals[&file]), write.revealing) {
                 locked(&failed).insert(file, format!("{error:#}"));
             }

@@ -14,7 +14,7 @@ use super::locate::{self, Locator};
 use super::request::ScanRequest;
 use super::result::Scan;
 use super::scanner::{Scanner, Unreadable};
-use super::value::{Hunted, Value};
+use super::value::{Hunted, KnownValue, Value};
 use super::{names, sources};
 use crate::catalog::{Inventory, Walker};
 use crate::config::Context;
@@ -81,15 +81,30 @@ impl Scanner<'_> {
     fn scan(&self, context: &Context, mut walker: Walker<'_>, request: &ScanRequest) -> Result<Scan> {
         let mut pass = self.begin(request)?;
         let FirstPass { found, hints, unread, .. } = &mut pass;
+        self.learn_from_older(context, walker.take_older(), found)?;
         let in_stores: Vec<FileId> = walker.inventory().scanned().collect();
         *unread = self.discover(walker.inventory(), &in_stores, request, found, hints);
         if request.follows_projects || request.selection.paths.is_empty() {
             walker.add_home_sources();
             walker.add_projects(&(&found.projects | &request.projects));
+            self.learn_from_older(context, walker.take_older(), found)?;
             let in_projects: Vec<FileId> = walker.inventory().scanned().skip(in_stores.len()).collect();
             unread.extend(self.discover(walker.inventory(), &in_projects, request, found, hints));
         }
         Ok(self.conclude(context, walker.finish(), request, pass))
+    }
+
+    /// A file that `--since` leaves out may be the only one to name a project, or to identify a password.
+    fn learn_from_older(&self, context: &Context, older: Inventory, found: &mut Discovered) -> Result<()> {
+        if older.files.is_empty() {
+            return Ok(());
+        }
+        let scan = scan_files(context, *self, older, &ScanRequest::default(), Passes::Both)?;
+        for value in scan.values.iter().filter(|value| value.is_leaked() || !value.sources.is_empty()) {
+            found.candidates.add_known(self.detector, &KnownValue::of(value));
+        }
+        found.projects.extend(scan.projects);
+        Ok(())
     }
 
     fn begin(&self, request: &ScanRequest) -> Result<FirstPass> {

@@ -83,6 +83,7 @@ fn a_snapshot_is_kept_while_its_conversation_is_open_and_is_history_afterwards()
     home.write(&open, exporting(&token(1)));
     let lock = open_codex(&home);
     home.run(&["audit"]).exits(0).says(&open);
+    assert_eq!(home.audit(&["--since", "1h"]).list("open_snapshots"), [home.text(&open)]);
 
     home.write(&closed, exporting(&token(2)));
     home.write(CODEX, Turn::reading(&token(1)).codex());

@@ -1,10 +1,13 @@
 //! The less obvious places in which agents keep what was said, and the projects that logs lead to.
 
+use std::fs::File;
+use std::time::{Duration, SystemTime};
+
 use serde_json::json;
 
 use crate::support::Home;
 use crate::support::fake::{password, token};
-use crate::support::logs::{CLAUDE, Turn};
+use crate::support::logs::{CLAUDE, CODEX, Turn};
 
 #[test]
 fn each_is_read_and_redacted() {
@@ -101,4 +104,27 @@ fn a_project_that_a_copied_home_lacks_is_named_and_not_looked_for_on_this_machin
         assert_eq!((report.code, report.values()), (0, vec![]), "{project}");
         assert!(report.all("notes", "path").contains(&project), "{project}");
     }
+}
+
+#[test]
+fn since_finds_in_recent_files_all_that_a_full_run_does() {
+    let home = Home::new();
+    let (in_env, identified, only_old) = (password(1), password(2), token(3));
+    home.write("shop/.env", format!("DB_PASSWORD={in_env}\n"));
+    home.write("shop/.aider.chat.history.md", format!("#### use {}\n", token(4)));
+    let printed = format!("SMTP_PASSWORD={identified}\n{only_old}\nlet rowLimit2 = 5;\npassword: rowLimit2");
+    let old = home.write(CLAUDE, Turn { project: &home.text("shop"), ..Turn::reading(&printed) }.claude());
+    let long_ago = SystemTime::now() - Duration::from_secs(30 * 86_400);
+    File::options().write(true).open(old).unwrap().set_modified(long_ago).unwrap();
+    home.write(CODEX, Turn::reading(&format!("{in_env}\n{identified}\nrowLimit2")).codex());
+
+    let mut recent = [in_env, identified.clone(), token(4)];
+    recent.sort();
+    let report = home.audit(&["--since", "7d"]);
+    assert_eq!(report.values(), recent);
+    assert_eq!(report.seen(&identified, "path"), [home.text(CODEX)]);
+    assert_eq!(home.audit(&[]).values().len(), recent.len() + 1);
+
+    home.redact(&["--since", "7d"]).exits(0);
+    assert_eq!(home.holders("marrow-"), [CLAUDE, "shop/.env"]);
 }

@@ -57,7 +57,7 @@ impl Walker<'_> {
             Some(why) => self.scope.log_skipped(&file.path, why),
             None if is_older => {
                 self.scope.log_skipped(&file.path, "it has not changed since --since");
-                self.inventory.older.push(file);
+                self.older.push(file);
             }
             None => self.inventory.files.push(file),
         }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::scope::Scope;
-use crate::catalog::inventory::{Inventory, Owner, Store};
+use crate::catalog::inventory::{Inventory, Owner, Store, StoreFile};
 use crate::catalog::known_agents::Catalog;
 use crate::catalog::root::Role;
 use crate::catalog::root_suffixes::{self, RootSuffix};
@@ -37,6 +37,8 @@ impl WalkStep {
 /// Builds an [`Inventory`]. Each `add_` method walks some more, and no file is listed twice.
 pub struct Walker<'a> {
     pub(super) inventory: Inventory,
+    /// The files that `--since` leaves out of the inventory.
+    pub(super) older: Vec<StoreFile>,
     pub(super) scope: Scope,
     pub(super) catalog: &'a Catalog,
     pub(super) host: &'a Host,
@@ -54,6 +56,7 @@ impl<'a> Walker<'a> {
         let protected = scope.env_files.iter().filter_map(|path| Identity::at(path)).collect();
         Self {
             inventory: Inventory { protected, ..Inventory::default() },
+            older: Vec::new(),
             scope,
             catalog,
             host,
@@ -67,6 +70,11 @@ impl<'a> Walker<'a> {
     /// What has been found so far. Later walks only add to it.
     pub fn inventory(&self) -> &Inventory {
         &self.inventory
+    }
+
+    /// The files that were too old for `--since`, and have been met since the last call.
+    pub fn take_older(&mut self) -> Inventory {
+        self.inventory.with_only(self.older.drain(..))
     }
 
     /// All that has been found.
