@@ -7,7 +7,7 @@ use crate::container::sqlite;
 use crate::decode::{Layers, Syntax};
 use crate::detect::{Detector, Hunter, Marker, rules};
 use crate::host::files::side_files;
-use crate::transcript::Outline;
+use crate::json::Outline;
 
 static DETECTOR: LazyLock<Detector> = LazyLock::new(|| Detector::new(rules::built_in()));
 

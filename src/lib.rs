@@ -11,6 +11,8 @@ mod model;
 
 mod host;
 
+mod json;
+
 mod decode;
 
 mod detect;

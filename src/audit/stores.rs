@@ -8,7 +8,7 @@ use crate::config::Context;
 use crate::exposure::kept_days;
 use crate::model::{ConversationListing, Coverage, StoreListing, counted};
 use crate::scan::{self, ScanRequest, Selection};
-use crate::transcript::conversation::Index;
+use crate::transcript::conversation::ConversationIndex;
 
 const SHOWN_TITLE: usize = 120;
 
@@ -26,7 +26,7 @@ pub fn conversations(
     let agents = selection.agent_ids(context)?;
     let scan = scan::scan(context, &ScanRequest::default())?;
     let masker = &scan.masker;
-    let index = Index::of(&scan.inventory);
+    let index = ConversationIndex::of(&scan.inventory);
     let wanted = index.conversations.iter().filter(|it| agents.is_empty() || agents.contains(&it.agent));
     let listings = wanted.map(|conversation| ConversationListing {
         id: masker.name(&conversation.id),

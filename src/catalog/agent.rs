@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use super::dialogue::Dialogue;
 use super::root::{Role, Root};
+use super::selector::Selectors;
 use crate::host::Host;
 use crate::host::PathPattern;
 use crate::model::{Origin, Text};
@@ -77,47 +78,6 @@ pub enum Provenance {
     Sample,
     #[default]
     Documentation,
-}
-
-pub type Selectors = BTreeMap<Origin, Vec<Selector>>;
-
-/// Facts that must all hold of a string, such as `type=tool state output`.
-#[derive(Debug, Deserialize)]
-#[serde(from = "String")]
-pub struct Selector(pub Vec<Term>);
-
-#[derive(Debug)]
-pub struct Term {
-    pub key: String,
-    pub value: Wanted,
-}
-
-/// What a [`Term`] wants of its key.
-#[derive(Debug)]
-pub enum Wanted {
-    /// It is on the way to the string.
-    OnTheWay,
-    Exactly(String),
-    /// Written with a `*` at its end.
-    StartingWith(String),
-}
-
-impl From<String> for Selector {
-    fn from(text: String) -> Self {
-        Self(text.split_whitespace().map(Term::parse).collect())
-    }
-}
-
-impl Term {
-    fn parse(term: &str) -> Self {
-        let Some((key, value)) = term.split_once('=') else {
-            return Self { key: term.to_owned(), value: Wanted::OnTheWay };
-        };
-        let value = value
-            .strip_suffix('*')
-            .map_or(Wanted::Exactly(value.to_owned()), |start| Wanted::StartingWith(start.to_owned()));
-        Self { key: key.to_owned(), value }
-    }
 }
 
 /// Cells are selected as `table`, `table.column` or `table:key`. A selector may end in `*`.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashSet;
 use typed_index_collections::TiVec;
@@ -13,7 +13,7 @@ use super::root::{Role, Root};
 use super::signs::SignsOfLife;
 use super::sources::HomeSource;
 use crate::host::files::Identity;
-use crate::model::{Diagnostic, FileId, Origin, StoreId};
+use crate::model::{CallsById, Diagnostic, FileId, Origin, StoreId};
 
 /// An agent, and one of the roots in its description.
 #[derive(Clone)]
@@ -56,6 +56,8 @@ pub struct StoreFile {
     pub piped: Option<Arc<Vec<u8>>>,
     /// If given, only this much of a plain text is read. Such a file is never written.
     pub part: Option<Box<Part>>,
+    /// Read only once some output is too far from its call.
+    pub calls: OnceLock<Box<CallsById>>,
 }
 
 #[derive(Clone)]

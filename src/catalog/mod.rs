@@ -12,19 +12,19 @@ mod moved;
 mod root;
 mod root_suffixes;
 mod running;
+mod selector;
 mod signs;
 mod sources;
 mod usable;
 mod walk;
 
-pub use agent::{
-    Agent, Cloud, Database, HookEvent, Hooks, Protocol, Provenance, Selectors, Term, Thinking, Wanted,
-};
-pub use dialogue::{Dialogue, Fields, TurnShape};
+pub use agent::{Agent, Cloud, Database, HookEvent, Hooks, Protocol, Provenance, Thinking};
+pub use dialogue::{Dialogue, TurnShape};
 pub use inventory::{Inventory, Part, Store, StoreFile};
 pub use known_agents::Catalog;
 pub use root::Role;
 pub use running::Running;
+pub use selector::{Fact, FieldPaths, Selectors};
 pub use sources::{
     HomeSource, SourceSettings, is_env_file, is_env_template, is_named_like_source, is_project_file,
 };

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use memchr::memrchr;
 
-use super::abridged;
+use super::record_start::RecordStart;
 use super::route::Route;
 use super::sqlite::{self, Residue};
 use crate::decode::Syntax;
@@ -26,7 +26,7 @@ pub struct Block<'a> {
     pub place: Place,
     pub route: Route,
     /// Set if the block starts in the middle of a JSON record.
-    pub record_start: Option<abridged::RecordStart>,
+    pub record_start: Option<RecordStart>,
 }
 
 impl<'a> Block<'a> {
@@ -58,6 +58,19 @@ impl<'a> Block<'a> {
             place: self.place.clone(),
             route: self.route,
             record_start: self.record_start.clone(),
+        }
+    }
+
+    /// Its bytes after the start of the record that it begins in, and how long that start is.
+    pub fn with_record_start(&self) -> (&[u8], usize) {
+        self.record_start.as_ref().map_or((self.bytes, 0), |start| start.joined_to(self.bytes))
+    }
+
+    /// Where in the whole text the byte is that [`Self::with_record_start`] has at `at`.
+    pub fn offset_in_text(&self, at: usize) -> u64 {
+        match (&self.record_start, self.with_record_start().1) {
+            (Some(start), shift) if at < shift => start.skeleton.offset_of(at),
+            (_, shift) => self.start.offset + (at - shift) as u64,
         }
     }
 

@@ -4,10 +4,11 @@ use std::io::{self, Read};
 
 use memchr::{memchr_iter, memrchr};
 
-use super::abridged::{Abridger, MAX_EARLIER};
 use super::block::{Block, Cursor, Emit, Place};
+use super::record_start::RecordStart;
 use super::route::Route;
 use crate::decode::Syntax;
+use crate::json::last_record_break;
 
 /// Where in its text a stream starts. By default that is the start, which then tells the syntax.
 #[derive(Default)]
@@ -46,7 +47,7 @@ impl Window {
         emit: Emit<'_>,
     ) -> io::Result<()> {
         let (mut filled, mut lead) = (0, 0);
-        let mut abridger = None;
+        let mut record_start = None;
         loop {
             let full = lead + self.size + self.overlap;
             let outcome = fill(&mut source, buffer, &mut filled, full);
@@ -62,31 +63,19 @@ impl Window {
                 start,
                 place: place.clone(),
                 route,
-                record_start: abridger.as_ref().map(Abridger::so_far),
+                record_start: record_start.clone(),
             });
             if is_last {
                 return outcome;
             }
             let kept = cut.saturating_sub(self.overlap);
-            abridger =
-                if syntax == Syntax::Json { follow_record(abridger, &bytes[..=cut], kept) } else { None };
+            if syntax == Syntax::Json {
+                record_start = RecordStart::next(record_start, &bytes[..=cut], start.offset, kept);
+            }
             (start, lead, filled) = (start.after(&bytes[..kept]), cut - kept, full - kept);
             buffer[SLACK..].copy_within(kept..full, 0);
         }
     }
-}
-
-/// Abridges the last record of `bytes` as far as `kept`, where the next block starts. `None` if it starts after that.
-fn follow_record(so_far: Option<Abridger>, bytes: &[u8], kept: usize) -> Option<Abridger> {
-    let (mut abridger, from) = match last_record_break(bytes) {
-        Some(newline) if newline >= kept => return None,
-        Some(newline) => {
-            (Abridger::after(&bytes[newline.saturating_sub(MAX_EARLIER)..=newline]), newline + 1)
-        }
-        None => (so_far.unwrap_or_default(), 0),
-    };
-    abridger.feed(&bytes[from..kept]);
-    Some(abridger)
 }
 
 /// Reads until `filled` reaches `full` or the source ends. Unlike `read_to_end`, it zeroes no byte twice.
@@ -109,11 +98,6 @@ fn fill(source: &mut impl Read, buffer: &mut Vec<u8>, filled: &mut usize, full: 
 /// Between two records if it can be, so that a record is labelled from one block.
 fn best_cut(bytes: &[u8]) -> usize {
     last_record_break(bytes).or_else(|| memrchr(b'\n', bytes)).map_or(bytes.len(), |newline| newline + 1)
-}
-
-/// The last line break that a JSON record follows.
-pub fn last_record_break(bytes: &[u8]) -> Option<usize> {
-    memchr_iter(b'\n', bytes).rfind(|&newline| bytes.get(newline + 1) == Some(&b'{'))
 }
 
 /// How to decode the text that starts with `head`.

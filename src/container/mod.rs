@@ -17,7 +17,6 @@
 //!
 //! [`Route::refusal`] says which routes have no way back.
 
-mod abridged;
 mod archive;
 mod block;
 mod chunks;
@@ -26,13 +25,14 @@ mod edit;
 mod git;
 mod plain;
 mod read;
+mod record_start;
 mod rewrite;
 mod route;
 pub mod sqlite;
 mod text;
 
 pub use block::{Block, Cursor, Emit, Place};
-pub use chunks::{Window, last_record_break, syntax_of};
+pub use chunks::{Window, syntax_of};
 pub use edit::{Edit, Editor, apply};
 pub use read::{Reader, head};
 pub use rewrite::{Original, Rewriter};

@@ -8,7 +8,7 @@ use anyhow::{Result, bail, ensure};
 use crate::catalog::{Inventory, StoreFile};
 use crate::host::files;
 use crate::model::{Diagnostic, FileId, Text};
-use crate::transcript::conversation::{Conversation, Index};
+use crate::transcript::conversation::{Conversation, ConversationIndex};
 
 /// A shorter id could be part of another file's name by chance.
 const MIN_ID_IN_PATH: usize = 16;
@@ -47,7 +47,7 @@ pub fn choose(
     if is_all_wanted && !needs_turns {
         return Ok(Choice { files, ..Choice::default() });
     }
-    let Index { mut conversations, shared, unread } = Index::of(inventory);
+    let ConversationIndex { mut conversations, shared, unread } = ConversationIndex::of(inventory);
     conversations.retain(|conversation| conversation.files.iter().any(|file| files.contains(file)));
     let only = (!is_all_wanted).then(|| wanted.resolve(&conversations)).transpose()?;
     if let Some(ids) = &only {

@@ -3,7 +3,7 @@
 //! | Part | Job |
 //! |---|---|
 //! | `event` | Reads what the agent sends |
-//! | [`respond`] | Decides, whichever agent asks, with the help of `mentions`, `guard` and `transcript` |
+//! | [`respond`] | Decides, whichever agent asks, with the help of `mentions` and `guard` |
 //! | `protocol` | Says that decision in the agent's own terms |
 //! | `install`, `status` | Put the hooks into its settings, and say whether they can work |
 
@@ -15,7 +15,6 @@ mod mentions;
 mod passed;
 mod protocol;
 pub mod status;
-mod transcript;
 
 use std::io::Read;
 use std::path::PathBuf;
@@ -26,16 +25,16 @@ use bstr::ByteSlice;
 pub use live::LiveMasker;
 pub use protocol::Asker;
 
-use crate::catalog::{Agent, Catalog, HookEvent, Protocol};
+use crate::catalog::{Agent, Catalog, Dialogue, HookEvent, Protocol};
 use crate::config::Context;
 use crate::container;
 use crate::decode::Syntax;
 use crate::host::windows;
-use crate::model::{Text, counted};
+use crate::model::{Origin, Text, counted};
 use crate::redact::{EndedConversation, redact_conversation};
+use crate::transcript::Tail;
 use event::{Fields, text_of};
 use passed::{Passed, PassedSecrets};
-use transcript::Tail;
 
 /// In a prompt, lets it through as it is.
 const OVERRIDE: &str = "#allow-secrets";
@@ -109,7 +108,7 @@ struct Judge<'a> {
     event: &'a Fields<'a>,
 }
 
-impl Judge<'_> {
+impl<'a> Judge<'a> {
     fn decide(&mut self, kind: HookEvent) -> Result<Decision> {
         if !matches!(kind, HookEvent::BeforeTool | HookEvent::End) {
             self.live.learn_project(&self.project);
@@ -126,9 +125,10 @@ impl Judge<'_> {
             HookEvent::AfterTool => self.output(),
             HookEvent::ToolFailed => self.unmasked(self.event.text("error"), Passed::IntoConversation),
             HookEvent::BeforeModel => Ok(self.results()),
-            HookEvent::TurnEnd => {
-                self.unmasked(self.tail().and_then(|tail| tail.shell_output()), Passed::ToModel)
-            }
+            HookEvent::TurnEnd => self.unmasked(
+                self.tail().and_then(|(tail, dialogue)| tail.shell_output(dialogue)),
+                Passed::ToModel,
+            ),
             HookEvent::End => self.end(),
         }
     }
@@ -151,10 +151,26 @@ impl Judge<'_> {
             .map_or_else(|| self.project.join(&path), |rest| self.context.host.home.join(rest))
     }
 
-    fn tail(&self) -> Option<Tail> {
-        Tail::of(
-            &self.place(&self.event.text("transcript_path").filter(|_| self.protocol == Protocol::Claude)?),
-        )
+    /// The end of the conversation's log, and how to read it.
+    fn tail(&self) -> Option<(Tail, &'a Dialogue)> {
+        let dialogue = self.agent.conversation.as_ref()?;
+        Some((Tail::of(&self.place(&self.event.text("transcript_path")?), None), dialogue))
+    }
+
+    /// What the first secret is in output that no hook could change, and that the next prompt would send.
+    fn unsent_secret(&mut self, may_override: bool) -> Option<Text> {
+        // The other agents let a hook mask all output before the model gets it.
+        if self.protocol != Protocol::Claude {
+            return None;
+        }
+        let (tail, dialogue) = self.tail()?;
+        let mut unsent = tail.unsent(dialogue).take_while(|message| {
+            !(may_override
+                && message.is_prompt
+                && message.speaker == Origin::User
+                && message.text.contains(OVERRIDE))
+        });
+        unsent.find_map(|message| Some(self.with_markers(message.json, Syntax::Json)?.1))
     }
 
     fn prompt(&mut self) -> Decision {
@@ -173,8 +189,7 @@ impl Judge<'_> {
                 ),
                 prompt,
             )
-        } else if let Some(kind) = self.tail().and_then(|tail| self.first_secret(&tail.unsent(may_override)))
-        {
+        } else if let Some(kind) = self.unsent_secret(may_override) {
             (
                 format!(
                     "it would also send the last command's output, which holds a secret ({kind}). {WAY_OUT}"

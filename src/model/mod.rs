@@ -23,7 +23,7 @@ pub use diagnostic::{Diagnostic, DiagnosticKind, Remark};
 pub use grades::{Check, Class, Confidence, FailOn, Origin, Severity};
 pub use ids::{FileId, RuleId, StoreId, ValueId, short_id};
 pub use leak::{Leak, Occurrence, Remedy, Removed, Source};
-pub use place::{Label, Position};
+pub use place::{Call, CallsById, Label, Position};
 pub use plan::{
     Doubted, FileChange, Intent, LeftCopies, LeftInFile, OutcomeSummary, PlanSummary, PlannedFile,
 };

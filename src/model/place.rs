@@ -1,5 +1,6 @@
 //! Where a copy is, and what is around it. Their strings are `Text` during a scan, and `Masked` in a report.
 
+use std::collections::HashMap;
 use std::ops::Deref;
 
 use jiff::Timestamp;
@@ -23,6 +24,21 @@ pub struct Label<T = Text> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub time: Option<Timestamp>,
 }
+
+/// What a tool was asked to do.
+#[derive(Clone, Default)]
+pub struct Call {
+    pub tool: Option<Text>,
+    /// The command that it ran, or the file that it read.
+    pub command: Option<Text>,
+    /// The start of all its arguments, as JSON.
+    pub arguments: Option<Text>,
+    /// Where its record starts in the file's text. `None` in a database, and if the record is the output's own.
+    pub offset: Option<u64>,
+}
+
+/// A log's calls, by the ids that their outputs name.
+pub type CallsById = HashMap<Box<[u8]>, Call>;
 
 /// Where in a file a copy is.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]

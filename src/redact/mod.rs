@@ -23,7 +23,6 @@ mod permit;
 mod plan;
 mod remaining;
 mod rounds;
-mod skeleton;
 mod summary;
 mod thinking;
 mod unattended;

@@ -12,12 +12,12 @@ use std::collections::BTreeSet;
 use std::io::{self, BufRead};
 use std::ops::Range;
 
-use super::skeleton::{self, Skeleton};
 use crate::catalog::{StoreFile, Thinking};
 use crate::container::{Block, Edit, Place};
 use crate::decode::Syntax;
+use crate::json::{Node, NodeKind, Skeleton};
 use crate::model::Origin;
-use crate::transcript::{Kind, Labeller, Node, keys};
+use crate::transcript::{Labeller, keys};
 
 /// Where providers' adapters keep a block's signature, if not beside its text.
 const WRAPPERS: [&str; 3] = ["metadata", "providerOptions", "providerMetadata"];
@@ -38,7 +38,7 @@ pub fn unsign(
 ) -> io::Result<()> {
     let offsets: Vec<u64> = edits.iter().map(|edit| edit.span.start).collect();
     let mut added = Vec::new();
-    skeleton::each_edited_record(text, &offsets, |record| added.extend(in_record(record, file, place)))?;
+    Skeleton::of_each_record(text, &offsets, |record| added.extend(in_record(record, file, place)))?;
     added.sort_by_key(|edit: &Edit| edit.span.start);
     // A value inside a signature goes with it.
     edits.retain(|edit| {
@@ -55,12 +55,12 @@ fn in_record(record: &Skeleton, file: &StoreFile, place: &Place) -> Vec<Edit> {
     let mut labeller = Labeller::new(file, &whole);
     let mut done = BTreeSet::new();
     let mut edits = Vec::new();
-    for &at in &record.edited {
-        if labeller.label(at).origin != Origin::Thinking {
+    for &at in &record.marks {
+        if labeller.origin(at) != Origin::Thinking {
             continue;
         }
         let block =
-            labeller.node(at).and_then(|text| text.ancestors().find(|node| node.kind() == Kind::Object));
+            labeller.node(at).and_then(|text| text.ancestors().find(|node| node.kind() == NodeKind::Object));
         let Some(block) = block.filter(|block| done.insert(block.range().start)) else { continue };
         let in_text = |span: Range<usize>| record.offset_of(span.start)..record.offset_of(span.end - 1) + 1;
         for (span, start) in changes(&record.bytes, block, style) {
@@ -79,7 +79,7 @@ fn changes(bytes: &[u8], block: Node<'_, '_>, style: Thinking) -> Vec<Blanking> 
     let signatures = block
         .fields()
         .chain(wrapped)
-        .filter(|field| keys().signatures.has(field.key()) && field.kind() == Kind::String);
+        .filter(|field| keys().signatures.has(field.key()) && field.kind() == NodeKind::String);
     let mut changes = Vec::new();
     for signature in signatures {
         remove(bytes, signature, &mut changes);
@@ -113,7 +113,7 @@ fn remove(bytes: &[u8], field: Node<'_, '_>, changes: &mut Vec<Blanking>) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::transcript::Outline;
+    use crate::json::Outline;
 
     fn unsigned(record: &str, style: Thinking) -> String {
         let at = record.find("SECRET").unwrap();

@@ -56,7 +56,7 @@ impl Scanner<'_> {
                 }
                 let claims = self.claims_in(id, file, block, layers, options);
                 let heading =
-                    if file.is_transcript() { transcript::heading(block) } else { Label::default() };
+                    if file.is_transcript() { transcript::heading(file, block) } else { Label::default() };
                 if !claims.is_empty() || heading.project.is_some() || heading.conversation.is_some() {
                     self.record(&mut locked(&found), id, file, block, claims, heading);
                 }

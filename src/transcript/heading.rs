@@ -8,46 +8,85 @@ use regex_automata::MatchKind;
 use regex_automata::util::prefilter::Prefilter;
 use serde::Deserialize;
 
-use super::keys;
+use super::vocabulary::keys;
+use crate::catalog::{Dialogue, StoreFile};
 use crate::container::{Block, Place};
 use crate::decode::Syntax;
-use crate::host::windows;
+use crate::host::{files, windows};
+use crate::json::{Node, Outline};
 use crate::model::{Label, Text};
 
+/// How much is looked at of a file's first block, and of each later one, where the project may have changed.
+const FIRST_HEAD: usize = 64 << 10;
+const LATER_HEAD: usize = 8 << 10;
+/// A longer string is no id, and no project's path.
+const MAX_VALUE: usize = 400;
+/// How many folders above a log the file may be that names its project.
+const MAX_FOLDERS_UP: usize = 3;
+
+static PROJECT_KEYS: LazyLock<Prefilter> =
+    LazyLock::new(|| search_for(&[&keys().project.0[..], &["uri".into()]].concat()));
+static CONVERSATION_KEYS: LazyLock<Prefilter> = LazyLock::new(|| search_for(&keys().conversation.0));
+
 /// What the start of a block says about the whole conversation.
-pub fn heading(block: &Block<'_>) -> Label {
-    static KEYS: LazyLock<[Prefilter; 2]> = LazyLock::new(|| {
-        let projects = [&keys().project.0[..], &["uri".into()]].concat();
-        [&projects, &keys().conversation.0].map(|names| {
-            let quoted: Vec<_> = names.iter().map(|name| format!("\"{name}\":")).collect();
-            Prefilter::new(MatchKind::LeftmostFirst, &quoted).expect("there are a few keys")
-        })
-    });
-    let head =
-        &block.bytes[..block.bytes.len().min(if block.start.offset == 0 { 64 << 10 } else { 8 << 10 })];
-    let values_of = |keys: &'static Prefilter| {
-        let value_at = |at: usize| {
-            Text::deserialize(&mut serde_json::Deserializer::from_slice(&head[at..head.len().min(at + 400)]))
-                .ok()
-        };
-        let key_from = move |at: usize| Some(keys.find(head, (at..head.len()).into())?.end);
-        std::iter::successors(key_from(0), move |&end| key_from(end))
-            .filter_map(value_at)
-            .filter(|value| !value.is_empty())
-    };
+pub fn heading(file: &StoreFile, block: &Block<'_>) -> Label {
+    let is_first = block.start.offset == 0;
+    let head = &block.bytes[..block.bytes.len().min(if is_first { FIRST_HEAD } else { LATER_HEAD })];
+    let mut label = Label::default();
     match &block.place {
         Place::Cell(row, column) if keys().project.has(row.table.columns[*column].name.as_bytes()) => {
-            Label { project: as_project(&String::from_utf8_lossy(head)), ..Label::default() }
+            label.project = as_project(&String::from_utf8_lossy(head));
         }
-        Place::Stream(_) if block.syntax == Syntax::Json => Label {
-            project: values_of(&KEYS[0]).find_map(|path| as_project(&path)),
-            conversation: (block.start.offset == 0).then(|| values_of(&KEYS[1]).next()).flatten(),
-            ..Label::default()
-        },
-        _ => Label::default(),
+        Place::Stream(_) if block.syntax == Syntax::Json => {
+            label.project = values_of(&PROJECT_KEYS, head).find_map(|path| as_project(&path));
+            if is_first {
+                let dialogue = file.agent().and_then(|agent| agent.conversation.as_ref());
+                label.project = label
+                    .project
+                    .or_else(|| project_of(file, dialogue?, Outline::around(head, 0, true).root()));
+                label.conversation = values_of(&CONVERSATION_KEYS, head).next();
+            }
+        }
+        _ => {}
     }
+    label
 }
 
+fn search_for(keys: &[String]) -> Prefilter {
+    let quoted: Vec<_> = keys.iter().map(|key| format!("\"{key}\":")).collect();
+    Prefilter::new(MatchKind::LeftmostFirst, &quoted).expect("there are a few keys")
+}
+
+/// The strings that follow any of the `keys`.
+fn values_of(keys: &Prefilter, head: &[u8]) -> impl Iterator<Item = Text> {
+    let key_from = |at: usize| Some(keys.find(head, (at..head.len()).into())?.end);
+    let values = std::iter::successors(key_from(0), move |&end| key_from(end)).filter_map(|at| {
+        Text::deserialize(&mut serde_json::Deserializer::from_slice(
+            &head[at..head.len().min(at + MAX_VALUE)],
+        ))
+        .ok()
+    });
+    values.filter(|value| !value.is_empty())
+}
+
+/// The project, from where the agent's description says: a field of the record, or a file near the log.
+pub fn project_of(file: &StoreFile, dialogue: &Dialogue, record: Node<'_, '_>) -> Option<Text> {
+    if let Some(path) = dialogue.project.text(record) {
+        return as_project(&path);
+    }
+    let name = dialogue.project_file.as_ref()?;
+    let mut folders = file.path.ancestors().skip(1).take(MAX_FOLDERS_UP);
+    as_project(
+        folders.find_map(|folder| files::read_text(&folder.join(name), FIRST_HEAD as u64).ok())?.trim(),
+    )
+}
+
+/// The time, from where the agent's description says.
+pub fn time_of(dialogue: &Dialogue, record: Node<'_, '_>) -> Option<Timestamp> {
+    as_time(&dialogue.time.field(record)?.text()?)
+}
+
+/// An absolute path, which may be given as a URL.
 pub fn as_project(path: &str) -> Option<Text> {
     let path = match path.strip_prefix("file://") {
         Some(encoded) => percent_encoding::percent_decode_str(encoded).decode_utf8().ok()?,

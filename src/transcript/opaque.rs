@@ -1,10 +1,14 @@
 //! Signatures, ciphertext and images, where a match is chance.
 
-use super::{Kind, Node, keys};
+use super::vocabulary::keys;
 use crate::decode::is_base64;
+use crate::json::{Node, NodeKind};
 
 /// How base64 starts when it holds a PNG, JPEG, GIF or WebP image.
 const IMAGES: [&[u8]; 4] = [b"iVBORw0KGgo", b"/9j/", b"R0lGOD", b"UklGR"];
+
+/// No signature or image is shorter, and many a token is.
+const MIN_OPAQUE: usize = 60;
 
 /// Known by position and by shape: text that only claims to be a signature or an image is text.
 pub fn is_opaque(node: Node<'_, '_>, in_tool: bool) -> bool {
@@ -22,5 +26,8 @@ pub fn is_opaque(node: Node<'_, '_>, in_tool: bool) -> bool {
         None => value,
     };
     let is_image = IMAGES.iter().any(|start| payload.starts_with(start));
-    node.kind() == Kind::String && payload.len() >= 60 && (sealed || is_image) && is_encoded(payload)
+    node.kind() == NodeKind::String
+        && payload.len() >= MIN_OPAQUE
+        && (sealed || is_image)
+        && is_encoded(payload)
 }

@@ -2,11 +2,13 @@
 //!
 //! Only what is known to be an agent's history is written. Everything else has a variant that says why not.
 
+use super::opaque::is_opaque;
+use super::vocabulary::keys;
 use crate::catalog::{Role, StoreFile};
 use crate::container::sqlite::TableKind;
 use crate::container::{Block, Place, Refusal, Residue};
+use crate::json::Node;
 use crate::model::Origin;
-use crate::transcript::{Node, is_opaque, keys};
 
 /// How far before a match in deleted rows the name of a credential's row may stand.
 const MAX_MARK_DISTANCE: usize = 200;

@@ -42,6 +42,7 @@ impl Walker<'_> {
             is_repository,
             piped: None,
             part: None,
+            calls: Default::default(),
         };
         if file.role == Role::Encrypted && !is_older {
             let folder =
@@ -91,6 +92,7 @@ impl Walker<'_> {
             is_loaded: false,
             piped: Some(bytes),
             part: None,
+            calls: Default::default(),
         });
     }
 

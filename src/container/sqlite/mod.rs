@@ -16,6 +16,7 @@ mod blobs;
 mod cells;
 mod connect;
 mod derived;
+mod earlier;
 mod pages;
 mod raw;
 mod residue;

@@ -10,6 +10,7 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Statement, params_from_iter};
 use smallvec::SmallVec;
 
+use super::earlier::EarlierCells;
 use super::table::{Column, RowCondition, Table, quoted};
 use crate::catalog::Database;
 use crate::model::Text;
@@ -22,6 +23,8 @@ pub struct Row {
     pub rowid: Option<i64>,
     /// The primary key, or else the rowid.
     pub key: Text,
+    /// What its table holds up to here.
+    pub earlier: EarlierCells,
     names: Arc<[Text]>,
     facts: ShortValues,
 }
@@ -109,8 +112,11 @@ impl<'c> Describer<'c> {
     pub fn describe(&mut self, values: &rusqlite::Row<'_>) -> Result<Arc<Row>> {
         let width = self.table.columns.len();
         let mut facts = ShortValues { text: String::with_capacity(256), spans: SmallVec::new() };
+        let mut earlier = self.previous.as_ref().map(|row| row.earlier.clone()).unwrap_or_default();
         for column in 0..width {
-            facts.push(values.get_ref(column)?);
+            let value = values.get_ref(column)?;
+            facts.push(value);
+            earlier.add(value.as_bytes().unwrap_or_default());
         }
         for (index, lookup) in (width..).zip(&mut self.lookups) {
             match self.previous.as_ref().filter(|previous| lookup.is_same_for(&previous.facts, &facts)) {
@@ -126,7 +132,7 @@ impl<'c> Describer<'c> {
         }
         let rowid = values.get(width)?;
         let key = key_of(&self.table, &facts, rowid);
-        let row = Row { table: self.table.clone(), rowid, key, names: self.names.clone(), facts };
+        let row = Row { table: self.table.clone(), rowid, key, earlier, names: self.names.clone(), facts };
         Ok(self.previous.insert(Arc::new(row)).clone())
     }
 }

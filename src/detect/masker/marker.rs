@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::decode::{EDGE, Layers};
 use crate::detect::spot::Spot;
+use crate::json::is_escaped;
 
 /// `REDACTED_GITHUB_PAT`. Letters and underscores are safe in JSON, YAML, shell and URLs at any depth.
 pub struct Marker {
@@ -84,13 +85,12 @@ pub fn is_key(layers: &Layers, spot: &Spot) -> bool {
 
 /// A value seen in a layer whose escapes are still to be decoded must not take half of one with it.
 fn whole_escapes(text: &[u8], piece: Range<usize>) -> Range<usize> {
-    let is_escaped = |at: usize| text[..at].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1;
     let skipped = match text[piece.start] {
-        b'u' if is_escaped(piece.start) => 5,
-        b'n' | b'r' | b't' | b'b' | b'f' | b'"' | b'/' | b'\\' if is_escaped(piece.start) => 1,
+        b'u' if is_escaped(text, piece.start) => 5,
+        b'n' | b'r' | b't' | b'b' | b'f' | b'"' | b'/' | b'\\' if is_escaped(text, piece.start) => 1,
         _ => 0,
     };
-    let dangling = is_escaped(piece.end) && text.get(piece.end) == Some(&b'"');
+    let dangling = is_escaped(text, piece.end) && text.get(piece.end) == Some(&b'"');
     (piece.start + skipped).min(piece.end)..piece.end - usize::from(dangling)
 }
 

@@ -11,15 +11,14 @@ use std::sync::LazyLock;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use serde_json::Value;
 
 pub use records::keep_lines;
 pub use turns::Turn;
 
-use crate::catalog::{Dialogue, Fields, Inventory, Role, StoreFile};
-use crate::host::files;
+use crate::catalog::{Dialogue, FieldPaths, Inventory, Role, StoreFile};
 use crate::model::{Diagnostic, FileId, Origin, Text};
-use crate::transcript::{as_project, as_time, keys};
+use crate::transcript::heading::{project_of, time_of};
+use crate::transcript::vocabulary::keys;
 use turns::Turns;
 
 /// A title is masked before it is cut short, so it keeps more than is shown.
@@ -27,10 +26,10 @@ const MAX_TITLE: usize = 1000;
 
 /// For an agent whose records are not described. It tells a log's conversation, and none of its turns.
 static UNDESCRIBED: LazyLock<Dialogue> = LazyLock::new(|| Dialogue {
-    id: Fields(keys().conversation.0.join(" ")),
+    id: FieldPaths(keys().conversation.0.join(" ")),
     id_in_each_record: true,
-    project: Fields(keys().project.0.join(" ")),
-    time: Fields(keys().time.0.join(" ")),
+    project: FieldPaths(keys().project.0.join(" ")),
+    time: FieldPaths(keys().time.0.join(" ")),
     ..Dialogue::default()
 });
 
@@ -49,7 +48,7 @@ pub struct Conversation {
 }
 
 #[derive(Default)]
-pub struct Index {
+pub struct ConversationIndex {
     /// The latest comes first.
     pub conversations: Vec<Conversation>,
     /// The files that hold more than one.
@@ -57,7 +56,7 @@ pub struct Index {
     pub unread: Vec<Diagnostic>,
 }
 
-impl Index {
+impl ConversationIndex {
     pub fn of(inventory: &Inventory) -> Self {
         let mut index = Self::default();
         let mut by_id = BTreeMap::<(Text, Text), Conversation>::new();
@@ -72,11 +71,12 @@ impl Index {
                 index.unread.push(Diagnostic::unread(&file.path, format!("{error:#}")));
             }
             let is_shared = in_file.len() > 1;
-            index.shared.extend(is_shared.then_some(id));
-            let is_log = |found: &Conversation| {
-                if agent.conversation.is_some() { found.turns > 0 } else { !is_shared }
-            };
-            for (name, found) in in_file.into_iter().filter(|(_, found)| is_log(found)) {
+            if is_shared {
+                index.shared.insert(id);
+            }
+            in_file
+                .retain(|_, found| if agent.conversation.is_some() { found.turns > 0 } else { !is_shared });
+            for (name, found) in in_file {
                 let new =
                     || Conversation { agent: agent.id.clone(), id: name.clone(), ..Conversation::default() };
                 by_id.entry((agent.id.clone(), name.clone())).or_insert_with(new).absorb(found, id);
@@ -126,19 +126,11 @@ pub fn dialogue_of(file: &StoreFile) -> &Dialogue {
 
 fn summarise(file: &StoreFile, found: &mut BTreeMap<Text, Conversation>) -> Result<()> {
     let (dialogue, mut turns) = (dialogue_of(file), Turns::default());
-    let beside = dialogue.project_file.as_ref().and_then(|name| {
-        file.path
-            .ancestors()
-            .skip(1)
-            .take(3)
-            .find_map(|folder| files::read_text(&folder.join(name), 4096).ok())
-    });
     let start = |text: &str| text[..text.floor_char_boundary(MAX_TITLE)].to_owned();
     let outcome = records::each(file, dialogue, None, |id, record| {
         let conversation = found.entry(id.into()).or_default();
         if conversation.project.is_none() {
-            conversation.project =
-                dialogue.project.text(record).or(beside.as_deref().map(str::trim)).and_then(as_project);
+            conversation.project = project_of(file, dialogue, record);
         }
         if let Some(time) = time_of(dialogue, record) {
             conversation.include(time);
@@ -154,13 +146,9 @@ fn summarise(file: &StoreFile, found: &mut BTreeMap<Text, Conversation>) -> Resu
             }
         }
         if let Some(title) = dialogue.title.text(record) {
-            conversation.title = Some(start(title));
+            conversation.title = Some(start(&title));
         }
         Ok(())
     });
     outcome.map(drop)
-}
-
-fn time_of(dialogue: &Dialogue, record: &Value) -> Option<Timestamp> {
-    as_time(dialogue.time.value(record)?.to_string().trim_matches('"'))
 }

@@ -1,40 +1,40 @@
 //! The JSON records of a log or a database, each with the id of its conversation.
 
-use std::io::{BufRead, BufReader, BufWriter, Write};
+use std::io::{BufWriter, Read, Write};
 use std::path::Path;
-use std::sync::LazyLock;
 
 use anyhow::{Result, ensure};
 use bstr::ByteSlice;
-use regex::{Captures, Regex};
-use serde_json::Value;
 
 use crate::catalog::{Dialogue, StoreFile};
-use crate::container::{self, Block, Container, Place, Reader, Window, sqlite};
+use crate::container::{Block, Container, Place, Reader, Window, sqlite};
 use crate::host::draft::Draft;
+use crate::host::files;
+use crate::json::{self, Node, Outline};
 use crate::model::Text;
+use crate::transcript::utterances::records_in;
 
-/// A record is parsed in memory, and a log that is one JSON document is one record.
-const MAX_RECORD: usize = 256 << 20;
+/// A record is held in memory, and a log that is one JSON document is one record.
+const MAX_RECORD: usize = 64 << 20;
 
 /// Shows `visit` each record, or only those of the conversation `wanted`. Returns how many do not parse.
 pub fn each(
     file: &StoreFile,
     dialogue: &Dialogue,
     wanted: Option<&str>,
-    mut visit: impl FnMut(&str, &Value) -> Result<()>,
+    mut visit: impl FnMut(&str, Node<'_, '_>) -> Result<()>,
 ) -> Result<usize> {
     let (mut id, mut torn) = (None::<String>, 0);
     let mut take = |bytes: &[u8]| {
-        let Some(whole) = parse(bytes) else {
+        if !json::is_valid(bytes) {
             torn += usize::from(!bytes.trim().is_empty());
             return Ok(());
-        };
-        let inner = dialogue.records.value(&whole).and_then(Value::as_array);
-        for record in [&whole].into_iter().chain(inner.into_iter().flatten()) {
-            if let Some(own) = dialogue.id.text(record).filter(|_| id.is_none() || dialogue.id_in_each_record)
-            {
-                id = Some(own.to_owned());
+        }
+        let outline = Outline::of(bytes);
+        ensure!(outline.is_whole(), "it has a record of more than a million values");
+        for record in records_in(dialogue, outline.root()) {
+            if id.is_none() || dialogue.id_in_each_record {
+                id = dialogue.id.text(record).map(String::from).or(id.take());
             }
             if let Some(id) = id.as_deref().filter(|&id| wanted.is_none_or(|wanted| wanted == id)) {
                 visit(id, record)?;
@@ -53,20 +53,24 @@ pub fn each(
 
 /// Takes the lines of other conversations out of the copy of a log that several share.
 pub fn keep_lines(copy: &Path, dialogue: &Dialogue, wanted: &[Text]) -> Result<()> {
-    let source = container::open(copy)?;
+    let source = files::open(copy)?;
     ensure!(Container::of_file(&source)?.is_none(), "it is packed, and holds other conversations too");
     let draft = Draft::of(copy)?;
     let mut sink = BufWriter::new(draft.file());
-    for line in BufReader::new(source).split(b'\n') {
-        let line = line?;
-        let is_wanted =
-            |record: Value| dialogue.id.text(&record).is_some_and(|id| wanted.contains(&id.into()));
-        if parse(&line).is_some_and(is_wanted) {
-            sink.write_all(&[&line[..], b"\n"].concat())?;
+    let mut keep = |line: &[u8]| {
+        let id = dialogue.id.text(Outline::of(line).root());
+        if json::is_valid(line) && id.is_some_and(|id| wanted.contains(&id.into())) {
+            sink.write_all(&[line.strip_suffix(b"\n").unwrap_or(line), b"\n"].concat())?;
         }
+        Ok(())
+    };
+    let (mut pending, mut buffer) = (Vec::new(), vec![0; Window::default().size]);
+    while let len @ 1.. = (&*source).read(&mut buffer)? {
+        gather(&mut pending, &buffer[..len], true, &mut keep)?;
     }
+    keep(&pending)?;
     sink.flush()?;
-    drop(sink);
+    drop((sink, source));
     Ok(draft.replace().map(drop)?)
 }
 
@@ -76,7 +80,7 @@ fn rows(
     wanted: Option<&str>,
     take: &mut impl FnMut(&[u8]) -> Result<()>,
 ) -> Result<()> {
-    if Container::of_file(&*container::open(path)?)? != Some(Container::Database) {
+    if Container::of_file(&*files::open(path)?)? != Some(Container::Database) {
         return Ok(());
     }
     let connection = sqlite::connect(path)?;
@@ -92,19 +96,9 @@ fn rows(
 /// Each line of the file's text, or else all of it.
 fn texts(file: &StoreFile, by_line: bool, take: &mut impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
     let (mut pending, mut outcome) = (Vec::new(), Ok(()));
-    let mut add = |block: &Block<'_>| {
-        for piece in block.bytes[block.owned.clone()].split_inclusive(|&byte| byte == b'\n') {
-            pending.extend_from_slice(piece);
-            ensure!(pending.len() <= MAX_RECORD, "it has a record of more than {} MB", MAX_RECORD >> 20);
-            if by_line && piece.ends_with(b"\n") {
-                take(&std::mem::take(&mut pending))?;
-            }
-        }
-        Ok(())
-    };
     let mut emit = |block: Block<'_>| {
         if outcome.is_ok() && matches!(block.place, Place::Stream(None)) {
-            outcome = add(&block);
+            outcome = gather(&mut pending, &block.bytes[block.owned.clone()], by_line, take);
         }
     };
     let problems = Reader::new(Window::default(), file.size, &mut Vec::new(), &mut emit).read(file);
@@ -113,12 +107,22 @@ fn texts(file: &StoreFile, by_line: bool, take: &mut impl FnMut(&[u8]) -> Result
     problems.into_iter().next().map_or(Ok(()), Err)
 }
 
-/// JavaScript writes half an emoji as `\ud83d` where it has cut a text short. That becomes the replacement character.
-fn parse(bytes: &[u8]) -> Option<Value> {
-    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)").expect("the pattern is valid")
-    });
-    let text = bytes.to_str_lossy();
-    let mend = |escape: &Captures<'_>| escape.get(1).map_or(escape[0].to_owned(), |_| "\u{FFFD}".to_owned());
-    serde_json::from_str(&text).or_else(|_| serde_json::from_str(&ESCAPE.replace_all(&text, mend))).ok()
+/// Adds `bytes` to the `pending` record, and hands on each that they finish.
+fn gather(
+    pending: &mut Vec<u8>,
+    bytes: &[u8],
+    by_line: bool,
+    take: &mut impl FnMut(&[u8]) -> Result<()>,
+) -> Result<()> {
+    for piece in bytes.lines_with_terminator() {
+        // The zeros that a crash leaves are no part of any record.
+        pending.extend_from_slice(&piece[piece.find_not_byteset([0]).unwrap_or(piece.len())..]);
+        pending.truncate(pending.rfind_not_byteset([0]).map_or(0, |last| last + 1));
+        ensure!(pending.len() <= MAX_RECORD, "it has a record of more than {} MB", MAX_RECORD >> 20);
+        if by_line && piece.ends_with(b"\n") {
+            take(pending)?;
+            pending.clear();
+        }
+    }
+    Ok(())
 }
