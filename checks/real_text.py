@@ -136,7 +136,8 @@ def check_redaction(program: Path, home: Path, text: Path) -> list[str]:
     copy = home / "copy"
     shutil.copytree(text, copy)
     found = [leak for leak in leaks(program, home, copy) if is_confident_secret(leak)]
-    values = "\n".join(leak["value"] for leak in found).encode()
+    # A copy of a private key may be wrapped at other columns than the one that is reported.
+    values = "\n".join(leak["value"].replace("\n", "") for leak in found).encode()
     result = agentlogs(program, home, "redact", "--apply", "--yes", copy)
     failures = [f"redact exits {result.returncode}"] if result.returncode else []
     stretches = Counter[str]()

@@ -193,6 +193,21 @@ fn a_private_key_is_one_leak_however_it_is_printed() {
     assert_eq!((report.list("leaks").len(), &report.list("leaks")[0]["copies"]), (1, &7.into()));
 }
 
+/// An OpenSSH key starts with text, so its lines are joined in the next layer, right beside those of the next such key.
+#[test]
+fn one_private_key_does_not_swallow_those_after_it() {
+    let openssh = |seed: u64| {
+        let header = fake::base64("openssh-key-v1\0\0\0\0\naes256-ctr\0\0\0\x06bcrypt\0\0\0");
+        let digits = header + &fake::random(seed, 380);
+        let lines: Vec<_> = digits.as_bytes().chunks(70).map(String::from_utf8_lossy).collect();
+        let label = ["OPENSSH PRIVATE", "KEY"].join(" ");
+        format!("-----BEGIN {label}-----\n{}\n-----END {label}-----\n", lines.join("\n"))
+    };
+    let report = audit_outputs([openssh(1), fake::key_lines(2).join("\n"), openssh(3), openssh(4)]);
+    let copies: Vec<_> = report.list("leaks").iter().map(|leak| &leak["copies"]).collect();
+    assert_eq!(copies, [1, 1, 1, 1]);
+}
+
 #[test]
 fn a_match_never_runs_from_one_string_into_the_next() {
     let (home, key) = (Home::new(), fake::key_lines(1));

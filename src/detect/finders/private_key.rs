@@ -91,6 +91,12 @@ fn ends_key(gap: &[u8]) -> bool {
         || ["----", "Private-MAC", "\";", "';"].iter().any(|mark| gap.contains_str(mark))
 }
 
+/// Whether the next run is in another excerpt of the layer, which may come from anywhere in the block. Between two
+/// strings that hold lines of one key there are two edges, because one string closes and the next opens.
+fn leaves_excerpt(gap: &[u8]) -> bool {
+    bytecount::count(gap, EDGE) % 2 == 1
+}
+
 fn forward(text: &[u8], start: usize, first_gap: usize, diffed: bool) -> Pieces {
     let mut lines = Pieces::new();
     let mut last_line = None;
@@ -106,6 +112,9 @@ fn forward(text: &[u8], start: usize, first_gap: usize, diffed: bool) -> Pieces 
         if is_whole {
             break;
         } else if is_full_line(line) {
+            if !lines.is_empty() && leaves_excerpt(gap) {
+                break;
+            }
             (end, last_line) = (run.end, None);
             lines.push(run);
         } else if !lines.is_empty() && last_line.is_none() && is_last_line(text, &lines, &run) {
