@@ -82,7 +82,8 @@ fn age_of(path: &Path) -> Duration {
 /// Whether a copy in this file may be only the start of what is being written.
 ///
 /// In JSON that is any copy in a record that has not ended: a signature may follow, which would have to go with the
-/// text. Plain text often never gets its last line break, so there it is only a copy with nothing after it.
+/// text. Plain text often never gets its last line break, so there it is only a copy with nothing after it, and
+/// only if nothing else shows that the value ends there.
 pub(super) fn has_unfinished_copy(eraser: &Eraser, file: FileId) -> bool {
     let Ok(Some(line)) = unended_line(&eraser.scan.inventory.files[file].path) else { return false };
     let syntax = Syntax::of(&line);
@@ -91,7 +92,16 @@ pub(super) fn has_unfinished_copy(eraser: &Eraser, file: FileId) -> bool {
     }
     let mut layers = Layers::default();
     layers.peel(&line, syntax);
-    eraser.hits(file, &layers).iter().any(|hit| syntax == Syntax::Json || hit.spot.span.end == line.len())
+    eraser.hits(file, &layers).iter().any(|hit| {
+        let value = hit.whose.value().map(|id| &eraser.scan.values[id]);
+        let is_whole =
+            value.is_some_and(|value| is_confirmed(value) && hit.spot.bytes(&layers) == value.bytes());
+        syntax == Syntax::Json || hit.spot.span.end == line.len() && !is_whole
+    })
+}
+
+fn is_confirmed(value: &Value) -> bool {
+    value.tally.copies() > 1 || !value.sources.is_empty()
 }
 
 /// What follows the last line break of a plain file.

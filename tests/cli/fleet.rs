@@ -137,7 +137,7 @@ fn find_answers_by_value_or_hash_from_the_logs_and_from_the_record() {
     home.run(&["find", "--sha256", &sha256(&token(1))]).exits(1);
     home.run(&["find", "--id-key", "team.key", "--fingerprint", &fingerprint(&password(1))]).exits(1);
     home.run(&["find", "--sha256", &sha256(&password(1))])
-        .exits(0)
+        .exits(3)
         .says("1 removed secret in the record could not be compared");
     home.write(".codex/sessions/torn.jsonl.zst", [0x28, 0xB5, 0x2F, 0xFD, 0xFF]);
     home.feed(&["find"], token(2)).exits(3);

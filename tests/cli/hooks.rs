@@ -276,8 +276,10 @@ fn hooks_that_an_earlier_version_installed_work_and_can_be_renewed() {
 }
 
 #[test]
-fn with_a_large_shared_file_the_transcript_goes_first_and_its_revealing_copy_last() {
+fn with_a_large_shared_file_the_transcript_goes_first_and_then_that_file() {
     let home = Home::new();
+    home.write("shop/.env", format!("DB_PASSWORD={}\n", password(1)));
+    home.make_old("shop/.env");
     let other = home
         .write("shop/.aider.chat.history.md", format!("# aider chat started at 2026\n#### {}\n", token(2)));
     let output = format!("{} DB_PASSWORD={}", token(1), password(1));
@@ -291,7 +293,7 @@ fn with_a_large_shared_file_the_transcript_goes_first_and_its_revealing_copy_las
     let event = json!({"hook_event_name": "SessionEnd", "transcript_path": home.text(CODEX)}).to_string();
     Output::of(&mut home.command(&["hook", "run", "--agent", "codex", "--detached"]), event.as_bytes())
         .exits(0);
-    assert!(home.holders(&token(1)).is_empty() && home.holders(&password(1)).is_empty());
+    assert!(home.holders(&token(1)).is_empty() && home.holders(&password(1)) == ["shop/.env"]);
     assert!(std::fs::read_to_string(other).unwrap().contains(&token(2)));
 }
 

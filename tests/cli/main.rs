@@ -4,6 +4,7 @@
 mod support;
 
 mod agents;
+mod agreement;
 mod allow;
 mod audit;
 mod bad_input;
@@ -36,6 +37,7 @@ mod redact_containers;
 mod redact_databases;
 mod redact_faults;
 mod released;
+mod released_record;
 mod reports;
 mod secrecy;
 mod side_stores;
@@ -43,5 +45,6 @@ mod snapshots;
 mod sources;
 mod stores;
 mod triage;
+mod unattended;
 mod verify;
 mod watch;

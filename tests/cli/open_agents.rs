@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::support::Home;
 use crate::support::fake::{password, random, token};
 use crate::support::logs::{CLAUDE, CODEX, Turn};
-use crate::watch::Watcher;
+use crate::support::watcher::Watcher;
 
 const OPEN: &str = "01a2ae45-58ec-7101-9da2-a7bb02f691bb";
 const CLOSED: &str = "01a2ae45-58ec-7101-9da2-000000000000";

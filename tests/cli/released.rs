@@ -76,7 +76,6 @@ fn the_baseline_suppresses_what_it_did() {
     schema::assert_valid(&serde_json::from_str(&stored("baseline.json")).unwrap());
     home.write("baseline.json", stored("baseline.json"));
     assert_all_suppressed(&home, &["--baseline", "baseline.json"]);
-    home.run(&["audit", "--baseline", "baseline.json"]).says("Write the baseline again");
 }
 
 #[test]

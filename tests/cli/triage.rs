@@ -193,7 +193,9 @@ fn show_takes_the_start_of_an_id_and_gives_each_conversation_once() {
     home.write(first, home.read(first).repeat(3));
     let entries = |arguments: &[&str]| home.run(arguments).exits(0).stdout.matches("  │ ").count();
     assert_eq!([entries(&["show", &id[..5]]), entries(&["show", &id, "--all"])], [12, 14]);
-    home.run(&["show", ""]).exits(2).says("ids start with");
+    let ids = home.audit(&[]).all("leaks", "id").into_iter().map(str::to_owned).collect::<Vec<_>>();
+    let shared = ids.windows(2).find(|pair| pair[0][..1] == pair[1][..1]).unwrap();
+    home.run(&["show", &shared[0][..1]]).exits(2).says("ids start with");
 }
 
 #[test]

@@ -1,74 +1,19 @@
 //! `watch`. Nothing here is timed: each test waits for what it expects, and a last key shows that nothing else came.
 
 use std::collections::BTreeSet;
-use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, Stdio};
-use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
 use fastrand::Rng;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use crate::support::Home;
 use crate::support::fake::{self, password, token};
-use crate::support::logs::{CLAUDE, CODEX, OPENCODE, PI, Turn, lines};
-use crate::support::{Home, records};
-
-/// Only a test that fails waits this long.
-const PATIENCE: Duration = Duration::from_secs(90);
-
-pub struct Watcher {
-    child: Child,
-    lines: Receiver<Value>,
-}
-
-impl Watcher {
-    pub fn start(home: &Home, options: &[&str]) -> Self {
-        let mut command = home.command(&[&["watch", "--format", "jsonl"], options].concat());
-        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        let mut greeting = String::new();
-        BufReader::new(child.stderr.as_mut().unwrap()).read_line(&mut greeting).unwrap();
-        assert!(greeting.starts_with("Watching"), "{greeting}");
-        let (output, (sender, lines)) = (BufReader::new(child.stdout.take().unwrap()), channel());
-        std::thread::spawn(move || {
-            output.lines().map_while(Result::ok).try_for_each(|line| sender.send(records(&line).remove(0)))
-        });
-        Self { child, lines }
-    }
-
-    #[track_caller]
-    pub fn next(&self, kind: &str) -> Value {
-        let line = self.lines.recv_timeout(PATIENCE).unwrap();
-        assert_eq!(line["type"], kind, "{line}");
-        line
-    }
-
-    /// Fails if anything else is reported before a key that is written now.
-    #[track_caller]
-    pub fn is_quiet(&self, home: &Home) {
-        home.write(".claude/projects/last/c.jsonl", message(&format!("LAST_KEY={}", token(999))));
-        assert_eq!(self.next("leak")["name"], "LAST_KEY");
-    }
-}
-
-impl Drop for Watcher {
-    fn drop(&mut self) {
-        self.child.kill().unwrap();
-        self.child.wait().unwrap();
-    }
-}
-
-fn message(text: &str) -> String {
-    lines([json!({"type": "user", "message": {"role": "user", "content": text}})])
-}
+use crate::support::logs::{CLAUDE, CODEX, OPENCODE, PI, Turn};
+use crate::support::watcher::{PATIENCE, Watcher, append, message};
 
 /// Enough for a log to be resumed, and not read whole.
 fn padding() -> String {
     message(&"and so on ".repeat(100)).repeat(300)
-}
-
-fn append(home: &Home, path: &str, text: &str) {
-    let mut file = std::fs::File::options().append(true).create(true).open(home.prepare(path)).unwrap();
-    file.write_all(text.as_bytes()).unwrap();
 }
 
 #[test]
@@ -130,11 +75,13 @@ fn what_cannot_be_read_is_said_and_what_is_allowed_is_not() {
 #[test]
 fn with_redact_a_new_leak_goes_from_every_log_and_an_old_one_stays() {
     let home = Home::with_output(&format!("{} and log in with {}", token(1), password(1)));
+    home.write("shop/.env", format!("DB_PASSWORD={}", password(1)));
     let watcher = Watcher::start(&home, &["--redact", "--settle", "200ms"]);
-    home.write(PI, Turn::reading(&format!("DB_PASSWORD={}", password(1))).pi());
+    let output = format!("DB_PASSWORD={}", password(1));
+    home.write(PI, Turn { project: &home.text("shop"), ..Turn::reading(&output) }.pi());
     watcher.next("leak");
     while watcher.next("redaction")["copies_left"] != 0 {}
-    assert_eq!((home.holders(&password(1)), home.holders(&token(1))), (vec![], vec![CLAUDE.to_owned()]));
+    assert_eq!([home.holders(&password(1)), home.holders(&token(1))], [["shop/.env"], [CLAUDE]]);
     assert_eq!(home.audit(&[]).all("removed", "name"), ["DB_PASSWORD"]);
     watcher.is_quiet(&home);
 }

@@ -7,6 +7,7 @@ pub mod nesting;
 mod report;
 pub mod schema;
 mod system;
+pub mod watcher;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -118,6 +119,12 @@ impl Home {
         let path = self.prepare(relative);
         fs::write(&path, bytes).unwrap();
         path
+    }
+
+    /// Makes a file look as if it had been still for an hour.
+    pub fn make_old(&self, relative: &str) {
+        let then = std::time::SystemTime::now() - std::time::Duration::from_secs(3600);
+        fs::File::options().write(true).open(self.path(relative)).unwrap().set_modified(then).unwrap();
     }
 
     pub fn link(&self, relative: &str, target: &str) {
