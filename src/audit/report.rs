@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use super::filter::{self, Filter};
+use super::filter::Filter;
 use super::leaks::{LoggedLeak, RecordedLeak};
 use super::result::Audit;
 use super::suppress::Suppressions;
@@ -34,22 +34,22 @@ pub fn report(
     selection: &Selection,
     options: ReportOptions,
 ) -> Result<Report> {
-    let filters = options.filter.resolve(&audit)?;
+    let filter = options.filter.resolve(context, &audit)?;
     let mut coverage = audit.coverage();
-    coverage.limits.splice(..0, filters.as_ref().map(|filters| filter::as_limit(context, filters)));
+    coverage.limits.splice(..0, filter.as_ref().map(|filter| filter.as_limit(context)));
     if !options.has_pii {
         coverage.limits.push(Limit::NoPersonalData);
     }
     if options.baseline.is_some() {
         coverage.limits.push(Limit::Baseline);
     }
-    let passes = |leak: &Leak| leak.asked || filters.as_ref().is_none_or(|it| filter::passes(it, leak));
+    let passes = |leak: &Leak| leak.asked || filter.as_ref().is_none_or(|filter| filter.passes(leak));
     let mut leaks = std::mem::take(&mut audit.leaks);
     leaks.retain(|it| passes(&it.leak));
     let mut removed = still_to_revoke(std::mem::take(&mut audit.removed), &selection.agent_ids(context)?);
     removed.retain(passes);
 
-    let run = run(context, &audit.scan, selection, &options, filters);
+    let run = run(context, &audit.scan, selection, &options, filter.map(|filter| filter.stated));
     let baseline = &options.baseline.unwrap_or_default();
     let mut suppressions =
         Suppressions { context, decisions: &audit.decisions, baseline, account: Vec::new() };

@@ -9,6 +9,7 @@ mod dialogue;
 mod inventory;
 mod known_agents;
 mod moved;
+mod project_choice;
 mod root;
 mod root_suffixes;
 mod running;
@@ -22,6 +23,7 @@ pub use agent::{Agent, Cloud, Database, HookEvent, Hooks, Protocol, Provenance, 
 pub use dialogue::{Dialogue, TurnShape};
 pub use inventory::{Inventory, Part, Store, StoreFile};
 pub use known_agents::Catalog;
+pub use project_choice::{is_among, named_folders};
 pub use root::Role;
 pub use running::Running;
 pub use selector::{Fact, FieldPaths, Selectors};

@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result, ensure};
 
-use super::checkout::{Reach, Trust};
 use super::id_key::IdKey;
+use super::policy::Policy;
 use super::settings::Config;
+use super::trust::{Reach, Rights};
 use crate::catalog::Catalog;
 use crate::container::Window;
 use crate::detect::{Detector, Masker};
@@ -70,25 +71,24 @@ pub struct Context {
 impl Context {
     pub fn new(options: ContextOptions) -> Result<Self> {
         let host = Host::new(options.home.as_deref())?;
-        let trust = options.reach.trust(&host);
-        let mut config = Config::default();
+        let (policy, of_policy) = Policy::load(options.policy.as_deref())?;
+        let mut config = Config::under(policy);
         if options.reads_usual_config {
             config.add_user_files(&host)?;
-            config.add_repository_file(&host, trust)?;
+            if let Some(rights) = Rights::of_checkout(&host, &options.reach) {
+                config.add_checkout_file(&host, rights)?;
+            }
         }
         if let Some(path) = &options.config_file {
-            config.add(&host, path, &host.working_folder, Trust::All)?;
+            config.add(&host, path, &host.working_folder, Rights::ALL)?;
         }
         for path in &options.rule_files {
-            config.add_rules(path)?;
+            config.add_rule_file(path)?;
         }
-        config.apply_policy(options.policy.as_deref())?;
+        config.add_policy_rules(of_policy);
         let id_key = load_id_key(&mut config, options.id_key.as_deref())?;
-        let mut rules = config.take_rules(if matches!(options.reach, Reach::Reads { .. }) {
-            Trust::All
-        } else {
-            trust
-        })?;
+        let mut rules =
+            config.take_rules(matches!(options.reach, Reach::Reads { .. } | Reach::ShowsRules))?;
         rules.retain(|rule| options.finds_pii || rule.class != Class::Pii);
         let detector = Arc::new(Detector::new(rules));
         let usual_window = Window::default();

@@ -1,47 +1,19 @@
-//! Reads the configuration files.
-//!
-//! A file that does not parse is an error. A rule or an agent that parses and can never work is left out and listed, so
-//! that the others go on protecting.
+//! Folds the layers of settings into one, each as far as its rights go.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use serde::Deserialize;
-use toml::Spanned;
 
-use super::checkout::{self, Accepted, Trust};
-use super::policy::Policy;
+use super::layer::{ConfigFile, OwnRules, parse};
+use super::policy::{Policy, PolicyRules};
+use super::trust::{Additions, Holds, Rights};
 use crate::catalog::{Agent, Exclusion, SourceSettings};
-use crate::detect::Rule;
-use crate::detect::rules::{self, gitleaks};
+use crate::detect::{Rule, rules};
 use crate::host::{Host, files, matches_under};
-use crate::model::{Diagnostic, FailOn, Suppressor, Text};
-
-const MAX_SIZE: u64 = 4 << 20;
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-struct ConfigFile {
-    fail_on: Option<FailOn>,
-    stores: Vec<String>,
-    exclude: Vec<String>,
-    disabled_rules: Vec<String>,
-    allow: Vec<String>,
-    hunt_credentials: Option<bool>,
-    credential_files: Vec<String>,
-    rule_files: Vec<PathBuf>,
-    verify_hosts: BTreeMap<String, Vec<String>>,
-    rule: Vec<Spanned<Rule>>,
-    agent: Vec<Agent>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct RuleFile {
-    rule: Vec<Spanned<Rule>>,
-}
+use crate::model::{Confidence, Diagnostic, FailOn, Suppressor};
 
 #[derive(Default)]
 pub struct Config {
@@ -61,198 +33,219 @@ pub struct Config {
     pub warnings: Vec<String>,
     /// The rules and agents that cannot work.
     pub unusable: Vec<Diagnostic>,
-    pub(super) disabled_rules: Vec<String>,
-    /// The user's own, each with its file.
-    pub(super) rules: Vec<(Rule, PathBuf)>,
-    /// The id, the file and the fault of each rule that could not be imported.
-    unimported: Vec<(Text, PathBuf, String)>,
+    disabled_rules: Vec<String>,
+    own_rules: OwnRules,
+}
+
+/// What a checkout accepts, to be applied to each finding that lies wholly within it.
+#[derive(Clone, Default)]
+pub struct Accepted {
+    pub folder: PathBuf,
+    pub rules: Vec<String>,
+    pub ids: Vec<String>,
+    pub fail_on: Option<FailOn>,
+}
+
+impl Accepted {
+    /// Whether a finding of this rule, with these ids and in these files, is accepted.
+    pub fn covers(&self, rule: &str, ids: &[&str], paths: &[&Path]) -> bool {
+        let is_listed = self.rules.iter().any(|it| it == rule)
+            || self.ids.iter().any(|listed| ids.iter().any(|id| id.eq_ignore_ascii_case(listed)));
+        // A value that is in no file, such as one in the record, is not in the checkout either.
+        is_listed && !paths.is_empty() && paths.iter().all(|path| path.starts_with(&self.folder))
+    }
 }
 
 impl Config {
-    pub fn add_user_files(&mut self, host: &Host) -> Result<()> {
+    /// The policy comes first, because it says how far each layer counts.
+    pub(super) fn under(policy: Policy) -> Self {
+        Self { policy, ..Self::default() }
+    }
+
+    pub(super) fn add_user_files(&mut self, host: &Host) -> Result<()> {
         let folder = host.config_folder();
         for path in matches_under(&folder, "config.toml") {
-            self.add(host, &path, &host.home, Trust::All)?;
+            self.add(host, &path, &host.home, Rights::ALL)?;
         }
         for path in matches_under(&folder, "rules/*.toml") {
-            self.add_rules(&path)?;
+            self.add_rule_file(&path)?;
         }
         for path in matches_under(&folder, "agents/*.toml") {
-            self.add_agent(&path, parse(&path)?.1);
+            self.add_agent(&path, parse(&path)?.1, Rights::ALL.under(&self.policy).additions);
             self.files.push(path);
         }
         Ok(())
     }
 
-    pub fn add_repository_file(&mut self, host: &Host, trust: Trust) -> Result<()> {
+    pub(super) fn add_checkout_file(&mut self, host: &Host, rights: Rights) -> Result<()> {
         let folders =
             host.working_folder.ancestors().take_while(|folder| folder.starts_with(host.checkout()));
         match folders.map(|folder| (folder.join(".agentlogs.toml"), folder)).find(|(path, _)| path.exists()) {
-            Some((path, folder)) if trust != Trust::Nothing => {
-                // However far it is trusted, a checkout never says where keys are sent.
-                let own_hosts = std::mem::take(&mut self.verify_hosts);
-                self.add(host, &path, folder, trust)?;
-                if !std::mem::replace(&mut self.verify_hosts, own_hosts).is_empty() {
-                    self.warnings
-                        .push(format!("{}: `verify-hosts` is ignored in a checkout", path.display()));
-                }
-                Ok(())
-            }
-            _ => Ok(()),
+            Some((path, folder)) => self.add(host, &path, folder, rights),
+            None => Ok(()),
         }
     }
 
     /// Relative stores and exclusions start in `base`.
-    pub fn add(&mut self, host: &Host, path: &Path, base: &Path, trust: Trust) -> Result<()> {
+    pub(super) fn add(&mut self, host: &Host, path: &Path, base: &Path, rights: Rights) -> Result<()> {
+        let rights = rights.under(&self.policy);
         let (text, file): (_, ConfigFile) = parse(path)?;
         self.files.push(files::resolve(path));
-        self.narrow(host, path, base, &file, trust)?;
-        if trust == Trust::Narrowing {
+        self.narrow(host, base, &file, rights).with_context(|| path.display().to_string())?;
+        self.narrowing.extend(narrowing_note(path, &file, rights));
+        if rights.additions == Additions::Ignored {
             return Ok(());
         }
-        let (earlier_rules, earlier_agents) = (self.rules.len(), self.agents.len());
-        self.verify_hosts.extend(file.verify_hosts);
-        self.sources.added.extend(templates(&file.credential_files, base));
-        self.add_own_rules(path, &text, file.rule)?;
-        for name in &file.rule_files {
-            self.add_rules(&path.with_file_name("").join(name))?;
+        if !rights.is_checkouts {
+            self.verify_hosts.extend(file.verify_hosts);
+        } else if !file.verify_hosts.is_empty() {
+            self.warnings.push(format!("{}: `verify-hosts` is ignored in a checkout", path.display()));
         }
+        self.sources.added.extend(templates(&file.credential_files, base));
+        self.add_rules(OwnRules::of_file(path, &text, file.rule, &file.rule_files)?, rights.additions);
         for agent in file.agent {
-            self.add_agent(path, agent);
+            self.add_agent(path, agent, rights.additions);
         }
         if !file.stores.is_empty() {
-            self.add_agent(path, agent_of_stores(&file.stores, base)?);
-        }
-        if trust.is_adding() {
-            let mut added = self.rules.split_off(earlier_rules);
-            added.retain_mut(|(rule, _)| checkout::keep_as_addition(rule));
-            self.rules.append(&mut added);
-            self.agents[earlier_agents..].iter_mut().for_each(checkout::make_guest);
+            self.add_agent(path, agent_of_stores(&file.stores, base)?, rights.additions);
         }
         Ok(())
     }
 
     /// Takes the keys of `file` that can keep something from being reported.
-    fn narrow(
-        &mut self,
-        host: &Host,
-        path: &Path,
-        base: &Path,
-        file: &ConfigFile,
-        trust: Trust,
-    ) -> Result<()> {
-        let within = if trust.is_adding() { host.checkout().to_owned() } else { PathBuf::new() };
-        for pattern in file.exclude.iter().filter(|_| trust != Trust::AddingOnly) {
-            let pattern =
-                exclusion(host, base, pattern).with_context(|| format!("{}: `exclude`", path.display()))?;
-            self.excluded.push(Exclusion { pattern, within: within.clone() });
+    fn narrow(&mut self, host: &Host, base: &Path, file: &ConfigFile, rights: Rights) -> Result<()> {
+        if rights.exclude != Holds::Nowhere {
+            let within = if rights.exclude == Holds::InCheckout { host.checkout() } else { Path::new("") };
+            for pattern in &file.exclude {
+                let pattern = exclusion(host, base, pattern).context("`exclude`")?;
+                self.excluded.push(Exclusion { pattern, within: within.to_owned() });
+            }
         }
-        let (rules, ids) = (file.disabled_rules.clone(), file.allow.clone());
-        if trust.is_adding() {
-            self.accepted_in_checkout = Accepted { folder: within, rules, ids, fail_on: file.fail_on };
-        } else {
-            // Not even for `redact` may a checkout drop the value that the user asks for.
-            self.disabled_rules
-                .extend(rules.into_iter().filter(|id| trust == Trust::All || id != "supplied-value"));
-            self.allow.extend(ids.into_iter().map(|id| (id, Suppressor::Configuration)));
-            self.fail_on = file.fail_on.or(self.fail_on);
-            self.sources.skips_built_in =
-                file.hunt_credentials.map_or(self.sources.skips_built_in, |hunts| !hunts);
+        let checkout = &mut self.accepted_in_checkout;
+        if [rights.allow, rights.relax].contains(&Holds::InCheckout) {
+            checkout.folder = host.checkout().to_owned();
         }
-
-        let keys = [
-            ("exclude", !file.exclude.is_empty() && trust != Trust::AddingOnly),
-            ("disabled-rules", !file.disabled_rules.is_empty()),
-            ("allow", !file.allow.is_empty()),
-            ("fail-on", file.fail_on.is_some_and(|level| level > FailOn::default())),
-            ("hunt-credentials", file.hunt_credentials == Some(false) && !trust.is_adding()),
-        ];
-        let set: Vec<String> =
-            keys.iter().filter(|(_, is_set)| *is_set).map(|(key, _)| format!("`{key}`")).collect();
-        if !set.is_empty() {
-            let limit = if trust.is_adding() { ", for its own checkout only" } else { "" };
-            self.narrowing
-                .push(Diagnostic::note(&files::resolve(path), format!("it sets {}{limit}", set.join(", "))));
+        match rights.allow {
+            Holds::Nowhere => {}
+            Holds::InCheckout => checkout.ids.clone_from(&file.allow),
+            Holds::Everywhere => {
+                self.allow.extend(file.allow.iter().map(|id| (id.clone(), Suppressor::Configuration)))
+            }
+        }
+        match rights.relax {
+            Holds::Nowhere => {}
+            Holds::InCheckout => {
+                (checkout.rules, checkout.fail_on) = (file.disabled_rules.clone(), file.fail_on)
+            }
+            Holds::Everywhere => {
+                // Not even for `redact` may a checkout drop the value that the user asks for.
+                let may_disable =
+                    |id: &&String| rights.additions != Additions::Ignored || *id != "supplied-value";
+                self.disabled_rules.extend(file.disabled_rules.iter().filter(may_disable).cloned());
+                self.fail_on = file.fail_on.or(self.fail_on);
+                if let Some(searches) = file.hunt_credentials {
+                    self.sources.skips_built_in = !searches;
+                }
+            }
         }
         Ok(())
     }
 
-    /// A file of our `[[rule]]`s, or of gitleaks' `[[rules]]`.
-    pub fn add_rules(&mut self, path: &Path) -> Result<()> {
-        let (text, table): (_, toml::Table) = parse(path)?;
-        self.files.push(files::resolve(path));
-        if table.contains_key("rule") {
-            return self.add_own_rules(path, &text, parse::<RuleFile>(path)?.1.rule);
-        }
-        let gitleaks::Imported { rules, warnings, unusable } =
-            gitleaks::import(&text).with_context(|| path.display().to_string())?;
-        self.warnings.extend(warnings.iter().map(|warning| format!("{}: {warning}", path.display())));
-        self.rules.extend(rules.into_iter().map(|rule| (rule, path.to_owned())));
-        self.unimported.extend(unusable.into_iter().map(|(id, why)| (id.into(), path.to_owned(), why)));
+    /// One of the user's own, in our format or in that of gitleaks.
+    pub(super) fn add_rule_file(&mut self, path: &Path) -> Result<()> {
+        let mut own = OwnRules::default();
+        own.add_file(path)?;
+        self.add_rules(own, Rights::ALL.under(&self.policy).additions);
         Ok(())
     }
 
-    pub(super) fn add_own_rules(&mut self, path: &Path, text: &str, rules: Vec<Spanned<Rule>>) -> Result<()> {
-        for rule in rules {
-            let line = text[..rule.span().start].matches('\n').count() + 1;
-            rule.get_ref().validate().with_context(|| format!("{}: line {line}", path.display()))?;
-            self.rules.push((rule.into_inner(), path.to_owned()));
+    fn add_rules(&mut self, mut own: OwnRules, additions: Additions) {
+        if additions == Additions::OnlyAdd {
+            // A public or doubtful match would win over those of other rules, and then not count.
+            own.rules.retain_mut(|(rule, _)| {
+                rule.only_adds = true;
+                !rule.public && rule.public_near.is_empty() && rule.confidence > Confidence::Low
+            });
         }
-        Ok(())
+        self.files.extend(own.files);
+        self.warnings.extend(own.warnings);
+        self.own_rules.rules.extend(own.rules);
+        self.own_rules.unimported.extend(own.unimported);
     }
 
-    fn add_agent(&mut self, path: &Path, mut agent: Agent) {
+    fn add_agent(&mut self, path: &Path, mut agent: Agent, additions: Additions) {
         if let Some(why) = agent.keep_usable() {
-            self.unusable.push(Diagnostic::unusable(
-                &files::resolve(path),
-                format!("agent `{}` cannot work: {why}", agent.id),
-            ));
+            let reason = format!("agent `{}` cannot work: {why}", agent.id);
+            self.unusable.push(Diagnostic::unusable(&files::resolve(path), reason));
+        }
+        if additions == Additions::OnlyAdd {
+            for root in agent.roots.iter_mut().filter_map(Arc::get_mut) {
+                root.is_guest = root.can_hide() || !agent.database.credentials.is_empty();
+            }
         }
         self.agents.push(agent);
     }
 
+    /// The policy's own layer is the last, so that its rules replace the user's. Nobody can disable them.
+    pub(super) fn add_policy_rules(&mut self, PolicyRules { allow, own }: PolicyRules) {
+        let is_the_users = |id: &String| own.rules.iter().all(|(rule, _)| *rule.id != **id);
+        self.disabled_rules.retain(is_the_users);
+        self.accepted_in_checkout.rules.retain(is_the_users);
+        self.allow.extend(allow.into_iter().map(|id| (id, Suppressor::Policy)));
+        self.add_rules(own, Additions::MayReplace);
+    }
+
     /// The built-in rules and the user's, less those that are disabled or cannot work.
-    pub fn take_rules(&mut self, trust: Trust) -> Result<Vec<Rule>> {
+    ///
+    /// Unless the command `knows_all_rules`, an unknown id may be that of a checkout's rule which it has not loaded.
+    pub(super) fn take_rules(&mut self, knows_all_rules: bool) -> Result<Vec<Rule>> {
         let built_in = rules::built_in();
+        let OwnRules { rules: own, unimported: mut unusable, .. } = std::mem::take(&mut self.own_rules);
         let mut usable = Vec::new();
-        let mut unusable = std::mem::take(&mut self.unimported);
-        for (rule, path) in std::mem::take(&mut self.rules) {
+        for (rule, path) in own {
             match rules::why_unusable(&rule, &built_in) {
                 Some(why) => unusable.push((rule.id, path, why)),
                 None => usable.push(rule),
             }
         }
         let mut rules = rules::in_force(built_in, usable);
-        let everywhere = self.disabled_rules.iter().map(|id| (id, true));
-        for (id, is_off) in everywhere.chain(self.accepted_in_checkout.rules.iter().map(|id| (id, false))) {
-            let is_known = rules
-                .iter()
-                .map(|rule| &rule.id)
-                .chain(unusable.iter().map(|(id, ..)| id))
-                .any(|known| **known == **id);
-            // A repository's own rules are not loaded where it is not trusted, and it may have disabled one of those.
+        let named: Vec<&String> =
+            self.disabled_rules.iter().chain(&self.accepted_in_checkout.rules).collect();
+        for &id in &named {
+            let mut known = rules.iter().map(|rule| &rule.id).chain(unusable.iter().map(|(id, ..)| id));
             ensure!(
-                is_known || trust != Trust::All && is_off,
+                !knows_all_rules || known.any(|it| **it == **id),
                 "`disabled-rules` names `{id}`, which is no rule"
             );
-            rules.retain(|rule| *rule.id != **id || !is_off);
-            unusable.retain(|(other, ..)| **other != **id);
         }
+        rules.retain(|rule| self.disabled_rules.iter().all(|id| **id != *rule.id));
+        unusable.retain(|(id, ..)| named.iter().all(|named| ***named != **id));
         for (id, path, why) in unusable {
-            self.unusable.push(Diagnostic::unusable(
-                &files::resolve(&path),
-                format!("rule `{id}` cannot work: {why}"),
-            ));
+            let reason = format!("rule `{id}` cannot work: {why}");
+            self.unusable.push(Diagnostic::unusable(&files::resolve(&path), reason));
         }
         Ok(rules)
     }
 }
 
-pub(super) fn parse<T: for<'de> Deserialize<'de>>(path: &Path) -> Result<(String, T)> {
-    let name = || path.display().to_string();
-    let text = files::read_text(path, MAX_SIZE).with_context(name)?;
-    let parsed = toml::from_str(&text).map_err(|error| toml_error(&text, &error)).with_context(name)?;
-    Ok((text, parsed))
+/// Says which keys of `file` keep something from being reported, if any do.
+fn narrowing_note(path: &Path, file: &ConfigFile, rights: Rights) -> Option<Diagnostic> {
+    let keys = [
+        ("`exclude`", !file.exclude.is_empty(), rights.exclude),
+        ("`disabled-rules`", !file.disabled_rules.is_empty(), rights.relax),
+        ("`allow`", !file.allow.is_empty(), rights.allow),
+        ("`fail-on`", file.fail_on.is_some_and(|level| level > FailOn::default()), rights.relax),
+        (
+            "`hunt-credentials`",
+            file.hunt_credentials == Some(false) && rights.relax == Holds::Everywhere,
+            rights.relax,
+        ),
+    ];
+    let set: Vec<_> =
+        keys.into_iter().filter(|&(_, is_set, holds)| is_set && holds != Holds::Nowhere).collect();
+    let limit = if set.first()?.2 == Holds::InCheckout { ", for its own checkout only" } else { "" };
+    let names: Vec<&str> = set.iter().map(|&(name, ..)| name).collect();
+    Some(Diagnostic::note(&files::resolve(path), format!("it sets {}{limit}", names.join(", "))))
 }
 
 /// The paths, with those that are relative made to start in `base`.
@@ -289,10 +282,4 @@ fn exclusion(host: &Host, base: &Path, pattern: &str) -> Result<Gitignore> {
         None => (base, pattern),
     };
     Ok(GitignoreBuilder::new(base).add_line(None, pattern)?.build()?)
-}
-
-/// The line and the cause, without the parser's excerpt of the file, which might hold a secret.
-pub fn toml_error(text: &str, error: &toml::de::Error) -> anyhow::Error {
-    let line = error.span().map_or(1, |span| bytecount::count(&text.as_bytes()[..span.start], b'\n') + 1);
-    anyhow::anyhow!("line {line}: {}", error.message())
 }

@@ -28,6 +28,8 @@ pub enum Limit {
     TranscriptsOnly,
     /// Only some leaks are listed and judged. This holds the options as they were given.
     Filter(String),
+    /// A redaction is of only some of the values.
+    ChosenValues,
     NoPersonalData,
     Baseline,
 }
@@ -93,7 +95,7 @@ impl Limit {
     /// What a report says of it. PATHs need no words, since whoever gave them expects no more.
     pub fn sentence(&self) -> Option<String> {
         Some(match self {
-            Self::Paths => return None,
+            Self::Paths | Self::ChosenValues => return None,
             Self::Agents(ids) => format!("Only the logs of {} were read.", ids.join(", ")),
             Self::Since(time) => format!("Only files changed since {} were read.", minute(*time)),
             Self::TranscriptsOnly => "Only files recognised as transcripts were read.".to_owned(),

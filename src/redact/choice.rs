@@ -61,11 +61,16 @@ impl RedactOptions {
 
     /// Whether even the personal data goes that there was too much of to list.
     pub(super) fn takes_all_pii(&self, audit: &Audit) -> bool {
-        self.pii
-            && self.leaks.is_empty()
-            && self.rules.is_empty()
-            && !self.only_env
-            && !has_asked_values(audit)
+        self.pii && !self.is_selective(audit)
+    }
+
+    /// Whether it leaves some secrets because they were not chosen.
+    pub(super) fn is_selective(&self, audit: &Audit) -> bool {
+        !self.leaks.is_empty()
+            || !self.rules.is_empty()
+            || self.among.is_some()
+            || self.only_env
+            || has_asked_values(audit)
     }
 }
 

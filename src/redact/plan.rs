@@ -20,7 +20,9 @@ use crate::catalog::{Running, Scope};
 use crate::config::Context;
 use crate::host::turn::Turn;
 use crate::host::{draft, files};
-use crate::model::{Class, Diagnostic, FileId, Intent, OutcomeSummary, PlanSummary, ValueId};
+use crate::model::{
+    Class, Coverage, Diagnostic, FileId, Intent, Limit, OutcomeSummary, PlanSummary, ValueId,
+};
 use crate::scan::{Scan, ScanRequest, Scanner, Selection};
 
 /// A plan that can be carried out.
@@ -87,7 +89,10 @@ impl Planned {
         let redaction = redaction_of(context, &audit, going, options)?;
         let mut plan = redaction.plan();
         plan.left.extend(withheld.clone());
-        let summary = summary::of_plan(context, &audit, &chosen, &redaction, &plan);
+        let mut summary = summary::of_plan(context, &audit, &chosen, &redaction, &plan);
+        if options.is_selective(&audit) {
+            summary.coverage.limits.push(Limit::ChosenValues);
+        }
         // A hook is the only caller that limits itself to some files, and its agent will not wait for long.
         let is_hook = options.unattended.as_ref().is_some_and(|it| it.writable.is_some());
         let most = if is_hook { MAX_SLOW_DIGESTS_IN_HOOK } else { MAX_SLOW_DIGESTS };
@@ -122,7 +127,7 @@ impl Planned {
         let unproved = outcome.unproved.iter();
         let unproved: Vec<_> =
             unproved.map(|(&file, why)| Diagnostic::unread(&scan.inventory.files[file].path, why)).collect();
-        let coverage = scan.coverage(&unproved);
+        let coverage = Coverage { limits: self.summary.coverage.limits, ..scan.coverage(&unproved) };
         Ok(OutcomeSummary {
             files_written: outcome.files_written,
             to_revoke,

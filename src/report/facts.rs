@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use super::terminal::{clipped, day, route, route_of, size, within_file};
+use super::terminal::{clipped, day, inert, route, route_of, size, within_file};
 use crate::host::Host;
 use crate::model::{Class, Confidence, Leak, Limit, Masked, Report, Source, Standing, Status, counted};
 
@@ -70,6 +70,9 @@ impl<'a> Overview<'a> {
         };
         match self.secrets.iter().map(|leak| leak.copies).sum::<u64>() {
             0 if self.files_read() == 0 => self.layout.searched.to_string(),
+            0 if report.coverage.is_narrowed() => {
+                format!("{none} in {} ({read})", inert(&report.coverage.extent()))
+            }
             0 if report.coverage.is_complete() => format!("{none} ({read})"),
             0 => format!("{none} in what could be read ({read})"),
             copies => format!(

@@ -7,7 +7,7 @@ use super::terminal::{Page, inert};
 use super::text::{by_kind, paths};
 use crate::host::{Host, shell_word};
 use crate::model::{
-    Class, Doubted, FileChange, LeftCopies, LeftInFile, OutcomeSummary, PlanSummary, counted,
+    Class, Doubted, FileChange, LeftCopies, LeftInFile, Limit, OutcomeSummary, PlanSummary, counted,
 };
 
 pub struct PlanPage<'a> {
@@ -26,6 +26,10 @@ impl PlanPage<'_> {
         let mut page = Page::new(self.host);
         let copies = counted(plan.files.iter().map(|file| file.copies).sum::<u64>(), "copy");
         match plan.leaks.len() {
+            0 if plan.coverage.limits.contains(&Limit::ChosenValues) => page.heading(inert(&format!(
+                "None of the chosen values has a copy to redact in {}",
+                plan.coverage.extent()
+            ))),
             0 if plan.coverage.is_complete() && !plan.coverage.is_narrowed() => {
                 page.heading("Nothing to redact")
             }
@@ -103,10 +107,12 @@ impl PlanPage<'_> {
     pub fn outcome(&self, outcome: &OutcomeSummary) -> String {
         let mut page = Page::new(self.host);
         let written = counted(outcome.files_written, "file");
+        let which =
+            if outcome.coverage.limits.contains(&Limit::ChosenValues) { " of the chosen values" } else { "" };
         page.text.push('\n');
         page.line(match outcome.copies_left() {
             0 => format!(
-                "Redacted {written}. A new scan of {} finds no copy left.",
+                "Redacted {written}. A new scan of {} finds no copy{which} left.",
                 inert(&outcome.coverage.extent())
             ),
             left => format!("Redacted {written}, but a new scan still finds {}.", counted(left, "copy")),

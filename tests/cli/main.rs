@@ -39,6 +39,7 @@ mod redact_faults;
 mod released;
 mod released_record;
 mod reports;
+mod scope;
 mod secrecy;
 mod side_stores;
 mod snapshots;
