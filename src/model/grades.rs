@@ -14,7 +14,7 @@ macro_rules! display_as_serialized {
         }
     )+};
 }
-display_as_serialized!(Severity, Confidence, Class, Origin, Check, super::Status);
+display_as_serialized!(Severity, Confidence, Class, Origin, Check, Status);
 
 /// How much harm a finding can do.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -94,6 +94,31 @@ pub enum Check {
     Git,
     CloudCopy,
     Retention,
+}
+
+/// Whether a credential still works.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    /// Its issuer has accepted it.
+    Live,
+    /// Its issuer has refused it.
+    Dead,
+    Expired,
+    /// An end that is still to come does not prove life.
+    Unknown,
+}
+
+/// Who has accepted a finding, so that it is left out of a report.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Suppressor {
+    AllowList,
+    /// `allow` in a file that is trusted throughout.
+    Configuration,
+    Checkout,
+    Policy,
+    Baseline,
 }
 
 /// The least severity that fails a run. The strictest comes first.

@@ -13,14 +13,14 @@ mod plan;
 mod report;
 mod secret;
 mod standing;
+mod text;
 mod verification;
 
-use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use coverage::{Conclusion, Coverage, Limit};
 pub use diagnostic::{Diagnostic, DiagnosticKind, Remark};
-pub use grades::{Check, Class, Confidence, FailOn, Origin, Severity};
+pub use grades::{Check, Class, Confidence, FailOn, Origin, Severity, Status, Suppressor};
 pub use ids::{FileId, RuleId, StoreId, ValueId, short_id};
 pub use leak::{Leak, Occurrence, Remedy, Removed, Source};
 pub use place::{Call, CallsById, Label, Position};
@@ -29,27 +29,11 @@ pub use plan::{
 };
 pub use report::{
     ConversationListing, Exposure, Filters, Report, Run, RunOptions, StoreListing, StoreSummary, Suppressed,
-    Suppressor,
 };
 pub use secret::{FindsSecrets, Masked, Secret, TextKind};
-pub use standing::{Disposition, Expiry, Spread, Standing, Status};
+pub use standing::{Disposition, Expiry, Spread, Standing};
+pub use text::{Text, counted, text_of};
 pub use verification::{CheckPlan, KeyName, NotTried, PlannedCheck};
-
-/// A string that many findings share, such as a path or an agent's id.
-pub type Text = Arc<str>;
-
-pub fn text_of(path: &std::path::Path) -> Text {
-    path.to_string_lossy().into()
-}
-
-/// "1 file", "2 files", "3 copies".
-pub fn counted(count: impl fmt::Display, noun: &str) -> String {
-    match (count.to_string().as_str(), noun.strip_suffix("py")) {
-        ("1", _) => format!("1 {noun}"),
-        (_, Some(stem)) => format!("{count} {stem}pies"),
-        (_, None) => format!("{count} {noun}s"),
-    }
-}
 
 /// A worker that panicked has already failed the run, so its lock is as good as any.
 pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

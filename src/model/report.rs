@@ -4,7 +4,9 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Check, Conclusion, Coverage, FailOn, Leak, Masked, Remark, Severity, Spread, Text, short_id};
+use super::{
+    Check, Conclusion, Coverage, FailOn, Leak, Masked, Remark, Severity, Spread, Suppressor, Text, short_id,
+};
 
 #[derive(Serialize)]
 pub struct Report {
@@ -37,17 +39,6 @@ pub struct Suppressed {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub path: Option<Masked>,
     pub by: Suppressor,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Suppressor {
-    AllowList,
-    /// `allow` in a file that is trusted throughout.
-    Configuration,
-    Checkout,
-    Policy,
-    Baseline,
 }
 
 #[derive(Serialize)]

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Masked, Suppressor, Text};
+use super::{Masked, Status, Suppressor, Text};
 
 /// Where a value stands with the user and with its issuer. Only an open one can fail a run, and only an allowed one is kept.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -23,18 +23,6 @@ pub enum Disposition {
 pub struct Expiry {
     pub at: Timestamp,
     pub basis: Text,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Status {
-    /// Its issuer has accepted it.
-    Live,
-    /// Its issuer has refused it.
-    Dead,
-    Expired,
-    /// An end that is still to come does not prove life.
-    Unknown,
 }
 
 #[derive(Debug, Clone, Serialize)]

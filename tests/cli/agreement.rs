@@ -245,7 +245,8 @@ fn redact_and_verify_take_the_start_of_an_id_and_allow_takes_a_fingerprint() {
     let start = &report.id(&token(1))[..6];
     if cfg!(feature = "verify") {
         let plan = home.run(&["verify", "--leak", start, "--format", "json"]).exits(0).json();
-        assert_eq!(plan["checks"][0]["id"], report.id(&token(1)));
+        let keys = ["checks", "not_tried"].iter().flat_map(|list| plan[list].as_array().unwrap());
+        assert_eq!(Vec::from_iter(keys.map(|key| &key["id"])), [report.id(&token(1))]);
     }
     home.redact(&["--leak", start]).exits(0);
     home.run(&["allow", "--id-key", "team.key", report.leak(&token(2))["fingerprint"].as_str().unwrap()])
