@@ -9,7 +9,7 @@ use super::arguments::{Globals, Narrowing, RuleSet};
 use super::console;
 use super::exit::Exit;
 use crate::config::Reach;
-use crate::export::{ExportOptions, Exported, Layout, Opaque, Wanted, export};
+use crate::export::{ExportOptions, Exported, Opaque, PageFormat, WantedConversations, export};
 use crate::host::{Host, files};
 use crate::model::counted;
 use crate::report::terminal::{Page, inert};
@@ -37,7 +37,7 @@ pub struct Arguments {
     #[arg(long = "project", value_name = "DIR")]
     projects: Vec<PathBuf>,
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
-    format: Format,
+    format: ExportFormat,
     /// Also replace personal data, people's names and handles, hosts, network addresses and account ids
     #[arg(long)]
     pii: bool,
@@ -55,7 +55,7 @@ pub struct Arguments {
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
-enum Format {
+enum ExportFormat {
     /// Each file as its agent wrote it
     #[default]
     Native,
@@ -70,11 +70,14 @@ pub(super) fn run(globals: &Globals, arguments: &Arguments) -> Result<Exit> {
     let options = ExportOptions {
         folder: arguments.output.clone(),
         layout: match arguments.format {
-            Format::Native => None,
-            Format::Markdown => Some(Layout::Markdown),
-            Format::Jsonl => Some(Layout::Lines),
+            ExportFormat::Native => None,
+            ExportFormat::Markdown => Some(PageFormat::Markdown),
+            ExportFormat::Jsonl => Some(PageFormat::Lines),
         },
-        wanted: Wanted { ids: arguments.conversations.clone(), projects: arguments.projects.clone() },
+        wanted: WantedConversations {
+            ids: arguments.conversations.clone(),
+            projects: arguments.projects.clone(),
+        },
         hides_people: arguments.pii,
         words: arguments.also.iter().map(|path| words_in(path)).collect::<Result<Vec<_>>>()?.concat(),
         keeps_allowed: arguments.keep_allowed,

@@ -15,7 +15,7 @@ const MIN_ID_IN_PATH: usize = 16;
 
 /// The conversations that were asked for. If none were, all are wanted.
 #[derive(Default)]
-pub struct Wanted {
+pub struct WantedConversations {
     /// Each may be only the start of an id.
     pub ids: Vec<String>,
     pub projects: Vec<PathBuf>,
@@ -35,7 +35,7 @@ pub struct Choice {
 pub fn choose(
     inventory: &Inventory,
     inputs: &[PathBuf],
-    wanted: &Wanted,
+    wanted: &WantedConversations,
     needs_turns: bool,
 ) -> Result<Choice> {
     // A scan follows the logs to their projects, whose files were not asked for.
@@ -70,7 +70,7 @@ fn is_part_of(conversation: &Conversation, id: FileId, file: &StoreFile, shared:
     conversation.files.contains(&id) || is_named_after_it && file.is_scanned() && !shared.contains(&id)
 }
 
-impl Wanted {
+impl WantedConversations {
     fn resolve(&self, conversations: &[Conversation]) -> Result<Vec<Text>> {
         const HINT: &str = "`agentlogs stores --conversations` lists them";
         let mut ids = Vec::new();

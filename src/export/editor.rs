@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 use anyhow::{Result, ensure};
 use regex::bytes::Regex;
 
-use super::exporter::{Exporter, LeftOut, Opaque};
-use super::numbers::Identity;
+use super::cleaner::{Cleaner, LeftOut, Opaque};
+use super::personal::Referent;
 use crate::catalog::{Role, StoreFile};
 use crate::container::{Block, Edit, Editor, Place};
 use crate::decode::{Layers, Syntax};
@@ -27,7 +27,7 @@ static ENCODED: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub struct CopyEditor<'a> {
-    exporter: &'a Exporter,
+    cleaner: &'a Cleaner,
     id: FileId,
     file: &'a StoreFile,
     layers: Layers,
@@ -36,9 +36,9 @@ pub struct CopyEditor<'a> {
 }
 
 impl<'a> CopyEditor<'a> {
-    pub fn new(exporter: &'a Exporter, id: FileId) -> Self {
-        let file = &exporter.eraser.scan.inventory.files[id];
-        Self { exporter, id, file, layers: Layers::default(), unfinished: Vec::new() }
+    pub fn new(cleaner: &'a Cleaner, id: FileId) -> Self {
+        let file = &cleaner.eraser.scan.inventory.files[id];
+        Self { cleaner, id, file, layers: Layers::default(), unfinished: Vec::new() }
     }
 
     pub fn edits(&mut self, block: &Block<'_>, number: Option<u64>) -> Vec<Edit> {
@@ -65,7 +65,9 @@ impl<'a> CopyEditor<'a> {
         for (span, new) in changes {
             let is_unfinished = new.is_empty() && span.end == block.bytes.len() && block.is_cut();
             let edit = Edit::new(block, span, &new);
-            self.unfinished.extend(is_unfinished.then_some(edit.span.end));
+            if is_unfinished {
+                self.unfinished.push(edit.span.end);
+            }
             edits.push(edit);
         }
         edits
@@ -74,14 +76,14 @@ impl<'a> CopyEditor<'a> {
     /// Given a `number`, each marker has that after its own.
     fn markers(&mut self, block: &Block<'_>, number: Option<u64>, may_resize: bool) -> Vec<Replacement> {
         self.layers.peel(block.bytes, block.syntax);
-        let mut numbers = self.exporter.numbers.borrow_mut();
+        let mut numbers = self.cleaner.numbers.borrow_mut();
         let mut marked = Vec::new();
-        for (spot, identity) in
+        for (spot, referent) in
             self.copies().into_iter().filter(|(spot, _)| spot.span.end > block.owned.start)
         {
-            let own = numbers.of(&identity);
+            let own = numbers.of(&referent);
             marked.push((
-                Marker::new(&identity.kind, Some(number.map_or(own, |number| own * 10_000 + number))),
+                Marker::new(&referent.kind, Some(number.map_or(own, |number| own * 10_000 + number))),
                 spot,
             ));
         }
@@ -89,8 +91,8 @@ impl<'a> CopyEditor<'a> {
     }
 
     /// In the order of the block. A name goes with the address or the secret that it is part of.
-    fn copies(&self) -> Vec<(Spot, Identity)> {
-        let Exporter { eraser, personal, kept, .. } = self.exporter;
+    fn copies(&self) -> Vec<(Spot, Referent)> {
+        let Cleaner { eraser, personal, kept, .. } = self.cleaner;
         let hits = eraser.hits(self.id, &self.layers).into_iter().map(|hit| {
             let (rule, value) = match hit.whose {
                 Whose::Value(id) => {
@@ -98,10 +100,10 @@ impl<'a> CopyEditor<'a> {
                 }
                 Whose::Unlisted(rule) => (rule, hit.spot.bytes(&self.layers)),
             };
-            (hit.spot, Identity::of_value(eraser.rule(rule), &value), true)
+            (hit.spot, Referent::of_value(eraser.rule(rule), &value), true)
         });
         let others = personal.iter().flat_map(|personal| personal.find(&self.layers));
-        let mut copies: Vec<_> = hits.chain(others.map(|(spot, identity)| (spot, identity, false))).collect();
+        let mut copies: Vec<_> = hits.chain(others.map(|(spot, referent)| (spot, referent, false))).collect();
         copies.sort_by_key(|(spot, _, is_hit)| (spot.span.start, Reverse(spot.span.end), !is_hit));
 
         let mut covered = 0;
@@ -110,12 +112,12 @@ impl<'a> CopyEditor<'a> {
             covered = if spot.pieces.len() == 1 { covered.max(spot.span.end) } else { covered };
             is_wanted && (*is_hit || !kept.contains(&crate::model::Secret::new(&spot.bytes(&self.layers))))
         });
-        copies.into_iter().map(|(spot, identity, _)| (spot, identity)).collect()
+        copies.into_iter().map(|(spot, referent, _)| (spot, referent)).collect()
     }
 
     fn opaque_strings(&self, block: &Block<'_>) -> Vec<Replacement> {
         let mut emptied = Vec::new();
-        if self.exporter.opaque == Opaque::Kept || block.syntax != Syntax::Json {
+        if self.cleaner.opaque == Opaque::Kept || block.syntax != Syntax::Json {
             return emptied;
         }
         let mut labeller = Labeller::new(self.file, block);
@@ -132,7 +134,7 @@ impl Editor for CopyEditor<'_> {
     fn edit(&mut self, block: &Block<'_>, number: Option<u64>) -> Result<Vec<Edit>> {
         let starts_file = matches!(block.place, Place::Stream(_)) && block.start.offset == 0;
         ensure!(
-            self.exporter.opaque == Opaque::Kept
+            self.cleaner.opaque == Opaque::Kept
                 || !starts_file
                 || !MEDIA.iter().any(|magic| block.bytes.starts_with(magic)),
             LeftOut("an image or document could show a secret (--keep-opaque keeps it)")

@@ -3,13 +3,15 @@
 //! | Part | Job |
 //! |---|---|
 //! | `run` | An export from end to end: `learn` from the whole home, `choose` what is wanted, `write` it clean, and scan that |
-//! | `exporter` | Holds what is the same for every file |
+//! | `cleaner` | Holds what is the same for every file |
+//! | `exporter` | Writes one copy or one page |
 //! | `editor` | Turns one file's secrets and personal data into markers, and empties what cannot be scanned |
 //! | `personal` | Finds what only an export looks for: people, machines, accounts and the user's own words |
 //! | `numbers` | Keeps one marker for each of them throughout |
 //! | `pages` | Lays a conversation out as Markdown or as JSON lines |
 
 mod choose;
+mod cleaner;
 mod editor;
 mod exporter;
 mod learn;
@@ -19,7 +21,7 @@ mod personal;
 mod run;
 mod write;
 
-pub use choose::Wanted;
-pub use exporter::Opaque;
-pub use pages::Layout;
+pub use choose::WantedConversations;
+pub use cleaner::Opaque;
+pub use pages::PageFormat;
 pub use run::{ExportOptions, Exported, export};

@@ -9,20 +9,20 @@ use crate::model::Origin;
 use crate::transcript::conversation::Turn;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Layout {
+pub enum PageFormat {
     Markdown,
     Lines,
 }
 
 /// Its text has been cleaned.
-pub struct Heading<'a> {
+pub struct PageHeading<'a> {
     pub agent: &'a str,
     pub id: &'a str,
     pub project: Option<&'a str>,
     pub started: Option<Timestamp>,
 }
 
-impl Layout {
+impl PageFormat {
     pub fn extension(self) -> &'static str {
         match self {
             Self::Markdown => "md",
@@ -30,7 +30,7 @@ impl Layout {
         }
     }
 
-    pub fn begin(self, page: &mut dyn Write, heading: &Heading<'_>) -> io::Result<()> {
+    pub fn begin(self, page: &mut dyn Write, heading: &PageHeading<'_>) -> io::Result<()> {
         if self == Self::Lines {
             return Ok(());
         }
@@ -48,7 +48,7 @@ impl Layout {
         )
     }
 
-    pub fn add(self, page: &mut dyn Write, heading: &Heading<'_>, turn: &Turn) -> io::Result<()> {
+    pub fn add(self, page: &mut dyn Write, heading: &PageHeading<'_>, turn: &Turn) -> io::Result<()> {
         let Turn { time, speaker, tool, text } = turn;
         if self == Self::Lines {
             let (agent, id) = (heading.agent, heading.id);

@@ -1,16 +1,18 @@
 //! An export from end to end: `learn` from the whole home, `choose` what is wanted, `write` it clean, and scan that.
 
-use std::collections::BTreeSet;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::choose::{self, Wanted};
-use super::exporter::{Exporter, Opaque};
+use super::choose::{self, WantedConversations};
+use super::cleaner::{Cleaner, Opaque};
+use super::exporter::Exporter;
 use super::learn;
-use super::pages::Layout;
+use super::pages::PageFormat;
 use super::personal::TITLES;
-use super::write::Writer;
+use super::write::ExportWriter;
 use crate::config::Context;
 use crate::host::files;
 use crate::model::{Coverage, Diagnostic, FileId, Masked, Remark, Text, ValueId};
@@ -22,8 +24,8 @@ pub struct ExportOptions {
     /// A new or empty folder.
     pub folder: PathBuf,
     /// `None`: each file in its own format.
-    pub layout: Option<Layout>,
-    pub wanted: Wanted,
+    pub layout: Option<PageFormat>,
+    pub wanted: WantedConversations,
     /// Also replace people, machines and accounts.
     pub hides_people: bool,
     /// More words to replace.
@@ -70,15 +72,12 @@ pub fn export(context: &Context, selection: Selection, options: &ExportOptions) 
         .collect();
     let mut eraser = Eraser::new(context.detector.clone(), scan.clone(), chosen.clone());
     eraser.reach_unlisted(&kept);
-    let exporter = Exporter::new(
-        eraser,
-        learn::personal(context, &learnt, &options.words, options.hides_people)?,
-        kept.clone(),
-        options.opaque,
-    );
+    let personal = learn::personal(context, &learnt, &options.words, options.hides_people)?;
+    let cleaner =
+        Cleaner { eraser, personal, kept: kept.clone(), opaque: options.opaque, numbers: RefCell::default() };
 
     files::create_private_folder(&folder)?;
-    let mut writer = Writer::new(&exporter, scan, &folder);
+    let mut writer = ExportWriter::new(Exporter { cleaner: &cleaner }, scan, &folder);
     match options.layout {
         Some(layout) => writer.pages(&choice, layout),
         None => writer.copies(&choice, &inputs, &scan.protected_files(context)?, context.window),
@@ -92,7 +91,7 @@ pub fn export(context: &Context, selection: Selection, options: &ExportOptions) 
     Ok(Exported {
         folder: scan.masker.path(&folder),
         files: writer.written - withdrawn.len(),
-        counts: titled(context, exporter.counts()),
+        counts: titled(context, cleaner.numbers.take().counts),
         omitted: scan.masker.remarks(&writer.omitted),
         unwritten: scan.masker.remarks(&writer.unwritten),
         withdrawn: scan.masker.remarks(&withdrawn),
@@ -102,8 +101,8 @@ pub fn export(context: &Context, selection: Selection, options: &ExportOptions) 
 }
 
 /// Several rules may have one title.
-fn titled(context: &Context, counts: Vec<(Text, u64)>) -> Vec<(Text, u64)> {
-    let mut by_title = std::collections::BTreeMap::<Text, u64>::new();
+fn titled(context: &Context, counts: BTreeMap<Text, u64>) -> Vec<(Text, u64)> {
+    let mut by_title = BTreeMap::<Text, u64>::new();
     for (kind, count) in counts {
         let of_rule =
             context.detector.rules().iter().find(|rule| rule.id == kind).map(|rule| rule.title.clone());

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::choose::Choice;
 use super::exporter::{Exporter, is_on_purpose};
-use super::pages::Layout;
+use super::pages::PageFormat;
 use crate::container::Window;
 use crate::host::files::Identity;
 use crate::model::{Diagnostic, FileId, counted};
@@ -15,8 +15,8 @@ use crate::redact::Cause;
 use crate::scan::Scan;
 use crate::transcript::conversation::{dialogue_of, keep_lines};
 
-pub struct Writer<'a> {
-    exporter: &'a Exporter,
+pub struct ExportWriter<'a> {
+    exporter: Exporter<'a>,
     scan: &'a Scan,
     folder: &'a Path,
     pub written: usize,
@@ -24,8 +24,8 @@ pub struct Writer<'a> {
     pub unwritten: Vec<Diagnostic>,
 }
 
-impl<'a> Writer<'a> {
-    pub fn new(exporter: &'a Exporter, scan: &'a Scan, folder: &'a Path) -> Self {
+impl<'a> ExportWriter<'a> {
+    pub fn new(exporter: Exporter<'a>, scan: &'a Scan, folder: &'a Path) -> Self {
         Self { exporter, scan, folder, written: 0, omitted: Vec::new(), unwritten: Vec::new() }
     }
 
@@ -71,7 +71,7 @@ impl<'a> Writer<'a> {
         outcome
     }
 
-    pub fn pages(&mut self, choice: &Choice, layout: Layout) {
+    pub fn pages(&mut self, choice: &Choice, layout: PageFormat) {
         let files = &self.scan.inventory.files;
         let mut others = choice.files.clone();
         for conversation in &choice.conversations {

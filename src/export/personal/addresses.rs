@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 use regex::bytes::Regex;
 
-use super::Identity;
+use super::referent::Referent;
 
 /// How much of the text before four numbers is asked what they are.
 const LEAD: usize = 40;
@@ -24,30 +24,30 @@ static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
     [candidates, version, network].map(|source| Regex::new(source).expect("the pattern is valid"))
 });
 
-pub fn find(text: &[u8]) -> impl Iterator<Item = (Range<usize>, Identity)> {
+pub fn find(text: &[u8]) -> impl Iterator<Item = (Range<usize>, Referent)> {
     PATTERNS[0].captures_iter(text).filter_map(|groups| {
         let mut span = groups.get(0)?.range();
         let found = text[span.clone()].to_str().ok()?;
-        let identity = if groups.name("mac").is_some() {
+        let referent = if groups.name("mac").is_some() {
             let digits: String = found.chars().filter(char::is_ascii_hexdigit).collect();
             // Six numbers with dashes are a date and a time.
             let is_mac = digits.len() == 12 && (found.contains(':') || digits.contains(char::is_alphabetic));
             let is_nobodys = digits.chars().all(|digit| digits.starts_with(digit));
-            (is_mac && !is_nobodys).then(|| Identity::new("mac-address", digits.to_lowercase()))
+            (is_mac && !is_nobodys).then(|| Referent::new("mac-address", digits.to_lowercase()))
         } else if groups.name("v6").is_some() {
             // A colon after an address is punctuation.
             let found = found.strip_suffix(':').filter(|rest| !rest.ends_with(':')).unwrap_or(found);
             span.end = span.start + found.len();
             let address = found.parse().ok().filter(is_public_v6)?;
-            Some(Identity::new("ip-address", address.to_string()))
+            Some(Referent::new("ip-address", address.to_string()))
         } else {
             let address = found
                 .parse()
                 .ok()
                 .filter(|&address| is_public_v4(address) && !is_version(text, &span, address))?;
-            Some(Identity::new("ip-address", address.to_string()))
+            Some(Referent::new("ip-address", address.to_string()))
         };
-        Some((span, identity?))
+        Some((span, referent?))
     })
 }
 

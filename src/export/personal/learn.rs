@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
 
-use super::directory::{Directory, Reach};
-use super::signs::{Kind, SIGNS, Sighting};
+use super::directory::{Boundary, Directory};
+use super::referent::{PERSON, Referent};
+use super::signs::{SIGNS, Sighting, WordKind};
 use super::tokens::{Tokens, key_of};
 use super::words::{WORDS, is_common};
-use super::{Identity, PERSON};
 
 const MAX_NAME_WORDS: usize = 5;
 /// A shorter word turns up in ids and identifiers by chance.
@@ -17,7 +17,7 @@ const MIN_DISTINCT: usize = 4;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Note {
-    kind: Kind,
+    kind: WordKind,
     text: String,
     /// Notes that name an owner come first, and so decide whose a handle is.
     owner: Reverse<Option<String>>,
@@ -39,20 +39,23 @@ impl Notes {
         for (place, sighting) in sightings.iter().enumerate() {
             let (mut found, mut is_sure) = (text_of(sighting), sighting.is_sure);
             match sighting.kind {
-                Kind::Known => continue,
-                Kind::Identifier => {
+                WordKind::Known => continue,
+                WordKind::Identifier => {
                     self.identifiers.insert(key_of(found));
                     continue;
                 }
-                Kind::First => {
+                WordKind::First => {
                     if let Some(last) = last_name_of(&sightings, place) {
                         (found, is_sure) = (format!("{found} {}", text_of(last)), is_sure || last.is_sure);
                     }
                 }
                 _ => {}
             }
-            let kind =
-                if matches!(sighting.kind, Kind::First | Kind::Last) { Kind::Name } else { sighting.kind };
+            let kind = if matches!(sighting.kind, WordKind::First | WordKind::Last) {
+                WordKind::Name
+            } else {
+                sighting.kind
+            };
             let owner = Reverse(sighting.owner.clone().map(|name| key_of(&text[name])));
             self.notes.insert(Note { kind, text: found, owner, is_sure });
         }
@@ -65,47 +68,49 @@ impl Notes {
 
     /// Notes this machine and its user, who is whoever these notes have named so far.
     pub fn add_own(&mut self, logins: &[String], machine: String) {
-        let name = self.notes.iter().find(|note| note.kind == Kind::Name).map(|note| key_of(&note.text));
+        let name = self.notes.iter().find(|note| note.kind == WordKind::Name).map(|note| key_of(&note.text));
         for login in logins {
             self.notes.insert(Note {
-                kind: Kind::Handle,
+                kind: WordKind::Handle,
                 text: login.clone(),
                 owner: Reverse(name.clone()),
                 is_sure: true,
             });
         }
-        self.notes.insert(Note { kind: Kind::Host, text: machine, owner: Reverse(None), is_sure: true });
+        self.notes.insert(Note { kind: WordKind::Host, text: machine, owner: Reverse(None), is_sure: true });
     }
 
     pub fn enter_into(&self, directory: &mut Directory) {
         let of_kind = |kind| self.notes.iter().filter(move |note| note.kind == kind);
         // Longer names come first, so that "Maria" and "Maria Okonkwo" are known as forms of "Maria Adaeze Okonkwo".
-        let mut names: Vec<&Note> = of_kind(Kind::Name).collect();
+        let mut names: Vec<&Note> = of_kind(WordKind::Name).collect();
         names.sort_by_key(|note| Reverse(note.text.split_whitespace().count()));
         for note in names {
             self.enter_name(note, directory);
         }
-        for note in of_kind(Kind::Email) {
+        for note in of_kind(WordKind::Email) {
             let Some((local, domain)) = note.text.split_once('@') else { continue };
             let is_nobodys = WORDS.not_people.has(&key_of(local)) || domain.contains("example");
             if !is_nobodys {
-                directory.add(&note.text, Identity::new("email", key_of(&note.text)), Reach::Whole);
+                directory.add(&note.text, Referent::new("email", key_of(&note.text)), Boundary::Whole);
                 self.enter_handle(local, note.owner.0.as_deref(), false, directory);
             }
         }
-        for note in of_kind(Kind::Handle) {
+        for note in of_kind(WordKind::Handle) {
             self.enter_handle(&note.text, note.owner.0.as_deref(), note.is_sure, directory);
         }
-        for note in of_kind(Kind::Host) {
+        for note in of_kind(WordKind::Host) {
             self.enter_host(note, directory);
         }
-        for (kind, name) in [(Kind::Account, "cloud-account"), (Kind::Installation, "installation-id")] {
+        for (kind, name) in
+            [(WordKind::Account, "cloud-account"), (WordKind::Installation, "installation-id")]
+        {
             let is_made_up =
                 |key: &str| key.contains("1234567") || key.contains("00000000") || key.contains("11112222");
             for note in
                 of_kind(kind).filter(|note| !is_made_up(&key_of(&note.text)) && !self.is_plain(&note.text))
             {
-                directory.add(&note.text, Identity::new(name, key_of(&note.text)), Reach::Anywhere);
+                directory.add(&note.text, Referent::new(name, key_of(&note.text)), Boundary::Anywhere);
             }
         }
     }
@@ -121,11 +126,11 @@ impl Notes {
         self.is_common(&tokens.folded) || tokens.words().all(|word| is_slight(word) || self.is_common(word))
     }
 
-    fn reach_of(&self, text: &str) -> Reach {
+    fn boundary_of(&self, text: &str) -> Boundary {
         match key_of(text).len() {
-            _ if self.is_plain(text) => Reach::AsName,
-            ..MIN_DISTINCT => Reach::Alone,
-            _ => Reach::Anywhere,
+            _ if self.is_plain(text) => Boundary::AsName,
+            ..MIN_DISTINCT => Boundary::Alone,
+            _ => Boundary::Anywhere,
         }
     }
 
@@ -143,16 +148,16 @@ impl Notes {
         }
         let (first, last) = (words[0], words[words.len() - 1]);
         let short = format!("{first} {last}");
-        let known = directory.identity_of(&key_of(name)).or(directory.identity_of(&key_of(&short)));
-        let person = known.cloned().unwrap_or_else(|| Identity::new(PERSON, key_of(name)));
+        let known = directory.referent_of(&key_of(name)).or(directory.referent_of(&key_of(&short)));
+        let person = known.cloned().unwrap_or_else(|| Referent::new(PERSON, key_of(name)));
 
         let mut forms = vec![name.to_owned(), short, format!("{last} {first}"), words[1..].join(" ")];
         forms.truncate(if words.len() > 2 { 4 } else { 3 });
-        if self.reach_of(last) == Reach::Anywhere {
+        if self.boundary_of(last) == Boundary::Anywhere {
             forms.extend(first.chars().next().map(|initial| format!("{initial} {last}")));
         }
         for form in forms.iter().flat_map(|form| spellings(form)) {
-            directory.add(&form, person.clone(), self.reach_of(&form));
+            directory.add(&form, person.clone(), self.boundary_of(&form));
         }
         let parts = words.iter().flat_map(|word| [*word].into_iter().chain(word.split('-')));
         for part in parts
@@ -160,23 +165,23 @@ impl Notes {
             .filter(|part| key_of(part).len() > 1 && !WORDS.particles.has(&key_of(part)))
         {
             if !WORDS.programs.has(&key_of(&part)) {
-                directory.add_part(&part, &person, self.reach_of(&part));
+                directory.add_part(&part, &person, self.boundary_of(&part));
             }
         }
     }
 
     fn enter_handle(&self, handle: &str, owner: Option<&str>, is_sure: bool, directory: &mut Directory) {
-        let reach = self.reach_of(handle);
-        if key_of(handle).len() < 2 || is_nobody(handle) || !is_sure && reach != Reach::Anywhere {
+        let boundary = self.boundary_of(handle);
+        if key_of(handle).len() < 2 || is_nobody(handle) || !is_sure && boundary != Boundary::Anywhere {
             return;
         }
         let known =
-            directory.identity_of(&key_of(handle)).or(owner.and_then(|name| directory.identity_of(name)));
-        let person = known.cloned().unwrap_or_else(|| Identity::new(PERSON, key_of(handle)));
-        directory.add(handle, person.clone(), reach);
+            directory.referent_of(&key_of(handle)).or(owner.and_then(|name| directory.referent_of(name)));
+        let person = known.cloned().unwrap_or_else(|| Referent::new(PERSON, key_of(handle)));
+        directory.add(handle, person.clone(), boundary);
         // `maria.okonkwo` is a name with a dot in it. What stands between dashes is as often a project or a team.
-        for part in handle.split('.').filter(|part| self.reach_of(part) == Reach::Anywhere) {
-            directory.add(part, person.clone(), Reach::Anywhere);
+        for part in handle.split('.').filter(|part| self.boundary_of(part) == Boundary::Anywhere) {
+            directory.add(part, person.clone(), Boundary::Anywhere);
         }
     }
 
@@ -195,12 +200,13 @@ impl Notes {
         }
         // A common word with a number, such as `ledger-04`, is one machine's name too.
         let is_numbered = first.contains(|digit: char| digit.is_ascii_digit()) && first.len() > MIN_DISTINCT;
-        let reach = if is_numbered { Reach::Whole } else { self.reach_of(first) };
-        let is_distinct = (is_numbered || reach == Reach::Anywhere) && !WORDS.not_people.has(&key_of(first));
-        let identity = Identity::new("host", if is_distinct { key_of(first) } else { key });
-        directory.add(host, identity.clone(), if host == first { reach } else { Reach::Whole });
+        let boundary = if is_numbered { Boundary::Whole } else { self.boundary_of(first) };
+        let is_distinct =
+            (is_numbered || boundary == Boundary::Anywhere) && !WORDS.not_people.has(&key_of(first));
+        let referent = Referent::new("host", if is_distinct { key_of(first) } else { key });
+        directory.add(host, referent.clone(), if host == first { boundary } else { Boundary::Whole });
         if is_distinct {
-            directory.add(first, identity, reach);
+            directory.add(first, referent, boundary);
         }
     }
 }
@@ -213,7 +219,7 @@ fn last_name_of(sightings: &[Sighting], first: usize) -> Option<&Sighting> {
         other.span.start.saturating_sub(own.end).max(own.start.saturating_sub(other.span.end))
     };
     let around = &sightings[first.saturating_sub(4)..sightings.len().min(first + 5)];
-    around.iter().filter(|other| other.kind == Kind::Last && gap(other) <= MAX_GAP).min_by_key(gap)
+    around.iter().filter(|other| other.kind == WordKind::Last && gap(other) <= MAX_GAP).min_by_key(gap)
 }
 
 /// A name of two labels with one of these endings, such as `github.com`, is no internal host.

@@ -1,6 +1,6 @@
 //! Finds people, machines and accounts in a copy that is to be shared.
 //!
-//! They are hunted as secrets are. The `signs` show where a text labels one, as `Author: Maria Okonkwo` does. `learn`
+//! They are searched for as secrets are. The `signs` show where a text labels one, as `Author: Maria Okonkwo` does. `learn`
 //! gathers those from the whole home, and enters each with its other forms into the `directory`. That then finds
 //! `okonkwo`, `M. Okonkwo` and `maria-okonkwo` anywhere, by their `tokens`. `words` keeps it from replacing a common word
 //! that is somebody's name too. Network `addresses` need no label.
@@ -8,6 +8,7 @@
 mod addresses;
 mod directory;
 mod learn;
+mod referent;
 mod signs;
 mod tokens;
 mod words;
@@ -19,18 +20,18 @@ use anyhow::Result;
 use smallvec::smallvec;
 
 pub use learn::Notes;
-pub use tokens::key_of;
+pub use referent::Referent;
 
-use super::numbers::Identity;
 use crate::decode::Layers;
 use crate::detect::{Spot, is_in_one_string};
-use directory::{Directory, Reach};
-use signs::{Kind, SIGNS};
+use directory::{Boundary, Directory};
+use referent::PERSON;
+use signs::{SIGNS, WordKind};
+use tokens::key_of;
 
-const PERSON: &str = "person";
 const LISTED: &str = "word";
 /// A shorter value, such as a postal code, is replaced only where it is labelled.
-const MIN_HUNTED_VALUE: usize = 7;
+const MIN_SEARCHED_VALUE: usize = 7;
 /// A shorter word of the user's is replaced only where it is a word, and not inside longer ones.
 const MIN_LISTED_INSIDE_WORDS: usize = 5;
 
@@ -60,8 +61,9 @@ impl Personal {
         // The key of `C++` is `c`, which the user has not asked for.
         let has_signs_at_ends = |word: &str| word.trim_matches(|edge: char| !edge.is_alphanumeric()) != word;
         for word in words.iter().filter(|word| !has_signs_at_ends(word)) {
-            let reach = if word.len() < MIN_LISTED_INSIDE_WORDS { Reach::Whole } else { Reach::Anywhere };
-            directory.add(word, Identity::new(LISTED, key_of(word)), reach);
+            let boundary =
+                if word.len() < MIN_LISTED_INSIDE_WORDS { Boundary::Whole } else { Boundary::Anywhere };
+            directory.add(word, Referent::new(LISTED, key_of(word)), boundary);
         }
         let listed =
             words.iter().filter(|word| word.len() >= MIN_LISTED_INSIDE_WORDS || has_signs_at_ends(word));
@@ -73,43 +75,43 @@ impl Personal {
     /// `values` are the personal data that rules have found, each with its rule's id.
     pub fn add_people<'v>(&mut self, notes: &Notes, values: impl Iterator<Item = (&'v str, &'v [u8])>) {
         self.finds_people = true;
-        for (kind, value) in values.filter(|(_, value)| key_of(value).len() >= MIN_HUNTED_VALUE) {
+        for (kind, value) in values.filter(|(_, value)| key_of(value).len() >= MIN_SEARCHED_VALUE) {
             self.directory.add(
                 &String::from_utf8_lossy(value),
-                Identity::new(kind, key_of(value)),
-                Reach::Whole,
+                Referent::new(kind, key_of(value)),
+                Boundary::Whole,
             );
         }
         notes.enter_into(&mut self.directory);
     }
 
     /// In no order, and some may overlap.
-    pub fn find(&self, layers: &Layers) -> Vec<(Spot, Identity)> {
+    pub fn find(&self, layers: &Layers) -> Vec<(Spot, Referent)> {
         let mut found = Vec::new();
         for (depth, layer) in layers.texts() {
             for stretch in layers.legible(depth) {
-                for (span, identity) in self.find_in(&layer[stretch.clone()]) {
+                for (span, referent) in self.find_in(&layer[stretch.clone()]) {
                     let span = stretch.start + span.start..stretch.start + span.end;
-                    found.push((Spot::new(layers, depth, smallvec![span]), identity));
+                    found.push((Spot::new(layers, depth, smallvec![span]), referent));
                 }
             }
         }
         found
     }
 
-    fn find_in(&self, text: &[u8]) -> Vec<(Range<usize>, Identity)> {
+    fn find_in(&self, text: &[u8]) -> Vec<(Range<usize>, Referent)> {
         let mut found = self.directory.find(text);
         found.extend(
             self.listed_search
                 .find_overlapping_iter(text)
-                .map(|copy| (copy.range(), Identity::new(LISTED, key_of(&self.listed[copy.pattern()])))),
+                .map(|copy| (copy.range(), Referent::new(LISTED, key_of(&self.listed[copy.pattern()])))),
         );
         if self.finds_people {
             found.extend(addresses::find(text));
             // Where it is labelled, even a common word is a name.
-            for sighting in SIGNS.find(text).into_iter().filter(|it| it.kind != Kind::Identifier) {
-                let identity = self.directory.identity_of(&key_of(&text[sighting.span.clone()]));
-                found.extend(identity.map(|identity| (sighting.span, identity.clone())));
+            for sighting in SIGNS.find(text).into_iter().filter(|it| it.kind != WordKind::Identifier) {
+                let referent = self.directory.referent_of(&key_of(&text[sighting.span.clone()]));
+                found.extend(referent.map(|referent| (sighting.span, referent.clone())));
             }
         }
         found.retain(|(span, _)| is_in_one_string(text, span));

@@ -20,11 +20,11 @@ use crate::detect::rules::{Labels, Use, regex_of};
 const REACH: usize = 200;
 
 pub static SIGNS: LazyLock<Signs> =
-    LazyLock::new(|| Signs::new(Described::load()).expect("a test loads the signs"));
+    LazyLock::new(|| Signs::new(SignFile::load()).expect("a test loads the signs"));
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Kind {
+pub enum WordKind {
     Name,
     /// The two halves of a name, in fields of their own.
     First,
@@ -41,7 +41,7 @@ pub enum Kind {
 }
 
 pub struct Sighting {
-    pub kind: Kind,
+    pub kind: WordKind,
     pub span: Range<usize>,
     /// Even a common word is a name here.
     pub is_sure: bool,
@@ -51,15 +51,15 @@ pub struct Sighting {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Described {
+struct SignFile {
     parts: BTreeMap<String, String>,
-    sign: Vec<Description>,
-    field: Vec<Description>,
+    sign: Vec<SignDescription>,
+    field: Vec<SignDescription>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
-struct Description {
+struct SignDescription {
     #[cfg_attr(not(test), expect(dead_code, reason = "a test checks each sign against it"))]
     example: String,
     anchors: Vec<String>,
@@ -68,7 +68,7 @@ struct Description {
     /// The words before a name may have capitals too, as in `Contact Maria Okonkwo <…>`.
     #[serde(default)]
     may_start_early: bool,
-    kind: Option<Kind>,
+    kind: Option<WordKind>,
     #[serde(default)]
     labels: Vec<String>,
     #[serde(default)]
@@ -76,10 +76,10 @@ struct Description {
 }
 
 struct Sign {
-    description: Description,
+    description: SignDescription,
     pattern: Regex,
     /// Only a field has these.
-    labels: Option<(Kind, Labels)>,
+    labels: Option<(WordKind, Labels)>,
 }
 
 pub struct Signs {
@@ -89,14 +89,14 @@ pub struct Signs {
     owners: Vec<usize>,
 }
 
-impl Described {
+impl SignFile {
     fn load() -> Self {
         crate::data::built_in!("personal/signs")
     }
 }
 
 impl Signs {
-    fn new(Described { parts, sign, field }: Described) -> anyhow::Result<Self> {
+    fn new(SignFile { parts, sign, field }: SignFile) -> anyhow::Result<Self> {
         let mut signs = Vec::new();
         for description in sign.into_iter().chain(field) {
             let mut source = description.pattern.clone();
@@ -138,7 +138,12 @@ impl Signs {
             }
         }
         let addresses = text.find_iter("@").filter_map(|sign| email::find_even_published(text, sign));
-        found.extend(addresses.map(|span| Sighting { kind: Kind::Email, span, is_sure: false, owner: None }));
+        found.extend(addresses.map(|span| Sighting {
+            kind: WordKind::Email,
+            span,
+            is_sure: false,
+            owner: None,
+        }));
         found
     }
 }
@@ -146,7 +151,7 @@ impl Signs {
 impl Sign {
     fn in_region(&self, text: &[u8], region: Range<usize>, found: &mut Vec<Sighting>) {
         let names = self.pattern.group_info().pattern_names(0.into());
-        let kinds: Vec<Option<Kind>> = names.map(|name| name.map(kind_of_group)).collect();
+        let kinds: Vec<Option<WordKind>> = names.map(|name| name.map(kind_of_group)).collect();
         for groups in self.pattern.captures_iter(Input::new(text).range(region.clone())) {
             let mut owner = None;
             for (kind, span) in kinds.iter().zip(groups.iter()).filter_map(|(kind, span)| kind.zip(span)) {
@@ -155,7 +160,7 @@ impl Sign {
                     continue;
                 }
                 let mut span = span.range();
-                if kind == Kind::Name {
+                if kind == WordKind::Name {
                     span.start += if self.description.may_start_early {
                         words_before_name(&text[span.clone()])
                     } else {
@@ -201,9 +206,9 @@ impl Sign {
 }
 
 /// A pattern tells two groups of one kind apart by a digit.
-fn kind_of_group(name: &str) -> Kind {
+fn kind_of_group(name: &str) -> WordKind {
     let name = name.trim_end_matches(|last: char| last.is_ascii_digit());
-    Kind::deserialize(toml::Value::from(name)).expect("a test runs every sign")
+    WordKind::deserialize(toml::Value::from(name)).expect("a test runs every sign")
 }
 
 /// The length of the common words that come before at least two others.

@@ -7,7 +7,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Class {
+enum CharacterClass {
     Upper,
     Lower,
     Digit,
@@ -27,7 +27,7 @@ pub struct Tokens {
     pub list: Vec<Token>,
 }
 
-impl Class {
+impl CharacterClass {
     fn of(character: char) -> Self {
         match character {
             '0'..='9' => Self::Digit,
@@ -48,12 +48,12 @@ impl Class {
 impl Tokens {
     pub fn of(text: &[u8]) -> Self {
         let (mut folded, mut list) = (String::with_capacity(text.len()), Vec::<Token>::new());
-        let mut before = Class::Other;
+        let mut before = CharacterClass::Other;
         for (start, end, character) in text.char_indices() {
-            let (class, from) = (Class::of(character), folded.len());
+            let (class, from) = (CharacterClass::of(character), folded.len());
             match class {
-                Class::Other => {}
-                Class::Unspaced => folded.push(character),
+                CharacterClass::Other => {}
+                CharacterClass::Unspaced => folded.push(character),
                 _ if character.is_ascii() => folded.push(character.to_ascii_lowercase()),
                 _ => {
                     let latin = deunicode::deunicode_char(character).unwrap_or_default().chars();
@@ -61,7 +61,7 @@ impl Tokens {
                 }
             }
             match list.last_mut() {
-                _ if class == Class::Other => {}
+                _ if class == CharacterClass::Other => {}
                 Some(last) if class.continues(before) => {
                     (last.in_text.end, last.in_folded.end) = (end, folded.len())
                 }

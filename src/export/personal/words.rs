@@ -23,27 +23,27 @@ static COMMON: LazyLock<FxHashSet<&str>> = LazyLock::new(|| {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Words {
-    pub not_people: List,
-    pub programs: List,
-    identifiers: List,
-    pub particles: List,
-    before_names: List,
-    after_names: List,
-    before_things: List,
-    pub shared_hosts: List,
+    pub not_people: WordList,
+    pub programs: WordList,
+    identifiers: WordList,
+    pub particles: WordList,
+    before_names: WordList,
+    after_names: WordList,
+    before_things: WordList,
+    pub shared_hosts: WordList,
 }
 
 #[derive(Deserialize)]
 #[serde(from = "String")]
-pub struct List(FxHashSet<String>);
+pub struct WordList(FxHashSet<String>);
 
-impl From<String> for List {
+impl From<String> for WordList {
     fn from(text: String) -> Self {
         Self(text.split_whitespace().map(key_of).collect())
     }
 }
 
-impl List {
+impl WordList {
     pub fn has(&self, key: &str) -> bool {
         self.0.contains(key)
     }
