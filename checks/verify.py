@@ -138,8 +138,10 @@ def every_reply_of_every_check(bench: Bench) -> Iterator[str]:
         if len(reached) > len(expected):
             yield "a key was sent twice"
         for check, leak, reply in zip(CHECKS, leaks, replies, strict=True):
-            if report[leak["id"]].get("status") != reply["means"]:
-                yield f"{check['id']}: not {reply['means']}, but {report[leak['id']].get('status_reason')}"
+            is_weak = reply["means"] == "dead" and "format" not in check and not reply.get("is-certain")
+            means = "unknown" if is_weak else reply["means"]
+            if report[leak["id"]].get("status") != means:
+                yield f"{check['id']}: not {means}, but {report[leak['id']].get('status_reason')}"
     print(f"{len(CHECKS)} checks, {sum(len(check['reply']) for check in CHECKS)} replies")
 
 
@@ -193,7 +195,7 @@ def an_issuer_s_text_stays_text(bench: Bench) -> Iterator[str]:
 
 
 def refusals_are_weighed_and_rationed(bench: Bench) -> Iterator[str]:
-    """A twin or a cut keeps a refusal from meaning dead, and a long run of them is split over several runs."""
+    """Another issuer or a cut keeps a refusal from meaning dead, and a long run of them is split over several runs."""
     bench.proxy.play = lambda _: GITHUB_REFUSAL
     keys = bench.github_keys(11)
     for home, words in ((bench.home(keys[:1]), "verify-hosts.github"), (bench.home([keys[0] + "…"]), "cut short")):
@@ -217,6 +219,39 @@ def refusals_are_weighed_and_rationed(bench: Bench) -> Iterator[str]:
         yield "Retry-After was not honoured"
 
 
+def what_may_not_be_the_key_is_never_dead(bench: Bench) -> Iterator[str]:
+    """Text that has run into a key, a shortened copy and a doubtful pair are refused although the key works."""
+    groq = bench.examples("groq-api-key")[0]
+    aws = bench.expand("id=AKIA{BASE32:16}\n# was AKIA{BASE32:16}\naws_secret_access_key = {base64:40}")
+    refusals = {
+        "api.groq.com": Reply(401, [b'{"error":{"code":"invalid_api_key"}}']),
+        "sts.amazonaws.com": Reply(403, [b'{"ErrorResponse":{"Error":{"Code":"InvalidClientTokenId"}}}']),
+    }
+    bench.proxy.play = lambda request: refusals[request.host]
+    cases = {
+        groq: "",
+        f"{groq}PORT=3000": "not exactly",
+        groq[:-3]: "not exactly",
+        f"acme-{groq}": "a word and a hyphen",
+        aws: "several key ids",
+    }
+    for text, words in cases.items():
+        leaks = bench.verify(bench.home([text], {"aws": ["sts.amazonaws.com"]}), [])["leaks"]
+        [leak] = [leak for leak in leaks if "refuses" in leak["status_reason"]]
+        if leak["status"] != ("unknown" if words else "dead") or words not in leak["status_reason"]:
+            yield f"{words}: {leak['status']}, {leak['status_reason']}"
+
+
+def no_proxy_includes_the_hosts_under_a_name(bench: Bench) -> Iterator[str]:
+    """Without the proxy nothing can be reached here, so a request that it does not see has gone round it."""
+    bench.proxy.play = lambda _: GITHUB_LIVE
+    keys = bench.github_keys(1)
+    for exception, requests in (("github.com", 0), ("hub.com", 1)):
+        bench.verify(bench.home(keys), keys, NO_PROXY=exception)
+        if len(bench.proxy.requests) != requests:
+            yield f"NO_PROXY={exception}: the proxy saw {len(bench.proxy.requests)} requests"
+
+
 def a_revocation_is_confirmed(bench: Bench, home: Path, key: str, revoke: Iterator[None], owner: str) -> Iterator[str]:
     """A key is live, stays listed as that once it is redacted, and goes from the list once it is revoked."""
     [leak] = bench.verify(home, [key])["leaks"]
@@ -230,7 +265,7 @@ def a_revocation_is_confirmed(bench: Bench, home: Path, key: str, revoke: Iterat
         yield f"still to revoke: {removed[0]['status_reason']}"
 
 
-def once_live_settles_a_twin(bench: Bench) -> Iterator[str]:
+def once_live_settles_whose_it_is(bench: Bench) -> Iterator[str]:
     """With no configuration, a host that has accepted a key is believed when it refuses it."""
 
     def revoke() -> Iterator[None]:
@@ -348,7 +383,8 @@ def main() -> None:
         make_certificates(Path(name), ["localhost", *{host_of(check) for check in CHECKS}])
         bench = Bench(Path(sys.argv[1]).resolve(), Path(name), Proxy(Path(name)))
         checks = [every_reply_of_every_check, misbehaviour_is_unknown, an_issuer_s_text_stays_text]
-        checks += [refusals_are_weighed_and_rationed, once_live_settles_a_twin, real_gitea, moto_aws]
+        checks += [refusals_are_weighed_and_rationed, once_live_settles_whose_it_is, real_gitea, moto_aws]
+        checks += [what_may_not_be_the_key_is_never_dead, no_proxy_includes_the_hosts_under_a_name]
         checks += [only_apply_opens_a_socket]
         failures = [f"{check.__name__}: {fault}" for check in checks for fault in check(bench)]
     conclude("verify", failures)

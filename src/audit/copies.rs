@@ -92,6 +92,7 @@ fn occurrence(scan: &Scan, copy: &Location, id: Option<String>, has_context: boo
             project: label.project.as_ref().or(heading.and_then(|it| it.project.as_ref())).map(masked),
             time: label.time,
         },
+        is_identifier: copy.is_identifier,
         context: if has_context { copy.context.as_deref().map(|sides| context(scan, sides)) } else { None },
     }
 }
@@ -121,6 +122,14 @@ fn stays_on_machine(scan: &Scan, count: &FileCount) -> bool {
 /// The earliest time at which the value is known to have existed.
 pub fn logged_by(scan: &Scan, value: &Value) -> Option<Timestamp> {
     value.tally.listed.iter().filter_map(|copy| time_of(scan, copy)).min()
+}
+
+/// The latest time at which a copy may have been logged. One with no time may be as new as its file's last change.
+pub fn last_logged(scan: &Scan, value: &Value) -> Option<Timestamp> {
+    let undated = value.tally.listed.iter().filter(|copy| copy.label.time.is_none() && !copy.is_identifier);
+    let changed = undated.map(|copy| scan.inventory.files[copy.file].modified).max();
+    let changed = changed.and_then(|second| Timestamp::from_second(second).ok());
+    changed.max(value.tally.seen.map(|(_, last)| last))
 }
 
 /// A line or a row has a time of its own. In one document for a whole conversation, the nearest time may be when that

@@ -101,6 +101,7 @@ impl LeakMaker<'_> {
             is_current: value.is_current(),
             is_asked: claim.is_asked(),
             expiry: claim.facts.expiry(copies::logged_by(scan, value)),
+            last_logged: copies::last_logged(scan, value).max(entry.and_then(|entry| entry.last_seen)),
         };
         let judgement = self.decisions.judge(&subject);
         // What the record has is for this machine's owner, and a report on PATHs may go to a whole team.
@@ -164,6 +165,7 @@ impl LeakMaker<'_> {
             entry: Some(entry),
             is_current: value.is_some_and(Value::is_current),
             expiry: entry.expiry.clone(),
+            last_logged: value.and_then(|value| copies::last_logged(self.scan, value)).max(entry.last_seen),
             ..Subject::default()
         };
         let judgement = self.decisions.judge(&subject);

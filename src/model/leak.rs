@@ -22,6 +22,9 @@ pub struct Occurrence {
     pub position: Position<Masked>,
     #[serde(flatten)]
     pub label: Label<Masked>,
+    /// It is only the public id that goes with the secret.
+    #[serde(skip)]
+    pub is_identifier: bool,
     /// The masked text around the copy. Only `show` collects it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub context: Option<Masked>,
@@ -184,7 +187,7 @@ fn as_true<S: Serializer>(_: &Disposition, serializer: S) -> Result<S::Ok, S::Er
 impl Leak {
     /// The copy that best explains how the value got in.
     pub fn entry(&self) -> Option<&Occurrence> {
-        self.occurrences.iter().min_by_key(|copy| copy.label.lateness())
+        self.occurrences.iter().min_by_key(|copy| (copy.is_identifier, copy.label.lateness()))
     }
 
     /// All that name it in today's reports.

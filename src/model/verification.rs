@@ -25,9 +25,12 @@ pub struct PlannedCheck {
     pub key: KeyName,
     pub issuer: String,
     pub hosts: Vec<Masked>,
-    /// Who else takes keys of this shape.
+    /// Who else issues keys of this format.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub may_belong_to: Option<&'static str>,
+    /// What else the request may do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub caution: Option<&'static str>,
 }
 
 #[derive(Serialize)]

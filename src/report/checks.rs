@@ -32,9 +32,12 @@ pub fn plan(plan: &CheckPlan, host: &Host) -> String {
         for check in &checks {
             page.line(format_args!("    {}", named(&check.key)));
         }
-        if let Some(twins) = checks.iter().find_map(|check| check.may_belong_to) {
+        if let Some(caution) = checks.iter().find_map(|check| check.caution) {
+            page.line(format_args!("    Warning: {caution}."));
+        }
+        if let Some(others) = checks.iter().find_map(|check| check.may_belong_to) {
             page.line(format_args!(
-                "    Warning: such a key may belong elsewhere ({twins}), and this host would see it."
+                "    Warning: such a key may belong elsewhere ({others}), and this host would see it."
             ));
         }
     }

@@ -43,7 +43,7 @@ pub fn by_conversation(leak: &Leak) -> Vec<(&Occurrence, usize)> {
         (copy.agent.clone(), copy.label.conversation.clone().unwrap_or(copy.path.clone()))
     };
     let mut copies: Vec<&Occurrence> = leak.occurrences.iter().collect();
-    copies.sort_by_cached_key(|copy| (conversation(copy), copy.label.lateness()));
+    copies.sort_by_cached_key(|copy| (conversation(copy), copy.is_identifier, copy.label.lateness()));
     let groups = copies.chunk_by(|one, other| conversation(one) == conversation(other));
     let mut entries: Vec<_> = groups.map(|group| (group[0], group.len())).collect();
     entries.sort_by_key(|(copy, _)| (copy.label.time.is_none(), copy.label.time));

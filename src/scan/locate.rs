@@ -42,6 +42,7 @@ impl<'a> Locator<'a> {
             policy,
             is_repeat: matches!(self.block.place, Place::Residue(kind) if kind != Residue::Deleted),
             is_in_database: self.block.route.is_in_database(),
+            is_identifier: false,
             context: None,
         })
     }

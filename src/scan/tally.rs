@@ -23,6 +23,8 @@ pub struct Location {
     /// In an index or an old version of a page. It counts only if the file has no other copy.
     pub is_repeat: bool,
     pub is_in_database: bool,
+    /// It is only the public id that goes with the secret, as in a presigned URL.
+    pub is_identifier: bool,
     /// The text before the copy and after it.
     pub context: Option<Box<[Secret; 2]>>,
 }
@@ -57,7 +59,7 @@ pub struct Tally {
 impl Location {
     /// Lower for a better entry. A copy that is added to a log later never has the lowest, so ids stay.
     fn lateness(&self) -> impl Ord {
-        (self.label.lateness(), self.file, &self.position)
+        (self.is_identifier, self.label.lateness(), self.file, &self.position)
     }
 }
 
@@ -87,10 +89,7 @@ impl Tally {
             Ok(index) => self.counts[index].copies += 1,
             Err(index) => self.counts.insert(index, count),
         }
-        if let Some(time) = copy.label.time {
-            self.seen =
-                Some(self.seen.map_or((time, time), |(first, last)| (first.min(time), last.max(time))));
-        }
+        self.date_by(&copy);
         self.projects.extend(copy.label.project.clone());
         self.is_sent |= copy.label.origin.is_sent();
         // Only a database holds several conversations, of which some may be shared and others not.
@@ -104,6 +103,21 @@ impl Tally {
         self.listed.push(copy);
         if self.listed.len() >= MAX_LISTED.next_power_of_two() {
             self.trim();
+        }
+    }
+
+    /// Copies of a secret's public id date it only as long as the secret itself has not been seen.
+    fn date_by(&mut self, copy: &Location) {
+        let has_secret = self.entry.as_ref().is_some_and(|entry| !entry.is_identifier);
+        if copy.is_identifier && has_secret {
+            return;
+        }
+        if !copy.is_identifier && !has_secret {
+            self.seen = None;
+        }
+        if let Some(time) = copy.label.time {
+            self.seen =
+                Some(self.seen.map_or((time, time), |(first, last)| (first.min(time), last.max(time))));
         }
     }
 
@@ -173,6 +187,7 @@ mod tests {
             policy,
             is_repeat,
             is_in_database: true,
+            is_identifier: false,
             context: None,
         }
     }

@@ -23,7 +23,9 @@ impl FormerIds {
     /// What version 0.1.0 may have called the value, the likeliest first: its hash, or else the line of a copy.
     pub fn of(&mut self, context: &Context, scan: &Scan, value: &Value) -> Vec<String> {
         if value.is_beyond_guessing(&context.detector) {
-            return Vec::new();
+            // That version left a server's own prefix out of the value.
+            let shorter = context.detector.rule_of(&value.claim).without_server_prefix(value.bytes());
+            return shorter.map(|bytes| short_id(&[bytes])).into_iter().collect();
         }
         let bytes = value.bytes();
         if !context.detector.rule_of(&value.claim).is_chosen_by_people()

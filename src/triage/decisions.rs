@@ -50,6 +50,8 @@ pub struct Subject<'a> {
     /// The user has asked for this very value, so no earlier decision hides it.
     pub is_asked: bool,
     pub expiry: Option<Expiry>,
+    /// The latest time at which a copy may have been logged.
+    pub last_logged: Option<Timestamp>,
 }
 
 /// All that [`Decisions::judge`] can say.
@@ -57,8 +59,8 @@ pub struct Judgement<'d> {
     pub disposition: Disposition,
     /// The user has said that it is rotated, although it may have turned out to be in use or live since.
     pub is_marked_rotated: bool,
-    /// What can be told of its end without asking.
-    by_expiry: Option<Standing>,
+    /// What can be told without asking, or without asking again.
+    unasked: Option<Standing>,
     /// What its issuer has said, unless that has been overtaken.
     verdict: Option<&'d Verdict>,
 }
@@ -112,6 +114,14 @@ impl Decisions {
             let is_revoked_since = is_rotated && verdict.status == Status::Live && !verdict.follows_rotation;
             !is_expired && !is_revoked_since
         });
+        // A key that is logged after it was refused may have been switched on again, or refused during an outage.
+        let is_overtaken = verdict.is_some_and(|it| is_refusal_before(it, subject.last_logged));
+        let (verdict, unasked) = if is_overtaken {
+            let reason = "it was logged again after its issuer refused it: `agentlogs verify` asks again";
+            (None, Some(Standing::new(Status::Unknown, reason.to_owned())))
+        } else {
+            (verdict, by_expiry)
+        };
         let disposition = match (allowed_by, verdict.map(|verdict| verdict.status)) {
             (Some(by), _) => Disposition::Allowed(by),
             (None, Some(Status::Live)) => Disposition::Open,
@@ -121,7 +131,7 @@ impl Decisions {
             (None, Some(Status::Dead)) => Disposition::Dead,
             _ => Disposition::Open,
         };
-        Judgement { disposition, is_marked_rotated, by_expiry, verdict }
+        Judgement { disposition, is_marked_rotated, unasked, verdict }
     }
 
     /// Who has said that it is no secret, and whether the user has marked it as rotated.
@@ -207,11 +217,16 @@ impl Decisions {
     }
 }
 
+/// The time of a check is kept in whole seconds.
+fn is_refusal_before(verdict: &Verdict, time: Option<Timestamp>) -> bool {
+    verdict.status == Status::Dead && time.is_some_and(|time| time.as_second() > verdict.checked.as_second())
+}
+
 impl Judgement<'_> {
     /// What a report says of whether the value still works.
     pub fn standing(&self, masker: &Masker) -> Option<Standing> {
-        let Some(verdict) = self.verdict else { return self.by_expiry.clone() };
-        let expiry = self.by_expiry.as_ref().and_then(|standing| standing.expiry.clone());
+        let Some(verdict) = self.verdict else { return self.unasked.clone() };
+        let expiry = self.unasked.as_ref().and_then(|standing| standing.expiry.clone());
         Some(Standing {
             checked: Some(verdict.checked),
             expires: verdict.expires.or(expiry.as_ref().map(|expiry| expiry.at)),

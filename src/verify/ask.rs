@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use super::checks::{KnownReply, host_of};
-use super::choose::Question;
+use super::choose::Inquiry;
 use super::https::Transport;
 use super::reply::Reply;
 use crate::model::{Status, Text};
@@ -19,11 +19,13 @@ const MAX_FAILURES: usize = 2;
 /// A host that asks for a longer pause gets no more in this run.
 const MAX_PAUSE: Duration = Duration::from_secs(10);
 
-pub struct Answer {
+pub struct IssuerAnswer {
     pub status: Status,
     pub reason: String,
     /// A key that was held back has no news, and what was known of it still stands.
     pub was_sent: bool,
+    /// The host has said that it does not know the key, so another may.
+    is_stranger: bool,
     pub live_at: Option<Text>,
     /// These three are the issuer's text, and not yet masked.
     pub owner: Option<String>,
@@ -31,21 +33,30 @@ pub struct Answer {
     pub expires: Option<String>,
 }
 
-impl Answer {
+impl IssuerAnswer {
     fn new(status: Status, reason: String) -> Self {
-        Self { status, reason, was_sent: true, live_at: None, owner: None, scopes: None, expires: None }
+        Self {
+            status,
+            reason,
+            was_sent: true,
+            is_stranger: false,
+            live_at: None,
+            owner: None,
+            scopes: None,
+            expires: None,
+        }
     }
 }
 
-/// An answer for each question, in their order. `on_answer` is called as each one comes.
+/// An answer for each inquiry, in their order. `on_answer` is called as each one comes.
 pub fn ask_all(
     transport: &dyn Transport,
-    questions: &[&Question],
+    inquiries: &[&Inquiry],
     on_answer: &(dyn Fn() + Sync),
-) -> Vec<Answer> {
+) -> Vec<IssuerAnswer> {
     let mut by_issuer = BTreeMap::<&str, Vec<usize>>::new();
-    for (number, question) in questions.iter().enumerate() {
-        by_issuer.entry(&question.check.issuer).or_default().push(number);
+    for (number, inquiry) in inquiries.iter().enumerate() {
+        by_issuer.entry(&inquiry.check.issuer).or_default().push(number);
     }
     let (to_do, queue) = crossbeam_channel::unbounded();
     for numbers in by_issuer.into_values() {
@@ -56,9 +67,9 @@ pub fn ask_all(
     std::thread::scope(|scope| {
         for _ in 0..MAX_ISSUERS_AT_ONCE {
             scope.spawn(|| {
-                let mut asker = Asker { transport, hosts: HashMap::new() };
+                let mut session = IssuerSession { transport, hosts: HashMap::new() };
                 for number in queue.iter().flatten() {
-                    let _ = done.send((number, asker.ask(questions[number])));
+                    let _ = done.send((number, session.ask(inquiries[number])));
                     on_answer();
                 }
             });
@@ -67,7 +78,7 @@ pub fn ask_all(
     BTreeMap::from_iter(answers.try_iter()).into_values().collect()
 }
 
-struct Asker<'a> {
+struct IssuerSession<'a> {
     transport: &'a dyn Transport,
     hosts: HashMap<String, HostState>,
 }
@@ -94,13 +105,16 @@ impl HostState {
     }
 }
 
-impl Asker<'_> {
+impl IssuerSession<'_> {
     /// A key is dead only if every one of its hosts refuses it, or one that knows it does.
-    fn ask(&mut self, question: &Question) -> Answer {
-        let mut answers: Vec<Answer> = Vec::new();
-        for base in &question.bases {
-            let (answer, is_final) = self.ask_host(question, base);
-            if is_final {
+    ///
+    /// It goes on to the next host only after a refusal. A company's server that is out of reach may well know the
+    /// key, and then the public service must not see it.
+    fn ask(&mut self, inquiry: &Inquiry) -> IssuerAnswer {
+        let mut answers: Vec<IssuerAnswer> = Vec::new();
+        for base in &inquiry.bases {
+            let answer = self.ask_host(inquiry, base);
+            if !answer.is_stranger {
                 return answer;
             }
             answers.push(answer);
@@ -109,61 +123,62 @@ impl Asker<'_> {
         answers.swap_remove(doubt.unwrap_or(0))
     }
 
-    /// Also returns whether the host knows the key, so that no other needs asking.
-    fn ask_host(&mut self, question: &Question, base: &Text) -> (Answer, bool) {
+    fn ask_host(&mut self, inquiry: &Inquiry, base: &Text) -> IssuerAnswer {
         let host = host_of(base);
         let state = self.hosts.entry(host.to_owned()).or_default();
         if let Some(why) = state.why_closed() {
             let reason = format!("not tried, because {host} {why}: run this again later");
-            return (Answer { was_sent: false, ..Answer::new(Status::Unknown, reason) }, false);
+            return IssuerAnswer { was_sent: false, ..IssuerAnswer::new(Status::Unknown, reason) };
         }
         std::thread::sleep(std::mem::take(&mut state.pause));
-        let reply = match self.transport.send(&question.request(base)) {
+        let reply = match self.transport.send(&inquiry.request(base)) {
             Ok(reply) => reply,
             Err(why) => {
                 state.failures += 1;
-                return (Answer::new(Status::Unknown, format!("no answer from {host}: {why}")), false);
+                return IssuerAnswer::new(Status::Unknown, format!("no answer from {host}: {why}"));
             }
         };
-        let known = reply.recognise(question.check);
+        let known = reply.recognise(inquiry.check);
         let answer = match known {
-            Some(known) => weigh(question, base, &reply, known),
-            None => Answer::new(Status::Unknown, format!("{host} sent {}", reply.why_unknown())),
+            Some(known) => weigh(inquiry, base, &reply, known),
+            None => IssuerAnswer::new(Status::Unknown, format!("{host} sent {}", reply.why_unknown())),
         };
         let is_live = answer.status == Status::Live;
         state.failures = 0;
         state.refusals += usize::from(!is_live);
         state.pause = reply.pause().unwrap_or_default();
-        (answer, is_live || known.is_some_and(|known| known.is_certain))
+        let is_stranger = match known {
+            Some(known) => known.means == Status::Dead && !known.is_certain,
+            None => reply.is_unauthorised(),
+        };
+        IssuerAnswer { is_stranger, ..answer }
     }
 }
 
-fn weigh(question: &Question, base: &Text, reply: &Reply, known: &KnownReply) -> Answer {
-    let (check, host) = (question.check, host_of(base));
+fn weigh(inquiry: &Inquiry, base: &Text, reply: &Reply, known: &KnownReply) -> IssuerAnswer {
+    let (check, host) = (inquiry.check, host_of(base));
     let why = known.why.as_ref().map(|why| format!(" ({why})")).unwrap_or_default();
-    let is_proved = known.is_certain || question.was_live_at.is_some();
-    let doubt = match (known.means, question.twins()) {
-        (Status::Live, _) => {
-            return Answer {
+    let is_proved = known.is_certain || inquiry.was_live_at.is_some();
+    let doubt = match (known.means, inquiry.doubt, inquiry.other_issuers()) {
+        (Status::Live, ..) => {
+            return IssuerAnswer {
                 live_at: Some(base.clone()),
                 owner: reply.detail(&check.owner),
                 scopes: reply.detail(&check.scopes),
                 expires: reply.detail(&check.expires),
-                ..Answer::new(Status::Live, format!("{host} accepts it{why}"))
+                ..IssuerAnswer::new(Status::Live, format!("{host} accepts it{why}"))
             };
         }
-        (Status::Unknown | Status::Expired, _) => format!("{host} does not say{why}"),
-        (Status::Dead, _) if question.may_be_cut && !is_proved => {
-            format!("{host} refuses it, but every copy looks cut short, and the whole key may work")
-        }
-        (Status::Dead, Some(twins)) if !is_proved => format!(
-            "{host} refuses it, but it may be for {twins}. To settle that, list the hosts that you use in your \
+        (Status::Unknown | Status::Expired, ..) => format!("{host} does not say{why}"),
+        (Status::Dead, Some(doubt), _) if !is_proved => format!("{host} refuses it, but {doubt}"),
+        (Status::Dead, _, Some(others)) if !is_proved => format!(
+            "{host} refuses it, but it may be for {others}. To settle that, list the hosts that you use in your \
              configuration: verify-hosts.{} = [\"{base}\"]",
             check.issuer
         ),
-        (Status::Dead, _) => return Answer::new(Status::Dead, format!("{host} refuses it{why}")),
+        (Status::Dead, ..) => return IssuerAnswer::new(Status::Dead, format!("{host} refuses it{why}")),
     };
-    Answer::new(Status::Unknown, doubt)
+    IssuerAnswer::new(Status::Unknown, doubt)
 }
 
 #[cfg(test)]
@@ -178,14 +193,14 @@ mod tests {
 
     /// Plays GitHub at any host. A host's first label says what it answers.
     #[derive(Default)]
-    struct Hosts(Mutex<Vec<String>>);
+    struct PlayedHosts(Mutex<Vec<String>>);
 
-    impl Transport for Hosts {
+    impl Transport for PlayedHosts {
         fn send(&self, request: &Request) -> Result<Reply, &'static str> {
             let host = host_of(&request.url);
             self.0.lock().unwrap().push(host.to_owned());
             let playing =
-                |status| question(&[]).check.replies.iter().find(|it| it.means == status).map(example);
+                |status| inquiry(&[]).check.replies.iter().find(|it| it.means == status).map(example);
             match host {
                 "live" => Ok(playing(Status::Live).unwrap()),
                 "refusing" => Ok(playing(Status::Dead).unwrap()),
@@ -195,28 +210,31 @@ mod tests {
         }
     }
 
-    fn question(hosts: &[&str]) -> Question {
-        Question {
+    fn inquiry(hosts: &[&str]) -> Inquiry {
+        Inquiry {
             check: BUILT_IN.iter().find(|check| check.rules.contains(&"github-pat".to_owned())).unwrap(),
             key: Secret::new(b"made-up"),
             key_id: None,
             bases: hosts.iter().map(|host| format!("https://{host}").into()).collect(),
             are_own_bases: true,
             was_live_at: None,
-            may_be_cut: false,
+            doubt: None,
         }
     }
 
-    fn status(question: &Question) -> Status {
-        ask_all(&Hosts::default(), &[question], &|| {})[0].status
+    fn status(inquiry: &Inquiry) -> Status {
+        ask_all(&PlayedHosts::default(), &[inquiry], &|| {})[0].status
     }
 
     #[test]
-    fn a_refusal_is_dead_only_where_no_twin_and_no_cut_can_explain_it() {
-        let plain = || Question { are_own_bases: false, ..question(&["refusing"]) };
+    fn a_refusal_is_dead_only_where_no_other_issuer_and_no_doubt_can_explain_it() {
+        let plain = || Inquiry { are_own_bases: false, ..inquiry(&["refusing"]) };
         assert_eq!(status(&plain()), Status::Unknown);
-        assert_eq!(status(&question(&["refusing"])), Status::Dead);
-        assert_eq!(status(&Question { may_be_cut: true, ..question(&["refusing"]) }), Status::Unknown);
+        assert_eq!(status(&inquiry(&["refusing"])), Status::Dead);
+        assert_eq!(
+            status(&Inquiry { doubt: Some("it may be cut"), ..inquiry(&["refusing"]) }),
+            Status::Unknown
+        );
         for (base, expected) in [("https://refusing", Status::Dead), ("https://another", Status::Unknown)] {
             let mut once_live = plain();
             once_live.remember_live_at(&base.into());
@@ -226,9 +244,18 @@ mod tests {
 
     #[test]
     fn of_several_hosts_one_is_enough_for_live_and_all_are_needed_for_dead() {
-        assert_eq!(status(&question(&["refusing", "live"])), Status::Live);
-        assert_eq!(status(&question(&["refusing", "down"])), Status::Unknown);
-        assert_eq!(status(&question(&["refusing", "refusing"])), Status::Dead);
+        assert_eq!(status(&inquiry(&["refusing", "live"])), Status::Live);
+        assert_eq!(status(&inquiry(&["refusing", "down"])), Status::Unknown);
+        assert_eq!(status(&inquiry(&["refusing", "refusing"])), Status::Dead);
+    }
+
+    #[test]
+    fn a_key_goes_on_to_the_next_host_only_after_a_refusal() {
+        for (first, asked) in [("refusing", 2), ("down", 1), ("limited", 1)] {
+            let hosts = PlayedHosts::default();
+            ask_all(&hosts, &[&inquiry(&[first, "live"])], &|| {});
+            assert_eq!(hosts.0.lock().unwrap().len(), asked, "{first}");
+        }
     }
 
     #[test]
@@ -236,8 +263,8 @@ mod tests {
         for (host, requests) in
             [("live", 20), ("refusing", MAX_REFUSALS), ("limited", 1), ("down", MAX_FAILURES)]
         {
-            let (hosts, question) = (Hosts::default(), question(&[host]));
-            let answers = ask_all(&hosts, &[&question; 20], &|| {});
+            let (hosts, inquiry) = (PlayedHosts::default(), inquiry(&[host]));
+            let answers = ask_all(&hosts, &[&inquiry; 20], &|| {});
             assert_eq!(hosts.0.lock().unwrap().len(), requests, "{host}");
             assert!(
                 answers[requests..].iter().all(|answer| !answer.was_sent && answer.status == Status::Unknown)

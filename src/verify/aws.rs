@@ -8,18 +8,20 @@ use hmac::{Hmac, KeyInit, Mac};
 use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 
-use super::request::Request;
+use super::checks::host_of;
 use crate::model::Secret;
 
 const ALGORITHM: &str = "AWS4-HMAC-SHA256";
 const SIGNED_HEADERS: &str = "host;x-amz-date";
 
-pub fn sign(request: &mut Request, host: &str, id: &Secret, secret: &Secret, now: Timestamp) {
+/// The headers that sign a `POST` of `body` to `url`.
+pub fn signing_headers(url: &str, body: &str, id: &Secret, secret: &Secret) -> [(String, String); 3] {
+    let now = Timestamp::now();
     let (day, time) = (now.strftime("%Y%m%d").to_string(), now.strftime("%Y%m%dT%H%M%SZ").to_string());
-    let path = request.url.split_once(host).map_or("/", |(_, path)| path);
-    let body = hex::encode(Sha256::digest(request.body.as_deref().unwrap_or_default()));
-    let canonical =
-        format!("{}\n{path}\n\nhost:{host}\nx-amz-date:{time}\n\n{SIGNED_HEADERS}\n{body}", request.method);
+    let host = host_of(url);
+    let path = url.split_once(host).map_or("/", |(_, path)| path);
+    let body = hex::encode(Sha256::digest(body));
+    let canonical = format!("POST\n{path}\n\nhost:{host}\nx-amz-date:{time}\n\n{SIGNED_HEADERS}\n{body}");
 
     let scope = [&day, region_of(host), "sts", "aws4_request"];
     let signed =
@@ -32,7 +34,7 @@ pub fn sign(request: &mut Request, host: &str, id: &Secret, secret: &Secret, now
         hex::encode(hmac(&key, &signed))
     );
     let added = [("Host", host.to_owned()), ("X-Amz-Date", time), ("Authorization", authorization)];
-    request.headers.extend(added.map(|(name, value)| (name.to_owned(), value)));
+    added.map(|(name, value)| (name.to_owned(), value))
 }
 
 /// A regional host, such as `sts.us-gov-west-1.amazonaws.com`, names it.

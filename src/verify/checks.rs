@@ -1,4 +1,4 @@
-//! The checks as they are written in TOML, and the hosts that the user has named. `docs/verify.md` describes the fields.
+//! The checks as they are written in TOML, and the hosts that the user has named. `docs/key-checks.md` lists them.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -40,8 +40,14 @@ pub struct KeyCheck {
     pub prefixes: Vec<String>,
     /// Left out where only the user can say which host is theirs.
     pub base: Option<String>,
-    /// Who else takes keys of this shape, so that a plain refusal proves nothing.
-    pub twins: Option<String>,
+    /// Who else issues keys of this format, so that a plain refusal proves nothing.
+    pub also_issued_by: Option<String>,
+    /// A pattern for exactly a whole key, as it is issued. Left out where keys have no known length.
+    pub format: Option<String>,
+    /// Set if a key starts with JSON in base64 that names its server: the JSON pointer to that URL.
+    pub server_in_key: Option<String>,
+    /// What the request may do besides showing in the issuer's log. The plan says so.
+    pub caution: Option<String>,
 
     pub method: Option<String>,
     pub path: String,
@@ -50,7 +56,7 @@ pub struct KeyCheck {
     /// What `{basic}` is the base64 of.
     pub basic: Option<String>,
     pub body: Option<String>,
-    pub sign: Option<Signature>,
+    pub sign: Option<SigningScheme>,
 
     /// Where a live key's reply says these things: JSON pointers, or `header:NAME`.
     #[serde(default)]
@@ -70,7 +76,7 @@ pub struct KeyCheck {
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Signature {
+pub enum SigningScheme {
     Aws,
 }
 
@@ -90,7 +96,7 @@ pub struct KnownReply {
     /// The whole of a body that is not JSON.
     pub text: Option<String>,
     pub why: Option<String>,
-    /// This refusal shows that the host knows the key, so it is no twin's.
+    /// This refusal shows that the host knows the key, so it is whole, and no other server's.
     #[serde(default)]
     pub is_certain: bool,
     pub example: String,
@@ -102,12 +108,12 @@ pub struct KnownReply {
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub(super) struct NeverTried {
     pub aws_canary_accounts: Vec<String>,
-    pub never: Vec<Never>,
+    pub never: Vec<NeverSent>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Never {
+pub(super) struct NeverSent {
     pub why: String,
     pub rules: Vec<String>,
     #[serde(default)]
@@ -115,12 +121,12 @@ pub(super) struct Never {
 }
 
 /// The built-in checks, with the hosts that the user has named.
-pub struct Checks {
+pub struct IssuerHosts {
     /// For each issuer, the bases that take the place of its own.
     pub(super) own_bases: BTreeMap<String, Vec<Text>>,
 }
 
-impl Checks {
+impl IssuerHosts {
     pub fn with_hosts(hosts: &BTreeMap<String, Vec<String>>) -> Result<Self> {
         let mut own_bases = BTreeMap::new();
         for (issuer, hosts) in hosts {
@@ -181,6 +187,7 @@ mod tests {
             // A user's hosts are for all of an issuer's checks, and another check's host would refuse the key.
             let mut of_issuer = BUILT_IN.iter().filter(|other| other.issuer == check.issuer);
             assert!(of_issuer.all(|other| other.base == check.base), "{} has two hosts", check.issuer);
+            assert!(check.format.iter().all(|format| regex::Regex::new(format).is_ok()), "{}", check.id);
             assert!(check.spec.iter().all(|spec| spec.contains(':')), "{}", check.id);
             for reply in &check.replies {
                 let tests_body = reply.text.is_some() || !reply.is.is_empty() || !reply.contains.is_empty();
@@ -203,9 +210,12 @@ mod tests {
         for check in BUILT_IN.iter() {
             let host =
                 check.base.as_deref().map_or("yours".to_owned(), |base| format!("`{}`", host_of(base)));
-            let refusal = match &check.twins {
-                _ if check.replies.iter().all(|reply| reply.means != Status::Dead) => "never dead".to_owned(),
-                Some(twins) => format!("twins: {twins}"),
+            let is_certain = |reply: &KnownReply| reply.is_certain || check.format.is_some();
+            let mut refusals = check.replies.iter().filter(|reply| reply.means == Status::Dead).peekable();
+            let refusal = match &check.also_issued_by {
+                _ if refusals.peek().is_none() => "never dead".to_owned(),
+                _ if !refusals.any(is_certain) => "dead, if it was live before".to_owned(),
+                Some(others) => format!("dead, unless it may be for {others}"),
                 None => "dead".to_owned(),
             };
             let KeyCheck { issuer, rules, evidence, source, .. } = check;
@@ -214,6 +224,6 @@ mod tests {
                 rules.join(", ")
             );
         }
-        assert!(include_str!("../../docs/verify.md").contains(&table), "it should have:\n{table}");
+        assert!(include_str!("../../docs/key-checks.md").contains(&table), "it should have:\n{table}");
     }
 }

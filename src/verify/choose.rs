@@ -4,13 +4,13 @@
 
 use bstr::ByteSlice;
 
-use super::checks::{BUILT_IN, Checks, KeyCheck, NEVER_TRIED, Signature, host_of};
+use super::checks::{BUILT_IN, IssuerHosts, KeyCheck, NEVER_TRIED, SigningScheme, host_of};
+use crate::decode::base64_bytes;
 use crate::detect::{Claim, Rule};
 use crate::model::{Secret, Text};
-use crate::scan::Value;
 
 /// One key that is to be sent.
-pub struct Question {
+pub struct Inquiry {
     pub check: &'static KeyCheck,
     pub(super) key: Secret,
     /// The id that goes with an AWS secret.
@@ -21,18 +21,21 @@ pub struct Question {
     pub(super) are_own_bases: bool,
     /// The base that has called this key live before.
     pub(super) was_live_at: Option<Text>,
-    /// Every copy may have lost its end, and then even a working key is refused.
-    pub may_be_cut: bool,
+    /// Why even a working key could be refused as it is sent. This completes "the host refuses it, but".
+    pub doubt: Option<&'static str>,
 }
 
-impl Question {
+impl Inquiry {
     pub fn hosts(&self) -> Vec<&str> {
         self.bases.iter().map(|base| host_of(base)).collect()
     }
 
     /// Who else may have issued the key, unless that has been ruled out.
-    pub fn twins(&self) -> Option<&'static str> {
-        self.check.twins.as_deref().filter(|_| !self.are_own_bases && self.was_live_at.is_none())
+    pub fn other_issuers(&self) -> Option<&'static str> {
+        if self.are_own_bases || self.was_live_at.is_some() {
+            return None;
+        }
+        self.check.also_issued_by.as_deref()
     }
 
     /// A host that has known the key is the only one to get it again.
@@ -44,32 +47,37 @@ impl Question {
     }
 }
 
-impl Checks {
-    /// The question about a value that `rule` has found, or why it is not to be asked.
-    pub fn question(&self, rule: &Rule, claim: &Claim) -> Result<Question, String> {
+impl IssuerHosts {
+    /// The inquiry about a value that `rule` has found, or why it is not to be asked.
+    pub fn inquiry(&self, rule: &Rule, claim: &Claim) -> Result<Inquiry, String> {
         let check = check_for(rule, claim.value())?;
         // Anything else could change the meaning of the header, path or body that it is put into.
         if !claim.value().iter().all(|&byte| byte.is_ascii_graphic() && !br#""\?#%&{}"#.contains(&byte)) {
             return Err("it holds characters that no key of its kind has".to_owned());
         }
-        let key_id = if check.sign == Some(Signature::Aws) { Some(aws_key_id(claim)?) } else { None };
+        let key_id = if check.sign == Some(SigningScheme::Aws) { Some(aws_key_id(claim)?) } else { None };
         let own_bases = self.own_bases.get(&check.issuer);
-        let bases =
+        let mut bases: Vec<Text> =
             own_bases.cloned().unwrap_or_else(|| check.base.iter().map(|base| Text::from(&**base)).collect());
+        let is_private = is_for_private_server(check, rule, claim);
+        if is_private {
+            bases.retain(|base| Some(host_of(base)) != check.base.as_deref().map(host_of));
+        }
         if bases.is_empty() {
+            let cause = if is_private { "it is a private server's key" } else { "it has no host" };
             return Err(format!(
-                "it has no host: name yours as `verify-hosts.{}` in your configuration",
+                "{cause}: name yours as `verify-hosts.{}` in your configuration",
                 check.issuer
             ));
         }
-        Ok(Question {
+        Ok(Inquiry {
             check,
             key: claim.needle.value.clone(),
             key_id,
             bases,
             are_own_bases: own_bases.is_some(),
             was_live_at: None,
-            may_be_cut: false,
+            doubt: None,
         })
     }
 }
@@ -79,13 +87,7 @@ fn check_for(rule: &Rule, value: &[u8]) -> Result<&'static KeyCheck, String> {
     if !rule.is_built_in {
         return Err("only what a built-in rule finds is sent".to_owned());
     }
-    let fit = |rules: &[String], prefixes: &[String]| {
-        if !rules.iter().any(|id| **id == *rule.id) {
-            return None;
-        }
-        let fitting = prefixes.iter().filter(|prefix| value.starts_with_str(prefix)).map(String::len);
-        if prefixes.is_empty() { Some(0) } else { fitting.max() }
-    };
+    let fit = |rules: &[String], prefixes: &[String]| closeness(rules, prefixes, rule, value);
     if let Some(never) = NEVER_TRIED.never.iter().find(|never| fit(&never.rules, &never.prefixes).is_some()) {
         return Err(never.why.clone());
     }
@@ -100,6 +102,32 @@ fn check_for(rule: &Rule, value: &[u8]) -> Result<&'static KeyCheck, String> {
     fitting.max_by_key(|&(prefix, _)| prefix).map(|(_, check)| check).ok_or_else(|| why_not.to_owned())
 }
 
+/// `None` unless `rules` and `prefixes` are for this value. Otherwise the length of the prefix that it has.
+fn closeness(rules: &[String], prefixes: &[String], rule: &Rule, value: &[u8]) -> Option<usize> {
+    if !rules.iter().any(|id| **id == *rule.id) {
+        return None;
+    }
+    let fitting = prefixes.iter().filter(|prefix| value.starts_with_str(prefix)).map(String::len);
+    if prefixes.is_empty() { Some(0) } else { fitting.max() }
+}
+
+/// A value never chooses a host, but it may show that it is not the public service's.
+fn is_for_private_server(check: &KeyCheck, rule: &Rule, claim: &Claim) -> bool {
+    if rule.without_server_prefix(claim.value()).is_some() {
+        return true;
+    }
+    let (Some(public), Some(server)) = (&check.base, server_named_in(check, claim)) else { return false };
+    let (public, server) = (host_of(public), host_of(&server));
+    server != public && !server.ends_with(&format!(".{public}"))
+}
+
+fn server_named_in(check: &KeyCheck, claim: &Claim) -> Option<String> {
+    let pointer = check.server_in_key.as_ref()?;
+    let encoded = claim.value()[claim.prefix..].split(|byte| b"_=".contains(byte)).next()?;
+    let stated: serde_json::Value = serde_json::from_slice(&Vec::from_iter(base64_bytes(encoded))).ok()?;
+    Some(stated.pointer(pointer)?.as_str()?.to_lowercase())
+}
+
 fn aws_key_id(claim: &Claim) -> Result<Secret, String> {
     let id = &claim.identifier.as_ref().ok_or("its key id was not found beside it")?.value;
     if !id.expose().starts_with(b"AKIA") {
@@ -110,32 +138,4 @@ fn aws_key_id(claim: &Claim) -> Result<Secret, String> {
         return Err("it is a known canary, and any use of it raises an alarm".to_owned());
     }
     Ok(id.clone())
-}
-
-/// Whether the value is kept nowhere, and the text after each of its copies says that something was left out.
-pub fn is_cut(value: &Value) -> bool {
-    let mut contexts = value.tally.listed.iter().filter_map(|copy| copy.context.as_deref());
-    value.sources.is_empty() && contexts.all(|[_, after]| shows_a_cut(after.expose()))
-}
-
-fn shows_a_cut(after: &[u8]) -> bool {
-    let next = after[..after.len().min(40)].trim_ascii_start().to_ascii_lowercase();
-    let is_remark = next.first().is_some_and(|first| b"[(<".contains(first));
-    ["..", "…", "**", "•"].iter().any(|mark| next.starts_with_str(mark))
-        || is_remark && ["trunc", "omit", "cut", "more", "..", "…"].iter().any(|word| next.contains_str(word))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_cut_is_shown_by_an_ellipsis_or_a_remark() {
-        for after in ["...", "… and on", "\n[output truncated]", " (120 more characters)", "****"] {
-            assert!(shows_a_cut(after.as_bytes()), "{after}");
-        }
-        for after in ["", ". Then", "\nPORT=3000", " is cut off", "\n[section]"] {
-            assert!(!shows_a_cut(after.as_bytes()), "{after}");
-        }
-    }
 }

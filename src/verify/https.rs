@@ -101,7 +101,11 @@ fn proxy(host: &Host) -> Result<Option<Proxy>> {
     }
     let exceptions = host.setting(&["no_proxy", "NO_PROXY"]).unwrap_or_default();
     for exception in exceptions.split(',').map(str::trim).filter(|exception| !exception.is_empty()) {
+        // To curl and Go a name includes the hosts under it. The library does that only for one that starts with a dot.
         proxy = proxy.no_proxy(exception);
+        if !exception.starts_with(['.', '*']) {
+            proxy = proxy.no_proxy(&format!(".{exception}"));
+        }
     }
     Ok(Some(proxy.build().ok().context("HTTPS_PROXY is not the address of an HTTP proxy")?))
 }

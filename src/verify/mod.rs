@@ -5,6 +5,7 @@
 //! | `run` | Chooses the keys, has them sent, and notes the answers |
 //! | `checks` | The data in `rules/checks/`: one request for each kind of key, and what each reply means |
 //! | `choose` | Whether a value may be sent at all, and where |
+//! | `doubts` | Why what is sent may not be the key, so that its refusal proves nothing |
 //! | `request`, `aws` | A check and a key, as the request to send |
 //! | `reply` | What came back, as live, dead or unknown |
 //! | `https` | The client |
@@ -16,6 +17,7 @@ mod ask;
 mod aws;
 mod checks;
 mod choose;
+mod doubts;
 mod https;
 mod reply;
 mod request;

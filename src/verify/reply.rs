@@ -38,18 +38,19 @@ impl Reply {
     }
 
     fn fits(&self, known: &KnownReply) -> bool {
-        let holds = |(pointer, words): (&String, &String)| {
-            let text = self.at(pointer).and_then(Json::as_str);
-            text.is_some_and(|text| text.to_lowercase().contains(&words.to_lowercase()))
-        };
         // An empty pointer stands for a body that is a list, and any other value is not what was asked for.
         let has =
             |pointer: &String| self.at(pointer).is_some_and(|value| !pointer.is_empty() || value.is_array());
         known.status.contains(&self.status)
             && known.has.iter().all(has)
             && known.is.iter().all(|(pointer, value)| self.at(pointer) == Some(value))
-            && known.contains.iter().all(holds)
+            && known.contains.iter().all(|(pointer, words)| self.contains(pointer, words))
             && known.text.as_ref().is_none_or(|text| *text == self.text)
+    }
+
+    fn contains(&self, pointer: &str, words: &str) -> bool {
+        let text = self.at(pointer).and_then(Json::as_str);
+        text.is_some_and(|text| text.to_lowercase().contains(&words.to_lowercase()))
     }
 
     /// How long the host asks to be left alone. `None` if it does not ask that.
@@ -60,13 +61,21 @@ impl Reply {
         }
     }
 
+    fn is_page(&self) -> bool {
+        self.text.starts_with('<') && self.text.to_lowercase().contains("<html")
+    }
+
+    /// Whether an API has turned the key down, in words that may not be enough to call it dead.
+    pub fn is_unauthorised(&self) -> bool {
+        self.status == 401 && !self.is_page()
+    }
+
     /// Why a reply that is not known says nothing. It quotes none of it.
     pub fn why_unknown(&self) -> String {
-        let is_page = self.text.starts_with('<') && self.text.to_lowercase().contains("<html");
         let what = match self.status {
             429 => "a rate limit",
             300..400 => "a redirect, which is never followed",
-            _ if is_page => "a web page, perhaps a firewall's",
+            _ if self.is_page() => "a web page, perhaps a firewall's",
             500.. => "a fault of the server",
             _ => "a reply that is not known to mean live or dead",
         };

@@ -3,11 +3,9 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use bstr::ByteSlice;
-use jiff::Timestamp;
 
 use super::aws;
-use super::checks::host_of;
-use super::choose::Question;
+use super::choose::Inquiry;
 
 /// It holds a key, and so has no `Debug`.
 pub struct Request {
@@ -17,17 +15,12 @@ pub struct Request {
     pub body: Option<String>,
 }
 
-impl Question {
+impl Inquiry {
     pub(super) fn request(&self, base: &str) -> Request {
         let check = self.check;
         let key = self.key.expose().to_str_lossy();
         let basic = STANDARD.encode(check.basic.as_deref().unwrap_or_default().replace("{key}", &key));
-        let fill = |template: &str| {
-            template
-                .replace("{version}", env!("CARGO_PKG_VERSION"))
-                .replace("{basic}", &basic)
-                .replace("{key}", &key)
-        };
+        let fill = |template: &str| filled(template, &key, &basic);
         let mut headers: Vec<_> =
             check.headers.iter().map(|(name, value)| (name.clone(), fill(value))).collect();
         for (name, value) in [("User-Agent", "agentlogs/{version}"), ("Accept", "application/json")] {
@@ -35,15 +28,15 @@ impl Question {
                 headers.push((name.to_owned(), fill(value)));
             }
         }
-        let mut request = Request {
-            method: check.method.as_deref().unwrap_or("GET"),
-            url: format!("{base}{}", fill(&check.path)),
-            headers,
-            body: check.body.as_deref().map(fill),
-        };
+        let url = format!("{base}{}", fill(&check.path));
+        let body = check.body.as_deref().map(fill);
         if let Some(id) = &self.key_id {
-            aws::sign(&mut request, host_of(base), id, &self.key, Timestamp::now());
+            headers.extend(aws::signing_headers(&url, body.as_deref().unwrap_or_default(), id, &self.key));
         }
-        request
+        Request { method: check.method.as_deref().unwrap_or("GET"), url, headers, body }
     }
+}
+
+fn filled(template: &str, key: &str, basic: &str) -> String {
+    template.replace("{version}", env!("CARGO_PKG_VERSION")).replace("{basic}", basic).replace("{key}", key)
 }

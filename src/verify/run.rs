@@ -6,15 +6,16 @@ use anyhow::{Context as _, Result, ensure};
 use bstr::ByteSlice;
 use jiff::Timestamp;
 
-use super::ask::{Answer, ask_all};
-use super::checks::Checks;
-use super::choose::{Question, is_cut};
+use super::ask::{IssuerAnswer, ask_all};
+use super::checks::IssuerHosts;
+use super::choose::Inquiry;
+use super::doubts::doubt_about;
 use super::https::Client;
 use crate::audit::{self, Audit, KnownLeak, LeakDetail};
 use crate::config::Context;
 use crate::detect::Masker;
 use crate::model::{
-    CheckPlan, Class, Confidence, KeyName, Leak, NotTried, PlannedCheck, Standing, Status, Text, ValueId, now,
+    CheckPlan, Class, Confidence, KeyName, Leak, NotTried, PlannedCheck, Standing, Text, ValueId, now,
 };
 use crate::scan::{ScanRequest, Selection, Value};
 use crate::transcript::as_time;
@@ -44,7 +45,7 @@ pub struct Verification {
 struct KeyToSend {
     leak: Leak,
     value_id: ValueId,
-    question: Question,
+    inquiry: Inquiry,
 }
 
 pub struct Verified {
@@ -61,14 +62,14 @@ pub fn plan_checks(
     options: &VerifyOptions,
 ) -> Result<Verification> {
     context.check_rules(&options.rules)?;
-    let checks = Checks::with_hosts(&context.config.verify_hosts)?;
-    // The text after a copy tells whether it was cut.
+    let hosts = IssuerHosts::with_hosts(&context.config.verify_hosts)?;
+    // The text around a copy tells whether it is the whole key.
     let request = ScanRequest { keeps_context: true, ..ScanRequest::of(selection) };
     let audit = audit::audit(context, request, &LeakDetail::default())?;
     let mut plan = CheckPlan::default();
     let mut keys = Vec::new();
     for known in chosen_keys(&audit, options)? {
-        match key_to_send(context, &checks, &audit, known, options) {
+        match key_to_send(context, &hosts, &audit, known, options) {
             Ok(key) => keys.push(key),
             Err(reason) => plan.not_tried.push(NotTried { key: name_of(known.leak), reason }),
         }
@@ -99,7 +100,7 @@ fn chosen_keys<'a>(audit: &'a Audit, options: &VerifyOptions) -> Result<Vec<Know
 /// The error says why the key is not sent.
 fn key_to_send(
     context: &Context,
-    checks: &Checks,
+    hosts: &IssuerHosts,
     audit: &Audit,
     KnownLeak { leak, value_id }: KnownLeak<'_>,
     options: &VerifyOptions,
@@ -115,29 +116,32 @@ fn key_to_send(
     }
     let value_id = value_id.ok_or("it was removed, and no file has its value any more")?;
     let value = &audit.scan.values[value_id];
-    let mut question = checks.question(context.detector.rule_of(&value.claim), &value.claim)?;
+    let mut inquiry = hosts.inquiry(context.detector.rule_of(&value.claim), &value.claim)?;
     if !value.is_beyond_guessing(&context.detector) {
         return Err("it is too short or too plain to be a generated key".to_owned());
     }
-    question.may_be_cut = is_cut(value);
+    inquiry.doubt = doubt_about(&inquiry, value);
     let earlier = audit.decisions.verdict_on(&Subject { value: Some(value.bytes()), ..Subject::default() });
     if let Some(base) = earlier.and_then(|verdict| verdict.live_at.as_ref()) {
-        question.remember_live_at(base);
+        inquiry.remember_live_at(base);
     }
     // Asking the same hosts again would only bring a lock-out nearer.
-    let was_refused = earlier.is_some_and(|it| it.status == Status::Dead && it.bases == question.bases);
+    let is_beyond_doubt = inquiry.doubt.is_none() || inquiry.was_live_at.is_some();
+    let was_refused =
+        leak.is_dead() && is_beyond_doubt && earlier.is_some_and(|it| it.bases == inquiry.bases);
     if was_refused && options.leaks.is_empty() {
         return Err("its issuer has refused it before: --leak ID asks again".to_owned());
     }
-    Ok(KeyToSend { leak: leak.clone(), value_id, question })
+    Ok(KeyToSend { leak: leak.clone(), value_id, inquiry })
 }
 
-fn planned_check(masker: &Masker, KeyToSend { leak, question, .. }: &KeyToSend) -> PlannedCheck {
+fn planned_check(masker: &Masker, KeyToSend { leak, inquiry, .. }: &KeyToSend) -> PlannedCheck {
     PlannedCheck {
         key: name_of(leak),
-        issuer: question.check.name.clone(),
-        hosts: question.hosts().into_iter().map(|host| masker.name(host)).collect(),
-        may_belong_to: question.twins(),
+        issuer: inquiry.check.name.clone(),
+        hosts: inquiry.hosts().into_iter().map(|host| masker.name(host)).collect(),
+        may_belong_to: inquiry.other_issuers(),
+        caution: inquiry.check.caution.as_deref(),
     }
 }
 
@@ -153,9 +157,9 @@ impl Verification {
             let client = Client::new(&context.host)?;
             Record::update(&context.host, |_| ())
                 .context("nothing was sent, because the answers could not be kept")?;
-            let questions: Vec<&Question> = keys.iter().map(|key| &key.question).collect();
+            let inquiries: Vec<&Inquiry> = keys.iter().map(|key| &key.inquiry).collect();
             let mut verdicts = Vec::new();
-            for (key, answer) in keys.iter().zip(ask_all(&client, &questions, on_answer)) {
+            for (key, answer) in keys.iter().zip(ask_all(&client, &inquiries, on_answer)) {
                 let reason = audit.scan.masker.name(&answer.reason).to_string();
                 answers.push((name_of(&key.leak), Standing::new(answer.status, reason.clone())));
                 if answer.was_sent {
@@ -177,14 +181,14 @@ impl Verification {
     }
 }
 
-fn verdict(audit: &Audit, key: &KeyToSend, answer: Answer) -> Verdict {
+fn verdict(audit: &Audit, key: &KeyToSend, answer: IssuerAnswer) -> Verdict {
     let (masker, value) = (&audit.scan.masker, &audit.scan.values[key.value_id]);
     Verdict {
         hash: Digest::quick(value.bytes()),
         status: answer.status,
         reason: Text::from(&*masker.name(&answer.reason)),
         checked: now(),
-        bases: key.question.bases.clone(),
+        bases: key.inquiry.bases.clone(),
         live_at: answer.live_at,
         owner: answer.owner.and_then(|owner| outside_text(masker, &owner, value)),
         scopes: answer.scopes.and_then(|scopes| outside_text(masker, &scopes, value)),

@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 
 use crate::support::Home;
 use crate::support::fake::{self, password, random, token};
-use crate::support::logs::RECORD;
+use crate::support::logs::{CLAUDE, CODEX, RECORD, TIME, Turn};
 
 const CONFIG: &str = ".config/agentlogs/config.toml";
 
@@ -32,7 +32,7 @@ fn record_verdicts(home: &Home, verdicts: &[(&str, &str)], follows_rotation: boo
 }
 
 #[test]
-fn the_plan_names_each_host_warns_of_twins_and_writes_nothing() {
+fn the_plan_names_each_host_warns_of_other_issuers_and_writes_nothing() {
     let home = Home::with_output(&gitlab(1));
     let before = home.files();
     let said = home
@@ -118,4 +118,70 @@ fn of_the_user_s_word_and_the_issuer_s_the_later_one_holds() {
     home.run(&["audit"]).exits(0);
     record_verdicts(&home, &[(&gitlab(1), "live")], true);
     home.run(&["audit"]).exits(1);
+}
+
+#[test]
+fn a_private_server_s_key_never_goes_to_the_public_service() {
+    let sentry = |url: &str| {
+        format!("sntrys_{}_{}", fake::base64(json!({"iat": 1, "url": url}).to_string()), random(1, 43))
+    };
+    let wandb = format!("wandb_v1_{}", random(1, 77));
+    let hosts = |text: &str| plan(&Home::with_output(text), &[])["checks"][0]["hosts"].take();
+    assert_eq!(
+        [hosts(&sentry("https://sentry.io")), hosts(&wandb)],
+        [json!(["sentry.io"]), json!(["api.wandb.ai"])]
+    );
+    let prefixed = format!("acme-{}", gitlab(1));
+    for key in [sentry("https://sentry.corp.example"), format!("local-{wandb}"), prefixed.clone()] {
+        Home::with_output(&key).run(&["verify"]).says("No key can be checked").says("a private server's key");
+    }
+    let home = Home::with_output(&format!("GITLAB_TOKEN={prefixed}"));
+    home.write(CONFIG, "verify-hosts.gitlab = ['gitlab.com', 'git.example.com']");
+    assert_eq!(plan(&home, &[])["checks"][0]["hosts"], json!(["git.example.com"]));
+    assert_eq!(home.audit(&[]).all("leaks", "value"), [prefixed]);
+}
+
+#[test]
+fn the_plan_says_what_else_a_request_may_do() {
+    let home = Home::with_output(&format!("7204918365:AA{}", random(1, 33)));
+    home.run(&["verify"]).says("To api.telegram.org").says("may lose updates");
+}
+
+#[test]
+fn a_copy_that_is_newer_than_a_refusal_sets_it_aside_even_once_it_is_redacted() {
+    let home = Home::with_output(&gitlab(1));
+    record_verdicts(&home, &[(&gitlab(1), "dead")], false);
+    home.run(&["audit"]).exits(0);
+    home.write(CODEX, Turn::reading(&gitlab(1)).codex().replace("2026-06-01", "2026-06-03"));
+    home.run(&["audit"]).exits(1).says("logged again after its issuer refused it");
+    home.run(&["verify"]).says("To gitlab.com");
+    home.redact(&[]).exits(0);
+    assert_eq!(home.audit(&[]).all("removed", "rule"), ["gitlab-pat"]);
+}
+
+#[test]
+fn a_job_s_token_is_not_expired_until_a_day_has_passed() {
+    for (hours, code) in [(5, 1), (25, 0)] {
+        let (home, logged) = (Home::new(), jiff::Timestamp::now() - jiff::SignedDuration::from_hours(hours));
+        let log = Turn::reading(&format!("ghs_{}", random(1, 36))).claude();
+        home.write(CLAUDE, log.replace(TIME, &logged.to_string()));
+        home.run(&["audit"]).exits(code);
+    }
+}
+
+#[test]
+fn an_aws_secret_is_dated_by_its_own_copies_and_not_by_its_public_id() {
+    let (home, (id, secret)) = (Home::new(), fake::aws_pair(1));
+    home.write(
+        ".aws/credentials",
+        format!("[default]\naws_access_key_id = {id}\naws_secret_access_key = {secret}\n"),
+    );
+    for (name, day) in [("a", "2026-01-06"), ("z", "2026-09-09")] {
+        let log = Turn::reading(&format!("https://b.example/k?X-Amz-Credential={id}%2F")).claude();
+        home.write(&format!(".claude/projects/p/{name}.jsonl"), log.replace("2026-06-01", day));
+    }
+    home.write(CLAUDE, Turn::reading(&secret).claude());
+    let report = home.audit(&[]);
+    let leak = &report.list("leaks")[0];
+    assert_eq!([&leak["first_seen"], &leak["last_seen"]], [TIME, TIME]);
 }

@@ -145,6 +145,16 @@ impl RawMatch<'_> {
     }
 }
 
+/// Where `acme-glpat-…` starts, given where its `glpat-` does.
+pub fn server_prefix_start(text: &[u8], at: usize) -> usize {
+    /// GitLab allows no longer name.
+    const MAX_NAME: usize = 20;
+    let Some(before) = text[..at].strip_suffix(b"-") else { return at };
+    let places = (before.len().saturating_sub(MAX_NAME)..before.len()).rev();
+    let mut in_word = places.take_while(|&place| text[place].is_ascii_alphanumeric());
+    in_word.find(|&place| starts_word(text, place)).unwrap_or(at)
+}
+
 /// Escapes that no layer decoded, such as those of a Python `repr`, also end a word.
 pub fn starts_word(text: &[u8], at: usize) -> bool {
     match text[..at] {

@@ -9,7 +9,7 @@ use smallvec::smallvec;
 
 use super::found::{MAX_ANCHOR_DISTANCE, Match, Matches};
 use super::index::RuleIndex;
-use super::raw_match::{RawMatch, STRONG_PREFIX, splits_word, starts_word};
+use super::raw_match::{RawMatch, STRONG_PREFIX, server_prefix_start, splits_word, starts_word};
 use crate::decode::EDGE;
 use crate::decode::runs::widen;
 use crate::detect::finders::command::PasswordOptions;
@@ -77,7 +77,9 @@ impl<'a> Search<'a> {
         }
         match self.run_pattern(rule, body..self.text.len(), Anchored::Yes) {
             Some((whole, None)) if !splits_word(self.text, whole.end) => {
-                self.accept(rule, at..whole.end, at..whole.end, prefix.len(), must_be_proved)
+                let start =
+                    if self.rules[rule].server_prefix { server_prefix_start(self.text, at) } else { at };
+                self.accept(rule, start..whole.end, start..whole.end, body - start, must_be_proved)
             }
             Some((whole, Some(secret))) => self.accept(rule, at..whole.end, secret, 0, must_be_proved),
             _ => {}

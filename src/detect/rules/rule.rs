@@ -67,6 +67,8 @@ pub struct Rule {
     pub lifetime: Option<SignedDuration>,
     /// If given, `lifetime` holds only for values that start with one of these.
     pub lifetime_prefixes: Vec<String>,
+    /// A self-hosted server may put a word and a hyphen before the prefix. They are then part of the value.
+    pub server_prefix: bool,
     /// Where a value says which credential it is.
     pub identity: Option<IdentityFormat>,
 
@@ -101,6 +103,13 @@ pub struct CompiledRule {
 }
 
 impl Rule {
+    /// What follows the word that a self-hosted server has put before `value`. `None` if there is no such word.
+    pub fn without_server_prefix<'v>(&self, value: &'v [u8]) -> Option<&'v [u8]> {
+        let rest = &value[memchr::memchr(b'-', value)? + 1..];
+        let has_prefix = self.prefixes.iter().any(|prefix| rest.starts_with(prefix.as_bytes()));
+        (self.server_prefix && has_prefix).then_some(rest)
+    }
+
     pub fn severity(&self) -> Severity {
         self.severity.unwrap_or(match self.class {
             Class::Secret => Severity::High,
