@@ -1,6 +1,7 @@
 """Checks agentlogs against real agents, which a harness runs in a sandbox against a scripted model.
 
 `history` records conversations, audits, exports, redacts and hardens them, and resumes them.
+`export` has Claude Code write a conversation with /export, which must then fail the gate.
 `hooks` installs the hooks, and tries each way in which a .env file can reach the model (`real_hooks.py`).
 `watch` records conversations while `watch --redact` runs, and resumes them.
 """
@@ -23,6 +24,7 @@ from types import ModuleType
 
 import real_hooks
 from scratch import Json, conclude
+from terminal import Terminal, wait_until
 
 INSIDE_HOME, INSIDE_TMP = "/tmp/agentlogs-home", "/tmp/agentlogs-tmp"
 LEAK = '"type":"leak"'
@@ -130,23 +132,67 @@ def watch(options: argparse.Namespace, home: Path) -> list[str]:
     return failures + ([] if resumed else ["resume failed"])
 
 
+def export(options: argparse.Namespace, harness: ModuleType, home: Path) -> list[str]:
+    """What goes wrong with the file that Claude Code's /export leaves in a project."""
+    box = harness.sandbox.Sandbox(home, options.clients)
+    values = {name: secret.value for name, secret in harness.planted.generate(options.seed).items()}
+    project = box.side / "projects/claude"
+    project.mkdir(parents=True)
+    session = harness.Session("claude", box, values)
+    for file, text in session.client.files.items():
+        (home / file).parent.mkdir(parents=True, exist_ok=True)
+        (home / file).write_text(text)
+
+    session.mock.title, session.mock.script = "", [harness.Reply("That one works.")]
+    terminal = Terminal(session.command([session.program]))
+    terminal.enter(f"Try {values['prompt']} now")
+    terminal.wait_for("That one works.")
+    terminal.enter("/export")
+    terminal.wait_for("Save to file")
+    terminal.tmux("send-keys", "Down")
+    terminal.wait_for("❯ Save to file")  # noqa: RUF001
+    terminal.tmux("send-keys", "Enter")
+    terminal.wait_for("File name")
+    terminal.tmux("send-keys", "Enter")
+    wait_until("the export", lambda: any(path.read_text() for path in project.glob("*.txt")))
+    harness.sandbox.end_leftover_processes()
+
+    [exported] = project.glob("*.txt")
+    print(f"the export is called {exported.name}")
+    shutil.copy(options.program, box.side / "tmp/agentlogs")
+    failures = []
+    for arguments in ([], [".", "--transcripts-only"]):
+        command = session.command([f"{INSIDE_TMP}/agentlogs", "audit", "--format", "json", *arguments])
+        report = subprocess.run(command, capture_output=True, text=True, check=False)
+        copies = [copy for leak in json.loads(report.stdout)["leaks"] for copy in leak["occurrences"]]
+        if report.returncode != 1 or not any(copy["path"].startswith(session.cwd) for copy in copies):
+            failures.append(f"audit {arguments} passes over the export")
+        # The file is named after the first prompt, in lower case.
+        if values["prompt"][4:24].lower() in report.stdout.lower():
+            failures.append(f"audit {arguments} prints the key in the export's name")
+    return failures
+
+
 def main() -> None:
     """Runs one of the checks."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("check", choices=["history", "hooks", "watch"])
+    parser.add_argument("check", choices=["history", "export", "hooks", "watch"])
     for name in ("program", "harness", "clients"):
         parser.add_argument(name, type=lambda text: Path(text).resolve())
     parser.add_argument("agents", nargs="*", help="for `hooks` and `watch`, only these")
     parser.add_argument("--seed", type=int, default=7)
     options = parser.parse_args()
     harness = load_harness(options.harness)
-    if options.check == "hooks" and not harness.sandbox.is_isolated():
+    if options.check in {"export", "hooks"} and not harness.sandbox.is_isolated():
         sys.exit(harness.sandbox.rerun_isolated(sys.argv[1:]))
     with tempfile.TemporaryDirectory() as folder:
         if options.check == "history":
             failures = history(options, Path(folder, "home"))
         elif options.check == "watch":
             failures = watch(options, Path(folder, "home"))
+        elif options.check == "export":
+            harness.sandbox.prepare()
+            failures = export(options, harness, Path(folder, "home"))
         else:
             harness.sandbox.prepare()
             failures = list(real_hooks.check_all(options, harness, Path(folder)))
