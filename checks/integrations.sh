@@ -63,6 +63,19 @@ backups_leave_out_only_the_store_with_a_leak() {
   done
 }
 
+backups_leave_out_an_open_shell_snapshot() {
+  local clean=$scratch/clean
+  mkdir -p "$clean"/.claude/{sessions,shell-snapshots}
+  echo '{}' > "$clean/.claude/sessions/$$.json"
+  echo '{}' > "$clean/.claude/history.jsonl"
+  echo 'export LANG=C' > "$clean/.claude/shell-snapshots/open.sh"
+  isolated HOME="$clean" agentlogs-backup restic backup -q "$clean"
+  isolated HOME="$clean" BORG_BASE_DIR="$home" agentlogs-backup borg create ::clean "$clean"
+  for listing in "$(isolated restic ls latest)" "$(isolated borg list ::clean)"; do
+    [[ $listing = *history.jsonl* && $listing != *open.sh* ]] || fail "an open shell snapshot was backed up"
+  done
+}
+
 age_and_tar_restore_a_backup() {
   age-keygen -o "$scratch/key"
   isolated agentlogs redact --apply --yes --backup-to "$(age-keygen -y "$scratch/key")" \
@@ -74,5 +87,6 @@ age_and_tar_restore_a_backup() {
 
 pre_commit_blocks_only_a_leak
 backups_leave_out_only_the_store_with_a_leak
+backups_leave_out_an_open_shell_snapshot
 age_and_tar_restore_a_backup
 echo "Integrations: pre-commit, restic, borg and age work"

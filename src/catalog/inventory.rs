@@ -12,7 +12,7 @@ use super::agent::{Agent, Database};
 use super::root::{Role, Root};
 use super::signs::SignsOfLife;
 use super::sources::HomeSource;
-use crate::host::files::Identity;
+use crate::host::files::{self, Identity};
 use crate::model::{CallsById, Diagnostic, FileId, Origin, StoreId};
 
 /// An agent, and one of the roots in its description.
@@ -55,13 +55,13 @@ pub struct StoreFile {
     /// It is standard input, and this is what came through it.
     pub piped: Option<Arc<Vec<u8>>>,
     /// If given, only this much of a plain text is read. Such a file is never written.
-    pub part: Option<Box<Part>>,
+    pub part: Option<Box<FilePart>>,
     /// Read only once some output is too far from its call.
     pub calls: OnceLock<Box<CallsById>>,
 }
 
 #[derive(Clone)]
-pub struct Part {
+pub struct FilePart {
     /// It starts at the start of a line.
     pub bytes: Range<u64>,
     pub lines_before: u64,
@@ -154,9 +154,8 @@ impl Inventory {
     pub fn is_loaded_now(&self, file: &StoreFile) -> bool {
         let (store, relative) = (self.store_of(file), self.relative(file));
         // Probing touches the agent's locks, so it is not done for any other file.
-        store.root().is_some_and(|root| {
-            root.is_loaded_when_open(relative) && store.signs_of_life().loads(root, relative)
-        })
+        let Some(root) = store.root().filter(|root| root.is_loaded_when_open(relative)) else { return false };
+        file.path.metadata().is_ok_and(|it| store.signs_of_life().loads(root, relative, files::modified(&it)))
     }
 
     /// Whether the walk saw an agent running that has shell snapshots.

@@ -21,7 +21,7 @@ mod walk;
 
 pub use agent::{Agent, Cloud, Database, HookEvent, Hooks, Protocol, Provenance, Thinking};
 pub use dialogue::{Dialogue, TurnShape};
-pub use inventory::{Inventory, Part, Store, StoreFile};
+pub use inventory::{FilePart, Inventory, Store, StoreFile};
 pub use known_agents::Catalog;
 pub use project_choice::{is_among, named_folders};
 pub use root::Role;
@@ -30,4 +30,4 @@ pub use selector::{Fact, FieldPaths, Selectors};
 pub use sources::{
     HomeSource, SourceSettings, is_env_file, is_env_template, is_named_like_source, is_project_file,
 };
-pub use walk::{Awaited, DATABASE_MAGIC, Exclusion, STANDARD_INPUT, Scope, Walker};
+pub use walk::{Awaited, DATABASE_MAGIC, ExcludedPaths, STANDARD_INPUT, Scope, Walker};

@@ -62,6 +62,8 @@ pub struct Root {
     pub conversation_in_pid_file: Option<String>,
     /// Files that a running agent keeps locked, each named after its conversation.
     pub locks: Vec<String>,
+    /// Files that each of the agent's processes creates, and keeps locked, whatever conversations it has.
+    pub process_locks: Vec<String>,
     /// Files that the agent loads before each command. While their conversation is open, they are credentials.
     loaded: Vec<PathPattern>,
     /// Files and folders whose name, up to its first dot, is the id of their conversation.

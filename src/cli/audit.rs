@@ -1,6 +1,6 @@
 //! `agentlogs audit`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
@@ -11,6 +11,7 @@ use super::console;
 use super::exit::Exit;
 use super::reporting::{Format, Reporting};
 use crate::audit::{self, Filter, LeakDetail, ReportOptions};
+use crate::host::{Host, files};
 use crate::model::FailOn;
 use crate::scan::ScanRequest;
 use crate::triage::Baseline;
@@ -101,16 +102,29 @@ pub(super) fn run(globals: &Globals, arguments: &Arguments) -> Result<Exit> {
     let detail = LeakDetail { reveals: arguments.reveal, ..LeakDetail::default() };
     let audit = audit::audit(context, ScanRequest::of(&selection), &detail)?;
     let scan = audit.scan.clone();
-    if let Some(path) = &arguments.output {
+    let output = arguments.output.as_deref().map(|path| destination(&context.host, path)).transpose()?;
+    if let Some(path) = &output {
         audit::check_destination(context, &scan, path).with_context(|| format!("-o {}", path.display()))?;
     }
     let lacks_stores = arguments.require_stores && !scan.inventory.has_transcripts();
     let report = audit::report(context, audit, &selection, options)?;
-    let reporting =
-        Reporting { format: arguments.format, output: arguments.output.as_deref(), all: arguments.all };
+    let reporting = Reporting { format: arguments.format, output: output.as_deref(), all: arguments.all };
     reporting.write(context, globals, &selection, &scan.masker, &report)?;
     if lacks_stores {
         console::complain(["error: no transcript was read, and --require-stores was given".to_owned()]);
     }
     Ok(Exit::from(report.conclusion()).incomplete_if(lacks_stores))
+}
+
+/// A scheduler such as launchd starts the program without a shell, which would expand `~` and make the folders.
+fn destination(host: &Host, path: &Path) -> Result<PathBuf> {
+    let Ok(in_home) = path.strip_prefix("~") else { return Ok(path.to_owned()) };
+    ensure!(
+        !host.foreign,
+        "-o {}: with --home, `~` could mean either home: give the whole path",
+        path.display()
+    );
+    let path = host.home.join(in_home);
+    files::create_private_folder(path.parent().unwrap_or(&host.home))?;
+    Ok(path)
 }

@@ -10,7 +10,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use super::layer::{ConfigFile, OwnRules, parse};
 use super::policy::{Policy, PolicyRules};
 use super::trust::{Additions, Holds, Rights};
-use crate::catalog::{Agent, Exclusion, SourceSettings};
+use crate::catalog::{Agent, ExcludedPaths, SourceSettings};
 use crate::detect::{Rule, rules};
 use crate::host::{Host, files, matches_under};
 use crate::model::{Confidence, Diagnostic, FailOn, Suppressor};
@@ -19,7 +19,7 @@ use crate::model::{Confidence, Diagnostic, FailOn, Suppressor};
 pub struct Config {
     pub files: Vec<PathBuf>,
     pub fail_on: Option<FailOn>,
-    pub excluded: Vec<Exclusion>,
+    pub excluded: Vec<ExcludedPaths>,
     pub allow: Vec<(String, Suppressor)>,
     pub policy: Policy,
     pub accepted_in_checkout: Accepted,
@@ -118,7 +118,7 @@ impl Config {
             let within = if rights.exclude == Holds::InCheckout { host.checkout() } else { Path::new("") };
             for pattern in &file.exclude {
                 let pattern = exclusion(host, base, pattern).context("`exclude`")?;
-                self.excluded.push(Exclusion { pattern, within: within.to_owned() });
+                self.excluded.push(ExcludedPaths { pattern, within: within.to_owned() });
             }
         }
         let checkout = &mut self.accepted_in_checkout;

@@ -13,7 +13,7 @@ use super::compressed::{MIN_ALLOWANCE, allowance, past_allowance};
 use super::git::{self, GitBlob};
 use super::route::{Container, MAGIC_LEN, Refusal, Route, first_bytes};
 use super::sqlite::{self, Cell, DatabaseContent, DatabaseWalk, Residue};
-use crate::catalog::{Part, StoreFile, is_env_file};
+use crate::catalog::{FilePart, StoreFile, is_env_file};
 use crate::decode::Syntax;
 use crate::host::{files, text};
 
@@ -75,7 +75,7 @@ impl<'a> Reader<'a> {
         outcome.and_then(|()| check_header(&file.path, &head))
     }
 
-    fn part(&mut self, mut file: &File, Part { bytes, lines_before }: &Part) -> Result<()> {
+    fn part(&mut self, mut file: &File, FilePart { bytes, lines_before }: &FilePart) -> Result<()> {
         let place = Place::Stream(None);
         if bytes.start == 0 {
             return self.text(file.take(bytes.end), &place, Route::default());

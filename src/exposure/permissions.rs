@@ -19,7 +19,7 @@ const STICKY: u32 = 0o1000;
 
 /// Who gets at one file.
 #[derive(Clone, Default)]
-struct Access {
+struct OthersAccess {
     audience: BTreeSet<String>,
     reads: bool,
     writes: bool,
@@ -44,7 +44,7 @@ fn check_store(host: &Host, store_files: &StoreFiles<'_>) -> Option<ExposedFiles
     let root = &store_files.store.path;
     let me = FileAccess::of(if root.starts_with(&host.home) { &host.home } else { root })?.owner;
     let mut cache = AccessCache { me, ways: HashMap::new(), verdicts: HashMap::new() };
-    let mut all = Access::default();
+    let mut all = OthersAccess::default();
     let mut open_files = BTreeSet::new();
     let mut credentials = None;
     for (_, file) in store_files.files.iter().filter(|(_, file)| file.role != Role::Other || file.named) {
@@ -57,7 +57,7 @@ fn check_store(host: &Host, store_files: &StoreFiles<'_>) -> Option<ExposedFiles
             if access.reads && is_credential(store_files, file) {
                 credentials = credentials.or(file.path.file_name());
             }
-            all = Access {
+            all = OthersAccess {
                 audience: &all.audience | &access.audience,
                 reads: all.reads || access.reads,
                 writes: all.writes || access.writes,
@@ -107,11 +107,11 @@ struct AccessCache {
     me: u32,
     /// For each folder, its gate and those above it.
     ways: HashMap<OsString, Rc<[FileAccess]>>,
-    verdicts: HashMap<(Rc<[FileAccess]>, FileAccess), Option<Access>>,
+    verdicts: HashMap<(Rc<[FileAccess]>, FileAccess), Option<OthersAccess>>,
 }
 
 impl AccessCache {
-    fn access(&mut self, path: &Path) -> Option<Access> {
+    fn access(&mut self, path: &Path) -> Option<OthersAccess> {
         let (gate, me) = (FileAccess::of(path)?, self.me);
         let way = self.way_to(path.parent()?);
         self.verdicts.entry((way, gate)).or_insert_with_key(|(way, gate)| verdict(me, way, gate)).clone()
@@ -128,7 +128,7 @@ impl AccessCache {
     }
 }
 
-fn verdict(me: u32, way: &[FileAccess], file: &FileAccess) -> Option<Access> {
+fn verdict(me: u32, way: &[FileAccess], file: &FileAccess) -> Option<OthersAccess> {
     let mut candidates = vec![(Principal::default(), None)];
     for gate in way.iter().chain([file]) {
         let users = gate
@@ -144,7 +144,7 @@ fn verdict(me: u32, way: &[FileAccess], file: &FileAccess) -> Option<Access> {
             accounts::members(group, me).into_iter().map(move |member| (member, Some(group)))
         }));
     }
-    let mut access = Access::default();
+    let mut access = OthersAccess::default();
     for (who, group) in
         candidates.iter().filter(|(who, _)| way.iter().all(|gate| gate.rights(who) & ENTER != 0))
     {

@@ -14,7 +14,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use memchr::{memchr, memrchr, memrchr2};
 
-use crate::catalog::{Part, StoreFile};
+use crate::catalog::{FilePart, StoreFile};
 use crate::container::{self, Container, Cursor, Place, syntax_of};
 use crate::decode::Syntax;
 use crate::host::files::{self, Identity};
@@ -187,7 +187,7 @@ impl Followed {
             start = line_start;
             reading.new_from = Some(Cursor::default().after(&context));
         }
-        reading.file.part = Some(Box::new(Part { bytes: start..end, lines_before: 0 }));
+        reading.file.part = Some(Box::new(FilePart { bytes: start..end, lines_before: 0 }));
         self.read_to = Some(end);
         if end < text.len {
             self.due = Some(Instant::now() + if text.is_json { JSON_PATIENCE } else { TEXT_PATIENCE });

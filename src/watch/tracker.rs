@@ -6,7 +6,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use super::events::{Change, Events};
 use super::followed::{Followed, Reading, Stamp};
-use crate::catalog::{Awaited, Inventory, Part, Role, StoreFile};
+use crate::catalog::{Awaited, FilePart, Inventory, Role, StoreFile};
 use crate::host::files::{self, Identity};
 use crate::model::FileId;
 
@@ -241,7 +241,7 @@ impl Tracker {
         for file in self.inventory.scanned().map(|id| &self.inventory.files[id]) {
             let (_, followed) = &self.files[&file.path];
             let mut file = file.clone();
-            file.part = followed.read_to.map(|end| Box::new(Part { bytes: 0..end, lines_before: 0 }));
+            file.part = followed.read_to.map(|end| Box::new(FilePart { bytes: 0..end, lines_before: 0 }));
             files.extend(followed.stamp.map(|_| file));
         }
         self.inventory.with_only(files.into_iter())

@@ -30,6 +30,7 @@ mod owners;
 mod platforms;
 mod precision;
 mod properties;
+mod recipes;
 mod record;
 mod redact;
 mod redact_combinations;

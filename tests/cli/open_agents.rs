@@ -1,6 +1,7 @@
 //! What an agent needs in order to work is no leak, and is never written.
 
 use std::fs::File;
+use std::time::{Duration, SystemTime};
 
 use serde_json::json;
 
@@ -129,6 +130,22 @@ fn a_snapshot_of_no_known_conversation_is_open_while_its_agent_runs() {
 }
 
 #[test]
+fn a_conversation_without_a_lock_is_open_while_the_process_that_began_it_runs() {
+    let home = Home::new();
+    let process = File::open(home.write(".codex/tmp/arg0/codex-arg0x1/.lock", "")).unwrap();
+    process.lock().unwrap();
+    home.write(&snapshot_of(OPEN), exporting(&token(1)));
+    let left_behind =
+        File::options().write(true).open(home.write(&snapshot_of(CLOSED), exporting(&token(2))));
+    left_behind.unwrap().set_modified(SystemTime::now() - Duration::from_secs(3600)).unwrap();
+    home.redact(&[]).exits(0);
+    assert_eq!(home.holders("sk_live"), [snapshot_of(OPEN)]);
+
+    drop(process);
+    assert_eq!(home.audit(&[]).values(), [token(1)]);
+}
+
+#[test]
 #[cfg(unix)]
 fn an_open_snapshot_that_others_can_read_is_an_exposure() {
     let home = Home::new();
@@ -173,6 +190,7 @@ fn watch_spares_a_snapshot_whose_conversation_was_opened_after_the_walk() {
     lock.lock().unwrap();
     home.write(CODEX, Turn::reading(&token(1)).codex());
     watcher.next("leak");
-    watcher.next("redaction");
+    // The snapshot has settled before the log, so a first try may write nothing.
+    while watcher.next("redaction")["files_written"] == 0 {}
     assert_eq!(home.holders("sk_live"), [snapshot_of(OPEN)]);
 }

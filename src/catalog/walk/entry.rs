@@ -23,7 +23,7 @@ impl Walker<'_> {
         if !step.named && files::database_of(&step.path).is_some_and(|database| is_database(&database)) {
             return self.scope.log_skipped(&step.path, "it is read with its database");
         }
-        let is_loaded = self.is_loaded(&step);
+        let is_loaded = self.is_loaded(&step, metadata);
         let role = if is_loaded { Role::Credential } else { step.role };
         let is_older = role != Role::Credential && !is_repository && self.is_too_old(&step.path, metadata);
         let store = &self.inventory.stores[step.store];
@@ -65,13 +65,13 @@ impl Walker<'_> {
     }
 
     /// Whether it is a shell snapshot whose conversation is open. A store is probed when its first one is met.
-    fn is_loaded(&mut self, step: &WalkStep) -> bool {
+    fn is_loaded(&mut self, step: &WalkStep, metadata: &Metadata) -> bool {
         let store = &self.inventory.stores[step.store];
         let Some(root) = store.root().filter(|root| root.is_loaded_when_open(&step.relative)) else {
             return false;
         };
         let signs = self.inventory.signs_of_life.entry(step.store).or_insert_with(|| store.signs_of_life());
-        signs.loads(root, &step.relative)
+        signs.loads(root, &step.relative, files::modified(metadata))
     }
 
     pub(super) fn add_piped(&mut self, bytes: Arc<Vec<u8>>) {

@@ -13,5 +13,5 @@ mod walker;
 
 pub use awaited::Awaited;
 pub use entry::{DATABASE_MAGIC, STANDARD_INPUT};
-pub use scope::{Exclusion, Scope};
+pub use scope::{ExcludedPaths, Scope};
 pub use walker::Walker;

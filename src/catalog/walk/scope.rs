@@ -17,7 +17,7 @@ type ReadHead = fn(&Path) -> Result<Vec<u8>>;
 
 /// One `exclude` list of a configuration file.
 #[derive(Clone)]
-pub struct Exclusion {
+pub struct ExcludedPaths {
     pub pattern: Gitignore,
     /// It holds only in this folder.
     pub within: PathBuf,
@@ -28,7 +28,7 @@ pub struct Exclusion {
 pub struct Scope {
     /// Agents' ids. Empty: all of them.
     pub agents: Vec<Text>,
-    pub excluded: Vec<Exclusion>,
+    pub excluded: Vec<ExcludedPaths>,
     pub sources: SourceSettings,
     /// What came through standard input, which the PATH `-` stands for.
     pub piped: Option<Arc<Vec<u8>>>,

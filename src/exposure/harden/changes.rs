@@ -14,6 +14,8 @@ use crate::host::{Host, draft, files, settings, shell_word};
 use crate::model::Check;
 use crate::scan::Scan;
 
+/// An ignore list or a settings file is far smaller than this.
+const MAX_SETTINGS: u64 = 1 << 20;
 const DROPBOX_MARK: &str = "com.dropbox.ignored";
 const FILE_PROVIDER_MARK: &str = "com.apple.fileprovider.ignore#P";
 
@@ -40,7 +42,7 @@ impl Exclusion {
         }
     }
 
-    fn change_for(self, path: &Path, sync_roots: &[SyncRoot]) -> Option<Change> {
+    fn change_for(self, path: &Path, sync_roots: &[SyncRoot]) -> Option<Hardening> {
         let synced =
             sync_roots.iter().find(|root| self.provider() == Some(root.provider.id) && root.contains(path));
         let (top, list) = match self {
@@ -54,11 +56,11 @@ impl Exclusion {
             Self::Dropbox => {
                 let is_file_provider = path.iter().any(|name| name == "CloudStorage");
                 let attribute = if is_file_provider { FILE_PROVIDER_MARK } else { DROPBOX_MARK };
-                return Some(Change::Mark { path: path.to_owned(), attribute });
+                return Some(Hardening::Mark { path: path.to_owned(), attribute });
             }
             Self::TimeMachine | Self::CacheTag => return None,
         };
-        Some(Change::AddLine {
+        Some(Hardening::AddLine {
             file: top.join(list),
             line: pattern(path, &top)?,
             first: self == Self::Syncthing,
@@ -81,8 +83,9 @@ impl Exclusion {
     }
 }
 
+/// One change that closes an exposure.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Change {
+pub enum Hardening {
     /// Takes away the rights of the group and of others.
     Tighten {
         path: PathBuf,
@@ -109,11 +112,11 @@ pub enum Change {
 }
 
 /// Has each of these agents that can be told so refuse to read `.env` files.
-pub fn deny_env<'a>(host: &Host, agents: impl Iterator<Item = &'a Agent>) -> impl Iterator<Item = Change> {
+pub fn deny_env<'a>(host: &Host, agents: impl Iterator<Item = &'a Agent>) -> impl Iterator<Item = Hardening> {
     let changes = agents.filter_map(|agent| {
         let hooks = agent.hooks.as_ref()?;
         let (folder, deny) = (hooks.folder(host).filter(|folder| folder.is_dir())?, hooks.deny_env.as_ref()?);
-        Some(Change::Deny { file: files::resolve(&folder.join(&deny.file)), rules: deny.rules.clone() })
+        Some(Hardening::Deny { file: files::resolve(&folder.join(&deny.file)), rules: deny.rules.clone() })
     });
     changes.filter(|change| !change.is_made())
 }
@@ -136,7 +139,7 @@ pub fn plan(
     scan: &Scan,
     exposures: &[ExposedFiles],
     exclusions: &[Exclusion],
-) -> Result<BTreeSet<Change>> {
+) -> Result<BTreeSet<Hardening>> {
     let stores = StoreFiles::all(scan);
     let sync_roots = sync::roots(host, &stores, &mut BTreeSet::new());
     let mut changes = BTreeSet::new();
@@ -156,7 +159,7 @@ pub fn plan(
     let own: Vec<&Path> = own.map(|files| &*files.store.path).collect();
     if exclusions.contains(&Exclusion::CacheTag) {
         for path in own.iter().filter(|path| path.is_dir() && !backup::is_tagged(path)) {
-            changes.insert(Change::AddLine {
+            changes.insert(Hardening::AddLine {
                 file: path.join("CACHEDIR.TAG"),
                 line: CACHE_TAG.to_owned(),
                 first: true,
@@ -166,7 +169,7 @@ pub fn plan(
     if exclusions.contains(&Exclusion::TimeMachine) && !own.is_empty() {
         let included = backup::included(host, own.iter().copied()).context("--exclude time-machine")?;
         for (path, _) in own.iter().zip(included).filter(|(_, included)| *included != Some(false)) {
-            changes.insert(Change::TimeMachine { path: path.to_path_buf() });
+            changes.insert(Hardening::TimeMachine { path: path.to_path_buf() });
         }
     }
     changes.retain(|change| !change.is_made());
@@ -174,7 +177,7 @@ pub fn plan(
 }
 
 /// Closes the exposed places, the logs of their databases, and the credential files among them.
-fn tightenings(inventory: &Inventory, exposed: &ExposedFiles, places: &[&Path]) -> Vec<Change> {
+fn tightenings(inventory: &Inventory, exposed: &ExposedFiles, places: &[&Path]) -> Vec<Hardening> {
     let files = exposed.files.iter().map(|&file| &inventory.files[file]);
     let credentials =
         files.filter(|file| file.role == Role::Credential && file.path.starts_with(&exposed.path));
@@ -203,9 +206,9 @@ fn places<'a>(host: &Host, inventory: &'a Inventory, exposed: &'a ExposedFiles) 
     places
 }
 
-fn tighten(path: PathBuf) -> Option<Change> {
+fn tighten(path: PathBuf) -> Option<Hardening> {
     let mode = files::mode(&path.symlink_metadata().ok().filter(|metadata| !metadata.is_symlink())?)?;
-    (mode & 0o077 != 0).then_some(Change::Tighten { path, mode })
+    (mode & 0o077 != 0).then_some(Hardening::Tighten { path, mode })
 }
 
 /// An ignore pattern for exactly `path`.
@@ -232,13 +235,13 @@ fn with_line(list: &[u8], line: &str, is_first: bool) -> Result<Vec<u8>> {
     Ok([before, if is_line_open { b"\n" } else { b"" }, line.as_bytes(), b"\n", after].concat())
 }
 
-impl Change {
+impl Hardening {
     fn is_made(&self) -> bool {
         match self {
             Self::AddLine { file, line, .. } => {
-                files::read_text(file, 1 << 20).is_ok_and(|text| text.lines().any(|known| known == line))
+                files::read_text(file, MAX_SETTINGS).is_ok_and(|text| text.lines().any(|known| known == line))
             }
-            Self::Deny { file, rules } => files::read_text(file, 1 << 20)
+            Self::Deny { file, rules } => files::read_text(file, MAX_SETTINGS)
                 .is_ok_and(|text| with_denials(&text, rules).is_ok_and(|denying| denying == text)),
             _ => false,
         }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::{Provider, SyncRoot};
+use super::roots::{Provider, SyncRoot};
 use crate::host::files;
 
 const MAX_LIST: u64 = 1 << 20;
