@@ -43,7 +43,7 @@ fn project_of_file(scan: &Scan, file: FileId) -> Option<Text> {
 }
 
 pub fn remedy(scan: &Scan, value: &Value) -> Remedy {
-    let mut remedy = Remedy { is_doubted: value.is_suspiciously_common(), ..Remedy::default() };
+    let mut remedy = Remedy { is_doubted: value.is_doubted(), ..Remedy::default() };
     for count in value.tally.counts() {
         let file = &scan.inventory.files[count.file];
         match count.policy {

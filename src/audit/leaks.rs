@@ -145,7 +145,7 @@ impl LeakMaker<'_> {
             },
             disposition: judgement.disposition,
             is_marked_rotated: judgement.is_marked_rotated,
-            is_name: claim.is_name,
+            is_name: claim.is_name(),
             is_local: claim.facts.is_local,
             reached,
             spread,

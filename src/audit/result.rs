@@ -154,7 +154,7 @@ fn log_uncounted(context: &Context, scan: &Scan, value: &Value) {
     let rule = &context.detector.rule_of(&value.claim).id;
     if !value.is_leaked() {
         log::info!("{path}: no {rule}: what is given as one is used as a variable elsewhere");
-    } else if value.claim.is_name {
+    } else if value.claim.is_name() {
         log::info!("{path}: bare copies of a {rule} are not counted: it is also a name");
     } else if !value.is_hunted {
         log::debug!("{path}: bare copies of a {rule} are not counted: it is too ordinary to be hunted");

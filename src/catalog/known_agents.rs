@@ -1,5 +1,7 @@
 //! All agents' descriptions, and which of them a transcript is from.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
@@ -7,7 +9,9 @@ use bstr::ByteSlice;
 
 use super::agent::Agent;
 use super::inventory::Owner;
+use super::sources::credentials_of;
 use crate::decode::Syntax;
+use crate::host::Host;
 
 /// A banner is looked for only at the very start, where a text does not merely mention it.
 const BANNER_LINES: usize = 4;
@@ -42,6 +46,11 @@ impl Catalog {
             Some(similar) => bail!("there is no agent `{id}`: did you mean `{}`?", similar.id),
             None => bail!("there is no agent `{id}`: `agentlogs stores --all` lists them"),
         }
+    }
+
+    /// The files in which the agents on this machine keep their own credentials, found without a walk.
+    pub fn credential_files(&self, host: &Host) -> BTreeSet<PathBuf> {
+        self.agents.iter().flat_map(|agent| &agent.roots).flat_map(|root| credentials_of(root, host)).collect()
     }
 
     /// Each place where an agent may keep something, as a path template.

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use crate::host::{PathPattern, matches_under, spellings};
+use super::root::{Role, Root};
+use crate::host::{Host, PathPattern, matches_under, spellings};
 
 const TEMPLATES: [&str; 7] = ["example", "sample", "template", "tmpl", "dist", "defaults", "schema"];
 /// Where a repository keeps its packages.
@@ -13,7 +14,7 @@ const PACKAGES: [&str; 4] = ["?*", "apps/?*", "packages/?*", "services/?*"];
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Sources {
+struct SourceTable {
     project: Vec<PathPattern>,
     home: Vec<HomeSource>,
 }
@@ -22,12 +23,18 @@ struct Sources {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct HomeSource {
+    /// Where it may be, as path templates.
     pub paths: Vec<String>,
+    /// A regular expression for one secret.
     pub entry: Option<String>,
+    /// What the secret of an `entry` is.
     pub name: Option<String>,
+    /// It is a shell's start-up file.
+    #[serde(default, rename = "script")]
+    pub is_script: bool,
 }
 
-static SOURCES: LazyLock<Sources> = LazyLock::new(|| crate::data::built_in!("sources"));
+static SOURCES: LazyLock<SourceTable> = LazyLock::new(|| crate::data::built_in!("sources"));
 
 /// What the user has chosen about the sources other than `.env`.
 #[derive(Clone, Default)]
@@ -76,6 +83,28 @@ pub fn is_named_like_source(path: &Path) -> bool {
 pub fn project_folders(working_folder: &Path) -> impl Iterator<Item = &Path> {
     let top = working_folder.ancestors().position(|folder| folder.join(".git").exists());
     working_folder.ancestors().take(top.unwrap_or(0) + 1)
+}
+
+/// The files that `root` lists as its agent's credentials. A listed folder stands for the files in it.
+pub(super) fn credentials_of(root: &Root, host: &Host) -> Vec<PathBuf> {
+    let lists = root.lists().into_iter().filter(|(role, _)| *role == Role::Credential);
+    let patterns: Vec<&PathPattern> = lists.flat_map(|(_, patterns)| patterns).collect();
+    let mut files = Vec::new();
+    if patterns.is_empty() {
+        return files;
+    }
+    for place in root.paths.iter().flat_map(|template| host.find(template)) {
+        for path in
+            patterns.iter().flat_map(|it| matches_under(&place, it.as_str().trim_start_matches("**/")))
+        {
+            if path.is_dir() {
+                files.extend(matches_under(&path, "*"));
+            } else {
+                files.push(path);
+            }
+        }
+    }
+    files
 }
 
 impl SourceSettings {

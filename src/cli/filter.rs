@@ -37,9 +37,12 @@ pub(super) fn run(globals: &Globals, arguments: &Arguments) -> Result<Exit> {
     let context = &globals.context(Reach::Protects, RuleSet::with_pii_if(arguments.pii))?;
     let mut live = LiveMasker::new(context)?;
     for path in &arguments.env_files {
-        let remarks = live.learn_env_file(path).with_context(|| format!("--env-file {}", path.display()))?;
+        let remarks = live.learn_env_file(path)?;
         console::warn(&remarks);
     }
+    live.learn_project(&context.host.working_folder);
+    let unread = live.unread();
+    console::warn(&unread);
     let has_unusable = console::warn_of_unusable(context);
 
     let mut input = std::io::stdin().lock();
@@ -63,7 +66,7 @@ pub(super) fn run(globals: &Globals, arguments: &Arguments) -> Result<Exit> {
         // As text, because a log mixes JSON with other lines. Escapes in it are decoded one layer down.
         let replaced = live.replace(&text[..seen], Syntax::Text, passed..ready);
         if !console::print_raw(&replaced.bytes)? || count == 0 {
-            return Ok(Exit::Clean.incomplete_if(has_unusable));
+            return Ok(Exit::Clean.incomplete_if(has_unusable || !unread.is_empty()));
         }
         text.drain(..replaced.end.saturating_sub(CONTEXT));
         passed = replaced.end.min(CONTEXT);

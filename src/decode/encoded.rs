@@ -6,7 +6,7 @@ use fearless_simd::{dispatch, prelude::*, u8x64};
 
 use super::lanes::{ByteSet, Lanes, for_each_block, widest};
 use super::runs::Bits;
-use super::{EDGE, escapes, radix};
+use super::{EDGE, entities, escapes, radix};
 
 /// The shortest string that counts as noise, and how much at each end of it does not: a long token is known by its ends.
 const MIN_NOISE: usize = 512;
@@ -69,7 +69,15 @@ fn marks<S: Simd>(lanes: Lanes<S>) -> u64 {
     let in_array = lanes.among(IN_ARRAY);
     // The next block's bytes are out of sight, so the last two lanes always pass.
     let arrays = lanes.is(b'[').to_bitmask() & !(!in_array >> 1 | !in_array >> 2);
-    lanes.among(ESCAPES) | zeros & !(zeros << 1) | arrays | dump_rows(lanes)
+    lanes.among(ESCAPES) | zeros & !(zeros << 1) | arrays | dump_rows(lanes) | references(lanes)
+}
+
+/// An ampersand with a semicolon soon after it, or too near the end of the block to tell.
+#[inline(always)]
+fn references<S: Simd>(lanes: Lanes<S>) -> u64 {
+    let ends = lanes.is(b';').to_bitmask();
+    let before_end = ends >> 3 | ends >> 4 | ends >> 5 | ends >> 6 | ends >> 7;
+    lanes.is(b'&').to_bitmask() & (before_end | !(u64::MAX >> entities::MAX_LEN))
 }
 
 /// The space before a few groups of digits, or before a few characters that stand far apart. A row of a dump is

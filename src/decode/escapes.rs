@@ -9,10 +9,10 @@ use std::ops::Range;
 use fearless_simd::{dispatch, prelude::*, u8x64};
 use memchr::{memchr, memchr_iter, memrchr};
 
-use super::EDGE;
 use super::lanes::{Lanes, widest};
 use super::layer::{Codec, Layer};
 use super::runs::skip_while;
+use super::{EDGE, entities};
 
 pub const ESC: u8 = 0x1B;
 
@@ -37,6 +37,7 @@ pub fn starts_escape(text: &[u8]) -> bool {
     match text {
         [b'\\', ..] => escape(text).is_some(),
         [b'%', digits @ ..] => hex_byte(digits).is_some(),
+        [b'&', ..] => entities::entity(text).is_some(),
         _ => text.starts_with(&[ESC]),
     }
 }
@@ -47,6 +48,8 @@ pub fn decoder_for(line: &[u8]) -> Option<Decoder> {
         Some(unescape)
     } else if memchr(ESC, line).is_some() {
         Some(strip_colours)
+    } else if entities::has_any(line) {
+        Some(entities::decode)
     } else if memchr_iter(b'%', line).any(|at| hex_byte(&line[at + 1..]).is_some()) {
         Some(decode_percent)
     } else {

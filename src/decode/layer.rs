@@ -17,7 +17,7 @@
 
 use std::ops::Range;
 
-use super::{EDGE, is_plain};
+use super::EDGE;
 
 /// How a stretch of a layer is spelled in its parent.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,6 +27,8 @@ pub enum Codec {
     Gap,
     /// One character: `\n`, `\u00e9`, `%3D`.
     Escape,
+    /// One character in HTML: `&quot;`.
+    Entity,
     Base64,
     Hex,
     /// Latin letters with a zero byte after each character.
@@ -54,6 +56,17 @@ struct Mirror {
     there: usize,
 }
 
+/// A place where a line break was taken out, because the line seemed to be wrapped.
+#[derive(Debug, Clone, Copy)]
+pub struct Seam {
+    /// Where the second line starts in the layer.
+    pub at: usize,
+    /// How wide the first line was.
+    pub width: usize,
+    /// That line was long, and as wide as one of its neighbours.
+    pub is_regular: bool,
+}
+
 /// The share of a range that has one spelling.
 #[derive(Debug, Clone)]
 pub struct Part {
@@ -71,7 +84,9 @@ pub struct Layer {
     /// Where each `\n`, `\"` and the like is in the text. A log has millions, so they are not pieces.
     short_escapes: Vec<u32>,
     mirrors: Vec<Mirror>,
-    /// The stretches of the parent that this layer has changed in more than a quote or a line break.
+    /// In the order of the text.
+    pub seams: Vec<Seam>,
+    /// The stretches of the parent that this layer has changed in more than JSON must: a quote, a line break or an accent.
     pub disguised: Vec<Range<u32>>,
     /// The insides of the strings that are nothing but noise in base64.
     pub noise: Vec<Range<usize>>,
@@ -83,6 +98,7 @@ impl Layer {
         self.pieces.clear();
         self.short_escapes.clear();
         self.mirrors.clear();
+        self.seams.clear();
         self.disguised.clear();
         self.noise.clear();
     }
@@ -103,11 +119,18 @@ impl Layer {
         self.pieces.push(Piece { at, len, from, to, codec, escapes_before });
         let disguises = match codec {
             Codec::Verbatim => len > 0,
-            Codec::Escape => is_plain(self.text[at as usize]),
+            Codec::Escape => !is_usual_escape(&self.text[at as usize..], to - from),
             Codec::Gap => len == 0,
             _ => true,
         };
         self.disguised.extend(disguises.then_some(from..to.max(from + 1)));
+    }
+
+    /// Counts even the quotes and line breaks of this layer among its disguises.
+    pub fn disguise_short_escapes(&mut self) {
+        let escapes = self.short_escapes.iter().flat_map(|&at| self.parts(at as usize..at as usize + 1));
+        let sources: Vec<_> = escapes.map(|part| part.there.start as u32..part.there.end as u32).collect();
+        self.disguised.extend(sources);
     }
 
     /// Says that the next `len` bytes stand a second time in the parent, from `there` on.
@@ -150,6 +173,13 @@ impl Layer {
         (over == 0).then_some(piece).into_iter().chain(unfolded)
     }
 
+    /// The bytes of the parent that spell `range`, from the first to the last.
+    pub fn source(&self, range: Range<usize>) -> Range<usize> {
+        let mut parts = self.parts(range.clone()).map(|part| part.there).chain(self.mirrored(range));
+        let first = parts.next().unwrap_or_default();
+        parts.fold(first, |span, part| span.start.min(part.start)..span.end.max(part.end))
+    }
+
     /// Splits `range` by spelling, leaving out gaps.
     pub fn parts(&self, range: Range<usize>) -> impl Iterator<Item = Part> {
         let first = self.pieces.partition_point(|piece| piece.at as usize <= range.start).saturating_sub(1);
@@ -174,13 +204,22 @@ impl Layer {
                 let (skip, take) = match codec {
                     Codec::Gap => return None,
                     Codec::Verbatim => (skip, take),
-                    Codec::Escape | Codec::Decimal => (0, source.len()),
+                    Codec::Escape | Codec::Entity | Codec::Decimal => (0, source.len()),
                     Codec::Base64 => (skip * 4 / 3, (take * 4).div_ceil(3)),
                     Codec::Hex | Codec::Utf16 => (skip * 2, take * 2),
                 };
                 let there = source.start + skip..source.end.min(source.start + take);
                 Some(Part { there, codec, origin: (piece.start, source.start), piece_end: piece.end })
             })
+    }
+}
+
+/// Whether an escape of `width` bytes is how a JSON writer spells `decoded`: `\"`, `\u001b` or `\u00e9`, but not `%22`.
+fn is_usual_escape(decoded: &[u8], width: u32) -> bool {
+    match decoded {
+        [b'"' | b'\\' | b'\n' | b'\r' | b'\t'] => width == 2,
+        [b' '..=b'~'] => false,
+        _ => width >= 6,
     }
 }
 

@@ -30,7 +30,10 @@ impl Layers {
             let (layer, parent) = (&mut here[0], above.last().map_or(&*block, |layer| &layer.text));
             if puts.is_none() {
                 let parts: Vec<Part> = ranges.iter().flat_map(|range| layer.parts(range.clone())).collect();
-                if parts.iter().all(|part| matches!(part.codec, Codec::Verbatim | Codec::Escape)) {
+                if parts
+                    .iter()
+                    .all(|part| matches!(part.codec, Codec::Verbatim | Codec::Escape | Codec::Entity))
+                {
                     ranges = parts.into_iter().map(|part| part.there).collect();
                     continue;
                 }
@@ -84,7 +87,8 @@ fn encode(layer: &mut Layer, parent: &[u8], puts: &[Put]) -> Vec<Put> {
                 let sextet = sextet_at(&layer.text[part.origin.0..part.piece_end], at - part.origin.1);
                 (sextet != SEXTETS[usize::from(parent[at])]).then_some((at, BASE64[usize::from(sextet)]))
             })),
-            Codec::Gap => {}
+            // A reference in base64 spells `+`, `/` or `=`, and has no room for a letter. One digit of the value stays.
+            Codec::Entity | Codec::Gap => {}
         }
     }
     spelled

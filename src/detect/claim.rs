@@ -3,19 +3,20 @@
 //! A rule that guesses is sometimes wrong. If every guess were hunted through every log, one sentence such as
 //! "we now pass `rowLimit2`" would erase that identifier wherever it stands. So weaker evidence earns less:
 //!
-//! | Evidence | Its bare copies count | `redact` overwrites them |
+//! | Evidence | Its other copies count | `redact` overwrites them |
 //! |---|---|---|
 //! | `Asked`, `Shape` | always | always |
-//! | `Kept` | unless the value is a name | always |
-//! | `Guess` | unless the value is a name | unless there are unusually many |
+//! | `Kept` | unless the value is clearly a name | unless it may be a name, or is words and unusually common |
+//! | `Guess` | unless the value is a name | unless it may be a name, or is unusually common |
 
 use bstr::ByteSlice;
 
 use super::facts::CredentialFacts;
-use super::heuristics::identifiers;
+use super::heuristics::{appearance, identifiers};
 use super::hunt::Needle;
 use super::spot::Spot;
 use crate::decode::Layers;
+use super::name_uses::{NameUses, NameVerdict};
 use crate::model::{Confidence, RuleId, Secret, Text};
 
 /// A value, and what a rule says that it is.
@@ -35,8 +36,8 @@ pub struct Claim {
     pub evidence: Evidence,
     /// Somewhere it is given in a way that only a value can be, and not a variable: in quotes, or in a URL.
     pub is_literal: bool,
-    /// It is also an ordinary name, so its bare uses are not copies.
-    pub is_name: bool,
+    /// What is known of its uses as an ordinary name.
+    pub uses: NameUses,
 }
 
 /// From the weakest to the strongest.
@@ -81,17 +82,46 @@ impl Claim {
         self.evidence < Evidence::Shape && identifiers::is_word_like(self.needle.value.expose())
     }
 
-    /// Whether this is a guess with so many `bare` copies that a person should look before they are overwritten.
+    /// Whether an import or a call can show the value to be a name, however it looks: `k8s2ecs`, `b64u2hex`.
+    pub fn could_be_code(&self) -> bool {
+        self.evidence == Evidence::Guess && identifiers::is_identifier(self.value())
+    }
+
+    /// What its uses show it to be.
+    pub fn name_verdict(&self) -> NameVerdict {
+        let verdict = self.uses.verdict(self.evidence == Evidence::Kept);
+        if verdict != NameVerdict::Secret && (self.could_be_name() || self.could_be_code()) {
+            verdict
+        } else {
+            NameVerdict::Secret
+        }
+    }
+
+    /// Whether it is also an ordinary name, so that it is a secret only where it is given as one.
+    pub fn is_name(&self) -> bool {
+        self.name_verdict() == NameVerdict::Name
+    }
+
+    /// Whether there are so many `bare` copies that a person should look before they are overwritten.
     /// `given` counts the copies that a rule recognises.
     pub fn is_repeated_unusually(&self, given: u64, bare: u64) -> bool {
-        let value = self.needle.value.expose();
-        let usual = if self.could_be_name() {
-            MAX_USUAL_COPIES_OF_A_WORD
-        } else if identifiers::is_generated(value) && !identifiers::is_hex_or_uuid(value) {
-            MAX_USUAL_COPIES_OF_A_GENERATED_VALUE
-        } else {
-            MAX_USUAL_COPIES
+        let value = self.value();
+        let usual = match self.evidence {
+            Evidence::Shape | Evidence::Asked => return false,
+            _ if is_made_of_words(value) => MAX_USUAL_COPIES_OF_A_WORD,
+            Evidence::Kept => return false,
+            _ if identifiers::is_generated(value) && !identifiers::is_hex_or_uuid(value) => {
+                MAX_USUAL_COPIES_OF_A_GENERATED_VALUE
+            }
+            Evidence::Guess => MAX_USUAL_COPIES,
         };
-        self.evidence == Evidence::Guess && bare > usual && bare > USUAL_BARE_COPIES_PER_GIVEN * given
+        bare > usual && bare > USUAL_BARE_COPIES_PER_GIVEN * given
     }
+}
+
+/// A name, or a phrase or a path of plain words.
+fn is_made_of_words(value: &[u8]) -> bool {
+    let has_only_separators =
+        value.iter().all(|byte| byte.is_ascii_alphanumeric() || b" _-./:".contains(byte));
+    identifiers::is_word_like(value) || has_only_separators && appearance::is_wordy(value)
 }

@@ -12,11 +12,13 @@ use super::claim::{Claim, Evidence};
 use super::facts::CredentialFacts;
 use super::finders::private_key;
 use super::heuristics::{Dismissal, appearance, identifiers};
-use super::hunt::{Needle, legacy};
+use super::hunt::Needle;
 use super::matching::{self, MAX_ANCHOR_DISTANCE, Match, RuleIndex};
+use super::name_uses::NameUses;
 use super::rules::{Finder, Rule, Rules, Specificity};
+use super::seams;
 use super::spot::Spot;
-use crate::decode::{Layers, Syntax};
+use crate::decode::{Layers, Syntax, windows_1252};
 use crate::model::{Class, Confidence, RuleId, Secret};
 
 /// A claim, and where it was made.
@@ -104,6 +106,7 @@ impl Detector {
                 candidates.push((Spot::new(layers, depth, found.pieces.clone()), found));
             }
         }
+        seams::drop_false_joins(&self.rules, layers, &mut candidates);
         candidates.sort_by_cached_key(|(spot, found)| {
             let rank = self.rank(found.rule, found.prefix);
             let is_in_bounds = !runs_into_escape(&layers.text(spot.depth)[spot.pieces[0].clone()]);
@@ -149,7 +152,7 @@ impl Detector {
         let rule = &self.rules[claim.rule];
         claim.is_asked()
             || rule.class == Class::Secret
-                && !claim.is_name
+                && !claim.is_name()
                 && claim.confidence > Confidence::Low
                 && appearance::is_distinctive(claim.needle.value.expose())
     }
@@ -188,7 +191,7 @@ impl Detector {
             _ => found.prefix,
         };
         Claim {
-            needle: Needle { value: Secret::new(&legacy::as_utf8(value)), fixed, is_asked: false },
+            needle: Needle { value: Secret::new(&windows_1252::as_utf8(value)), fixed, is_asked: false },
             rule: found.rule,
             confidence: found.confidence,
             name: found.name.clone().map(|name| text[name].to_str_lossy().trim_start_matches('-').into()),
@@ -198,7 +201,7 @@ impl Detector {
             facts: CredentialFacts::of(rule, text, found.pieces[0].clone(), value),
             evidence: if has_shape { Evidence::Shape } else { Evidence::Guess },
             is_literal: found.is_literal,
-            is_name: false,
+            uses: NameUses::default(),
         }
     }
 
@@ -235,7 +238,8 @@ impl Detector {
 
 /// Such a value was read from text that is still escaped. The next layer knows where it really ends.
 fn runs_into_escape(value: &[u8]) -> bool {
-    value.ends_with(b"\\") || value.contains_str(r"\n") || value.contains_str(r"\r")
+    value.ends_with(b"\\")
+        || [r"\n", r"\r", "&quot;", "&#x27;", "&#39;"].iter().any(|mark| value.contains_str(mark))
 }
 
 #[cfg(test)]

@@ -1,7 +1,10 @@
 //! Judges a variable that stands where secrets are kept: in a `.env` file, or among an agent's credentials.
 
+use bstr::ByteSlice;
+
 use super::claim::{Claim, Evidence};
 use super::detector::{Detector, Supplied};
+use super::heuristics::vocabulary::{VOCABULARY, words};
 use super::heuristics::{Holds, appearance, identifiers, names};
 use super::matching::{self, Match};
 use super::rules::Specificity;
@@ -10,6 +13,15 @@ use crate::model::{Class, Confidence};
 
 /// Under a name that says nothing, a shorter random value is too often an id.
 const MIN_UNNAMED: usize = 12;
+/// A part of a name that is this short may be anything: `v2`, `k8s`.
+const MAX_ABBREVIATION: usize = 3;
+/// A name may end in a year, and a longer number is more likely random.
+const MAX_DIGITS_IN_NAME: usize = 4;
+/// With one of these in its name, a variable says what a secret is called: `tls_secret`, `api_key_header`.
+const REFERRING_WORDS: [&str; 9] =
+    ["cert", "existing", "header", "k8s", "kms", "kubernetes", "profile", "pull", "tls"];
+/// With one of these, or one of the vocabulary's qualifiers of a key, it holds the secret itself: `session_secret`.
+const HOLDING_WORDS: [&str; 4] = ["cookie", "nextauth", "session", "token"];
 
 impl Detector {
     /// The secrets in the variable's value.
@@ -72,4 +84,40 @@ fn is_secret_by_looks(name: &[u8], value: &[u8]) -> bool {
         identifiers::identifies_something(value)
     };
     value.len() >= MIN_UNNAMED && appearance::is_random(value) && !names::names_an_id(name) && !is_id
+}
+
+/// Whether a variable holds the name of a secret that is kept elsewhere, as `tls_secret = "wildcard-acme-tls"` does.
+/// In a file that `is_mostly_settings`, joined words are such a name unless the variable says otherwise.
+pub fn is_name_of_resource(name: &[u8], value: &[u8], is_mostly_settings: bool) -> bool {
+    if !is_joined_words(value) || names::classify(name) == Some(Holds::Password) {
+        return false;
+    }
+    // In `db_secret`, it is the words before "secret" that can say more.
+    let mut qualifiers = words(name).filter(|word| !word.eq_ignore_ascii_case(b"secret"));
+    let holds_secret = has_word_of(name, &HOLDING_WORDS)
+        || name.to_ascii_lowercase().contains_str("secret_key")
+        || qualifiers.any(|word| VOCABULARY.names.key_qualifiers.has(word));
+    has_word_of(name, &REFERRING_WORDS) || is_mostly_settings && !holds_secret
+}
+
+fn has_word_of(name: &[u8], list: &[&str]) -> bool {
+    words(name).any(|word| list.iter().any(|listed| word.eq_ignore_ascii_case(listed.as_bytes())))
+}
+
+/// `ghcr-regcred`, `X-Acme-Api-Key` or `alias/shop-v2`: as people name things, and as no generator writes.
+fn is_joined_words(value: &[u8]) -> bool {
+    let parts: Vec<&[u8]> = value.split(|byte| b"-_./".contains(byte)).collect();
+    parts.len() > 1
+        && parts.iter().all(|part| is_part_of_name(part))
+        && words(value).any(appearance::is_word)
+        && !identifiers::is_hex_or_uuid(value)
+}
+
+fn is_part_of_name(part: &[u8]) -> bool {
+    let letters = part.trim_end_with(|last| last.is_ascii_digit());
+    let is_word = letters.iter().all(u8::is_ascii_alphabetic)
+        && letters.iter().skip(1).all(u8::is_ascii_lowercase)
+        && appearance::is_pronounceable(letters)
+        && part.len() - letters.len() <= MAX_DIGITS_IN_NAME;
+    is_word || part.len() <= MAX_ABBREVIATION && part.iter().all(u8::is_ascii_alphanumeric)
 }

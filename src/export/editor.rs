@@ -15,7 +15,7 @@ use crate::decode::{Layers, Syntax};
 use crate::detect::masker::{Replacement, replacements};
 use crate::detect::{Marker, Spot};
 use crate::model::FileId;
-use crate::scan::Whose;
+use crate::redact::CopyOf;
 use crate::transcript::policy;
 use crate::transcript::{self, Labeller};
 
@@ -94,11 +94,11 @@ impl<'a> CopyEditor<'a> {
     fn copies(&self) -> Vec<(Spot, Referent)> {
         let Cleaner { eraser, personal, kept, .. } = self.cleaner;
         let hits = eraser.hits(self.id, &self.layers).into_iter().map(|hit| {
-            let (rule, value) = match hit.whose {
-                Whose::Value(id) => {
+            let (rule, value) = match hit.of {
+                CopyOf::Value(id) => {
                     (eraser.scan.values[id].claim.rule, eraser.scan.values[id].bytes().to_vec())
                 }
-                Whose::Unlisted(rule) => (rule, hit.spot.bytes(&self.layers)),
+                CopyOf::Unlisted(rule) => (rule, hit.spot.bytes(&self.layers)),
             };
             (hit.spot, Referent::of_value(eraser.rule(rule), &value), true)
         });

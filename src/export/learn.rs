@@ -14,7 +14,7 @@ use crate::container::{Block, Place};
 use crate::decode::Layers;
 use crate::host::files;
 use crate::model::{Class, FileId, locked};
-use crate::scan::{KnownValue, Scan, ScanRequest, Scanner, Selection};
+use crate::scan::{RememberedValue, Scan, ScanRequest, Scanner, Selection};
 use crate::triage::AllowedValues;
 
 /// Where users tell programs who they are.
@@ -43,7 +43,7 @@ pub(super) fn learn(context: &Context, selection: Selection) -> Result<Learnt> {
     }
     let secrets =
         home.scan.values.iter().filter(|value| context.detector.rule_of(&value.claim).class == Class::Secret);
-    let known = secrets.map(KnownValue::of).collect();
+    let known = secrets.map(RememberedValue::of).collect();
     let request = ScanRequest { selection, known, follows_projects: true, ..ScanRequest::default() };
     let selected = audit::audit(context, request, &LeakDetail::default())?;
     allowed.add(selected.allowed_values());

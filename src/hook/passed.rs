@@ -9,7 +9,7 @@ use crate::audit::noting::{self, MAX_SLOW_DIGESTS_IN_HOOK};
 use crate::audit::{self, LeakDetail, LoggedLeak};
 use crate::config::Context;
 use crate::model::{Text, now};
-use crate::scan::{ScanRequest, Selection, sources};
+use crate::scan::{RememberedValue, ScanRequest, Selection, Sources};
 use crate::triage::record::Entry;
 
 /// How far output has got that could not be masked.
@@ -33,10 +33,13 @@ pub fn note_passed(
     project: &Path,
     passed: Passed,
 ) -> Result<PassedSecrets> {
-    let mut env_files = context.config.sources.files_of_project(project);
-    env_files.retain(|path| sources::read_env_file(&context.detector, path).is_ok());
-    let selection = Selection { piped: Some(Arc::new(output)), env_files, ..Selection::of(vec!["-".into()]) };
-    let audit = audit::audit(context, ScanRequest::of(&selection), &LeakDetail::default())?;
+    let mut sources = Sources::default();
+    sources.add_project(context, project);
+    sources.add_home(context);
+    let known = sources.secrets(&context.detector).into_iter().map(RememberedValue::kept).collect();
+    let selection = Selection { piped: Some(Arc::new(output)), ..Selection::of(vec!["-".into()]) };
+    let audit =
+        audit::audit(context, ScanRequest { known, ..ScanRequest::of(&selection) }, &LeakDetail::default())?;
     let open: Vec<&LoggedLeak> =
         audit.leaks.iter().filter(|it| it.leak.is_live_secret() && !it.leak.is_allowed()).collect();
     let noted = noting::note(context, &audit, &open, MAX_SLOW_DIGESTS_IN_HOOK, |entry| Entry {

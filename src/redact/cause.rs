@@ -45,7 +45,7 @@ impl fmt::Display for Cause {
             Self::Snapshot => {
                 "an undo snapshot: rewinding would write the marker into your project (--snapshots redacts it, or deletes it if it is a git repository)"
             }
-            Self::Doubted => "bare copies of a guessed value that is unusually common (--leak ID removes them)",
+            Self::Doubted => "the value is also used as a name, or is unusually common (--leak ID removes these copies)",
             Self::Structural => "in a name, path, id or schema that locates something, and overwriting it would break that",
             Self::Witness => {
                 "kept for the last copy by which a value is recognised, because others stay or something was not read (--force removes it)"

@@ -19,7 +19,7 @@ use crate::audit::{self, LeakDetail};
 use crate::config::Context;
 use crate::host::files::{self, Identity};
 use crate::host::turn::Turn;
-use crate::scan::{KnownValue, ScanRequest, Selection};
+use crate::scan::{RememberedValue, ScanRequest, Selection};
 
 /// Shared files that are larger than this together could use up an agent's patience, and so come second.
 const MAX_SHARED_AT_FIRST: u64 = 32 << 20;
@@ -38,7 +38,7 @@ struct Pass {
     copies_left: u64,
     needs_whole_home: bool,
     files: FxHashSet<Identity>,
-    values: Vec<KnownValue>,
+    values: Vec<RememberedValue>,
 }
 
 /// Returns how many copies of secrets stay in the conversation.
@@ -77,7 +77,7 @@ fn redact_files(
     let mut values = Vec::new();
     for (_, value) in audit.scan.leaked() {
         if value.tally.files().any(|file| files.contains(&audit.scan.inventory.files[file].identity)) {
-            values.push(KnownValue::of(value));
+            values.push(RememberedValue::of(value));
         }
     }
     let options = RedactOptions {

@@ -6,13 +6,14 @@ use std::io::{self, BufRead};
 use anyhow::Result;
 
 use super::cause::Removal;
+use super::eraser::Erasure;
 use super::permit::Redaction;
 use super::thinking;
 use crate::container::{Block, Edit, Editor, Place};
 use crate::decode::Layers;
 use crate::detect::masker::{is_key, union};
 use crate::model::{FileId, Origin, Position, ValueId};
-use crate::scan::{Hit, Location, Locator};
+use crate::scan::{Location, Locator};
 
 pub struct FileEditor<'a> {
     redaction: &'a Redaction,
@@ -31,29 +32,28 @@ impl<'a> FileEditor<'a> {
     }
 
     /// The copies in the peeled block that are to be overwritten now.
-    fn hits(&mut self, locator: &mut Locator<'_>) -> Vec<(Location, Hit)> {
+    fn hits(&mut self, locator: &mut Locator<'_>) -> Vec<(Location, Erasure)> {
         let mut hits = Vec::new();
         for hit in self.redaction.eraser.hits(self.file, &self.layers) {
             if let Some(copy) = locator.leak(&hit.spot)
-                && self.redaction.removal(hit.whose, self.file, copy.policy, hit.is_given)
-                    == Removal::Overwrite
+                && self.redaction.removal(hit.of, self.file, copy.policy, hit.is_given) == Removal::Overwrite
             {
                 hits.push((copy, hit));
             }
         }
         let mut spared = Vec::new();
         for (copy, hit) in hits.iter().filter(|(_, hit)| hit.is_given && !hit.is_echo) {
-            if let Some(witness) = hit.whose.value().and_then(|value| self.witnesses.get_mut(&value))
+            if let Some(witness) = hit.of.value().and_then(|value| self.witnesses.get_mut(&value))
                 && *witness.get_or_insert_with(|| copy.position.clone()) == copy.position
             {
-                spared.push((hit.whose, hit.spot.span.clone()));
+                spared.push((hit.of, hit.spot.span.clone()));
             }
         }
         // A witness must stay recognisable: whole, and with the identifier that may be next to it.
         hits.retain(|(_, hit)| {
             let span = &hit.spot.span;
-            !spared.iter().any(|(whose, kept)| {
-                span.start < kept.end && kept.start < span.end || *whose == hit.whose && hit.is_echo
+            !spared.iter().any(|(of, kept)| {
+                span.start < kept.end && kept.start < span.end || *of == hit.of && hit.is_echo
             })
         });
         hits
@@ -72,14 +72,14 @@ impl Editor for FileEditor<'_> {
 
         let mut bytes = block.bytes.to_vec();
         let mut changed = Vec::new();
-        for (copy, Hit { whose, spot, .. }) in &hits {
+        for (copy, Erasure { of, spot, .. }) in &hits {
             self.may_edit_thinking = self.may_edit_thinking
                 || copy.label.origin == Origin::Thinking
                 || locator.labeller.is_record_cut(spot.span.start);
             // Two keys of one object must not get the same marker, and their places tell them apart.
             let in_key =
                 is_key(&self.layers, spot).then_some((block.start.offset + spot.span.start as u64) % 100_000);
-            let marker = self.redaction.eraser.marker(*whose, in_key.or(number));
+            let marker = self.redaction.eraser.marker(*of, in_key.or(number));
             changed.extend(marker.stamp(&mut self.layers, &mut bytes, spot));
         }
 

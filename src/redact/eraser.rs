@@ -6,11 +6,40 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::decode::Layers;
-use crate::detect::{Claim, Detector, Marker, Rule};
+use crate::detect::{Claim, Detector, Hit, KnownValues, Marker, Rule, Spot};
 use crate::model::{Class, FileId, RuleId, Secret, ValueId};
-use crate::scan::{Hit, KnownValues, Scan, Whose};
+use crate::scan::Scan;
 use crate::triage::AllowedValues;
 
+/// What a copy is a copy of.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum CopyOf {
+    Value(ValueId),
+    /// Personal data past the limit of what is listed, which is known only by its rule.
+    Unlisted(RuleId),
+}
+
+impl CopyOf {
+    /// The value, if it is a listed one.
+    pub fn value(self) -> Option<ValueId> {
+        match self {
+            Self::Value(value) => Some(value),
+            Self::Unlisted(_) => None,
+        }
+    }
+}
+
+/// One copy in a block that is to be overwritten.
+pub struct Erasure {
+    pub of: CopyOf,
+    pub spot: Spot,
+    /// The other half of a pair, or the same bytes in another layer: to be overwritten, but not counted.
+    pub is_echo: bool,
+    /// A rule recognises it by itself.
+    pub is_given: bool,
+}
+
+/// The search for the values that the user has chosen to remove.
 pub struct Eraser {
     detector: Arc<Detector>,
     pub scan: Arc<Scan>,
@@ -28,11 +57,9 @@ pub struct Eraser {
 impl Eraser {
     pub fn new(detector: Arc<Detector>, scan: Arc<Scan>, chosen: Vec<ValueId>) -> Self {
         let values = chosen.iter().map(|&id| (id, &scan.values[id]));
-        let known = KnownValues::new(
-            &detector,
-            values.clone().map(|(id, value)| (id, &value.claim, &*value.aliases)),
-        );
-        // The hunt alone will do for a token whose copies are all whole, and that is the usual case.
+        let hunted = values.clone().filter(|(_, value)| detector.is_huntable(&value.claim));
+        let known = KnownValues::new(hunted.map(|(id, value)| (id, &value.claim, &*value.aliases)));
+        // The hunt alone will do for a token of copies are all whole, and that is the usual case.
         let needing_rules =
             values.filter(|(_, value)| !value.is_hunted || value.is_guess() || value.has_bare_bytes());
         let rule_files =
@@ -54,20 +81,20 @@ impl Eraser {
         &self.detector.rules()[rule]
     }
 
-    pub fn marker(&self, whose: Whose, number: Option<u64>) -> Marker {
-        let rule = match whose {
-            Whose::Value(value) => self.scan.values[value].claim.rule,
-            Whose::Unlisted(rule) => rule,
+    pub fn marker(&self, of: CopyOf, number: Option<u64>) -> Marker {
+        let rule = match of {
+            CopyOf::Value(value) => self.scan.values[value].claim.rule,
+            CopyOf::Unlisted(rule) => rule,
         };
         Marker::new(&self.detector.rules()[rule].id, number)
     }
 
     /// In the order of the block.
-    pub fn hits(&self, file: FileId, layers: &Layers) -> Vec<Hit> {
-        let mut hits = self.known.find(layers);
-        for hit in &mut hits {
-            let value = hit.whose.value().map(|value| &self.scan.values[value].claim.needle.value);
-            hit.is_given = value.is_some_and(|value| !self.by_rule.contains_key(value));
+    pub fn hits(&self, file: FileId, layers: &Layers) -> Vec<Erasure> {
+        let mut hits = Vec::new();
+        for Hit { value, spot, is_echo, .. } in self.known.find(layers) {
+            let is_given = !self.by_rule.contains_key(&self.scan.values[value].claim.needle.value);
+            hits.push(Erasure { of: CopyOf::Value(value), spot, is_echo, is_given });
         }
         if self.reaches_unlisted() || self.rule_files.contains(&file) {
             self.add_given(&mut hits, layers);
@@ -76,21 +103,21 @@ impl Eraser {
     }
 
     /// Marks those of the hunted `hits` that a rule finds too, and adds the copies that only a rule finds.
-    fn add_given(&self, hits: &mut Vec<Hit>, layers: &Layers) {
+    fn add_given(&self, hits: &mut Vec<Erasure>, layers: &Layers) {
         let hunted = hits.len();
         for found in self.detector.scan(layers) {
-            let Some(whose) = self.whose(&found.claim) else { continue };
+            let Some(of) = self.copy_of(&found.claim) else { continue };
             let span = &found.spot.span;
             let before_end = hits[..hunted].partition_point(|hit| hit.spot.span.start < span.end);
             let overlapping =
                 hits[..before_end].iter_mut().rev().take_while(|hit| hit.spot.span.end > span.start);
             let mut is_hunted = false;
-            for hit in overlapping.filter(|hit| hit.whose == whose) {
+            for hit in overlapping.filter(|hit| hit.of == of) {
                 hit.is_given = true;
                 is_hunted = true;
             }
             if !is_hunted {
-                let hit = |spot, is_echo| Hit { whose, spot, is_echo, is_given: true, naming: None };
+                let hit = |spot, is_echo| Erasure { of, spot, is_echo, is_given: true };
                 hits.push(hit(found.spot, false));
                 hits.extend(found.identifier_spot.map(|spot| hit(spot, true)));
             }
@@ -99,12 +126,12 @@ impl Eraser {
     }
 
     /// `None` if what a rule has found is to stay.
-    fn whose(&self, claim: &Claim) -> Option<Whose> {
+    fn copy_of(&self, claim: &Claim) -> Option<CopyOf> {
         if let Some(&value) = self.by_rule.get(&claim.needle.value) {
-            return Some(Whose::Value(value));
+            return Some(CopyOf::Value(value));
         }
         let is_wanted = self.detector.rule_of(claim).class == Class::Pii
             && self.unlisted.as_ref()?.is_worth_masking(claim);
-        is_wanted.then_some(Whose::Unlisted(claim.rule))
+        is_wanted.then_some(CopyOf::Unlisted(claim.rule))
     }
 }

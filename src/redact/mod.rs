@@ -30,6 +30,6 @@ mod unattended;
 pub use cause::Cause;
 pub use choice::RedactOptions;
 pub use conversation::{EndedConversation, redact_conversation};
-pub use eraser::Eraser;
+pub use eraser::{CopyOf, Eraser};
 pub use plan::{Planned, plan};
 pub use unattended::{Unattended, View};

@@ -96,7 +96,7 @@ impl Order {
         let mut files: BTreeMap<FileId, FileWrite> =
             self.included.iter().map(|&file| (file, FileWrite::default())).collect();
         for (group, &copies) in remaining.0.iter().filter(|(group, _)| group.can_go()) {
-            let witness = group.whose.value().and_then(|value| witnesses.get(&value));
+            let witness = group.of.value().and_then(|value| witnesses.get(&value));
             let is_only_the_witness = copies == 1
                 && group.is_given
                 && group.removal == Removal::Overwrite
@@ -149,7 +149,7 @@ impl Order {
     fn watched_groups<'r>(&self, remaining: &'r Remaining) -> BTreeMap<ValueId, Vec<&'r Group>> {
         let mut by_value = BTreeMap::<ValueId, Vec<&Group>>::new();
         for group in remaining.0.keys() {
-            if let Some(value) = group.whose.value().filter(|value| self.watched.contains_key(value)) {
+            if let Some(value) = group.of.value().filter(|value| self.watched.contains_key(value)) {
                 by_value.entry(value).or_default().push(group);
             }
         }
@@ -166,7 +166,7 @@ impl Remaining {
             let Some(write) = round.files.get(&group.file) else { continue };
             let has_witness = group.is_given
                 && group.removal == Removal::Overwrite
-                && group.whose.value().is_some_and(|value| write.witnesses.contains(&value));
+                && group.of.value().is_some_and(|value| write.witnesses.contains(&value));
             let kept = u64::from(has_witness);
             if !repeats.contains(group) {
                 *lost.entry(group.file).or_default() += *copies - kept;
@@ -184,7 +184,7 @@ impl Remaining {
         let repeats = self.mere_repeats();
         let mut left = Left::new();
         for (group, copies) in self.0.iter().filter(|(group, _)| !repeats.contains(group)) {
-            let witness = group.whose.value().and_then(|value| witnesses.get(&value));
+            let witness = group.of.value().and_then(|value| witnesses.get(&value));
             let cause = match &group.removal {
                 Removal::Never(cause) => cause.clone(),
                 _ if pinned_files.contains(&group.file) => Cause::Witness,
@@ -211,7 +211,7 @@ fn best_witness(groups: &[&Group]) -> Option<Witness> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::scan::Whose;
+    use crate::redact::CopyOf;
 
     const LOG: usize = 0;
     const DATABASE: usize = 1;
@@ -219,7 +219,7 @@ mod tests {
     fn group(value: usize, file: usize, is_given: bool, removal: Removal) -> Group {
         let is_residue = removal == Removal::WithFile;
         Group {
-            whose: Whose::Value(value.into()),
+            of: CopyOf::Value(value.into()),
             file: file.into(),
             removal,
             is_given,

@@ -9,7 +9,7 @@ use super::eraser::Eraser;
 use crate::catalog::Running;
 use crate::host::files::Identity;
 use crate::model::FileId;
-use crate::scan::Whose;
+use crate::redact::CopyOf;
 use crate::transcript::policy::WritePolicy;
 
 /// The chosen values, and all that may keep their copies in place.
@@ -31,8 +31,8 @@ pub struct Redaction {
 
 impl Redaction {
     /// `is_given`: a rule recognises this copy by itself.
-    pub fn removal(&self, whose: Whose, file: FileId, policy: WritePolicy, is_given: bool) -> Removal {
-        if !is_given && whose.value().is_some_and(|value| self.eraser.doubted.contains(&value)) {
+    pub fn removal(&self, of: CopyOf, file: FileId, policy: WritePolicy, is_given: bool) -> Removal {
+        if !is_given && of.value().is_some_and(|value| self.eraser.doubted.contains(&value)) {
             return Removal::Never(Cause::Doubted);
         }
         let cause = match policy {

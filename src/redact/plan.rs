@@ -167,8 +167,7 @@ fn redaction_of(
     }
     // Naming a leak vouches for it.
     if options.leaks.is_empty() {
-        eraser.doubted =
-            eraser.chosen.iter().copied().filter(|&id| scan.values[id].is_suspiciously_common()).collect();
+        eraser.doubted = eraser.chosen.iter().copied().filter(|&id| scan.values[id].is_doubted()).collect();
     }
     let unattended = options.unattended.as_ref();
     Ok(Redaction {

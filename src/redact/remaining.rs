@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::cause::Removal;
 use crate::model::FileId;
-use crate::scan::Whose;
+use crate::redact::CopyOf;
 
 /// Copies of one value in one file.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Group {
-    pub whose: Whose,
+    pub of: CopyOf,
     pub file: FileId,
     pub removal: Removal,
     /// A rule recognises these copies by themselves, so each of them reveals the value.
@@ -47,10 +47,10 @@ impl Remaining {
     /// The groups that are not counted, because their file has a current copy of their value.
     pub fn mere_repeats(&self) -> BTreeSet<Group> {
         let current: BTreeSet<_> =
-            self.0.keys().filter(|group| !group.is_repeat).map(|group| (group.whose, group.file)).collect();
+            self.0.keys().filter(|group| !group.is_repeat).map(|group| (group.of, group.file)).collect();
         self.0
             .keys()
-            .filter(|group| group.is_repeat && current.contains(&(group.whose, group.file)))
+            .filter(|group| group.is_repeat && current.contains(&(group.of, group.file)))
             .cloned()
             .collect()
     }

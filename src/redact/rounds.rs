@@ -7,12 +7,13 @@ use std::sync::Mutex;
 
 use super::cause::{Cause, Left, Removal};
 use super::editor::FileEditor;
+use super::eraser::CopyOf;
 use super::order::{Order, Round};
 use super::permit::Redaction;
 use super::remaining::{Group, Remaining};
 use crate::container::{Original, Rewriter};
 use crate::model::{FileId, locked};
-use crate::scan::{FileCount, Locator, Scanner, Unreadable, Whose};
+use crate::scan::{FileCount, Locator, Scanner, Unreadable};
 use crate::transcript::policy::WritePolicy;
 
 pub struct Plan {
@@ -132,8 +133,8 @@ impl Redaction {
                 value.given.iter().map(|count| (count.kind(), count.copies)).collect();
             for count in value.tally.counts() {
                 let given = given.get(&count.kind()).map_or(0, |&given| given.min(count.copies));
-                remaining.add(self.group(Whose::Value(id), count, true), given);
-                remaining.add(self.group(Whose::Value(id), count, false), count.copies - given);
+                remaining.add(self.group(CopyOf::Value(id), count, true), given);
+                remaining.add(self.group(CopyOf::Value(id), count, false), count.copies - given);
             }
         }
         remaining
@@ -158,7 +159,7 @@ impl Redaction {
                 let mut locator = Locator::new(file, &inventory.files[file], block);
                 for hit in self.eraser.hits(file, layers).into_iter().filter(|hit| !hit.is_echo) {
                     let Some(copy) = locator.leak(&hit.spot) else { continue };
-                    let mut group = self.group(hit.whose, &FileCount::of(&copy), hit.is_given);
+                    let mut group = self.group(hit.of, &FileCount::of(&copy), hit.is_given);
                     if let (Removal::Overwrite | Removal::WithFile, Some(reason)) =
                         (&group.removal, failed.get(&file))
                     {
@@ -171,12 +172,12 @@ impl Redaction {
         (std::mem::take(&mut locked(&remaining)), unread)
     }
 
-    fn group(&self, whose: Whose, count: &FileCount, is_given: bool) -> Group {
+    fn group(&self, of: CopyOf, count: &FileCount, is_given: bool) -> Group {
         let file = count.file;
         Group {
-            whose,
+            of,
             file,
-            removal: self.removal(whose, file, count.policy, is_given),
+            removal: self.removal(of, file, count.policy, is_given),
             is_given,
             is_in_database: count.is_in_database,
             is_residue: count.policy == WritePolicy::Residue || count.is_repeat,

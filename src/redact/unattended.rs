@@ -93,7 +93,7 @@ pub(super) fn has_unfinished_copy(eraser: &Eraser, file: FileId) -> bool {
     let mut layers = Layers::default();
     layers.peel(&line, syntax);
     eraser.hits(file, &layers).iter().any(|hit| {
-        let value = hit.whose.value().map(|id| &eraser.scan.values[id]);
+        let value = hit.of.value().map(|id| &eraser.scan.values[id]);
         let is_whole =
             value.is_some_and(|value| is_confirmed(value) && hit.spot.bytes(&layers) == value.bytes());
         syntax == Syntax::Json || hit.spot.span.end == line.len() && !is_whole

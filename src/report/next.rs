@@ -110,7 +110,10 @@ impl Overview<'_> {
                 "agentlogs redact --apply{}{scope}",
                 doubted[..doubted.len().min(MAX_ARGUMENTS)].concat()
             );
-            steps.push(step("Look at the unusually common ones, and if they are secrets", Some(command)));
+            steps.push(step(
+                "Look at those that may be ordinary words, and if they are secrets",
+                Some(command),
+            ));
         }
         let foreign: BTreeSet<&Masked> = urgent.iter().flat_map(|leak| &leak.remedy.foreign_files).collect();
         if !foreign.is_empty() {

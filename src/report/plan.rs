@@ -152,17 +152,17 @@ impl PlanPage<'_> {
     }
 }
 
-/// Points out each guessed value whose bare copies are to stay.
+/// Points out each doubted value whose other copies are to stay.
 fn doubts(page: &mut Page<'_>, plan: &PlanSummary) {
     if plan.doubted.is_empty() {
         return;
     }
-    page.heading("Unusually common, so look first");
-    page.line("  Only a nearby word says that these are secrets. Their bare copies are left.");
+    page.heading("Unusually common or also a name, so look first");
+    page.line("  These may be ordinary words. Only the copies that are given as a secret are overwritten.");
     for Doubted { id, bare_copies: bare } in &plan.doubted {
         let Some(leak) = plan.leaks.iter().find(|leak| leak.id == *id) else { continue };
         page.leak_title(leak);
-        page.detail("copies", &format!("{} given as a secret, {bare} bare", leak.copies - bare));
+        page.detail("copies", &format!("{} given as a secret, {bare} left", leak.copies - bare));
         page.detail("look", &format!("agentlogs show {}", leak.id));
         page.detail("then", &format!("agentlogs redact --leak {0} --apply, or agentlogs allow {0}", leak.id));
     }

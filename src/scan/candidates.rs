@@ -7,8 +7,8 @@ use std::path::Path;
 use typed_index_collections::TiVec;
 
 use super::tally::{Location, Tally};
-use super::value::{KnownValue, Source};
-use crate::detect::{Claim, Detector, Hunter, Needle};
+use super::value::{Candidate, RememberedValue, Source};
+use crate::detect::{Claim, Detector, Hunter};
 use crate::model::{Class, Diagnostic, Secret, ValueId};
 use crate::transcript::policy::WritePolicy;
 
@@ -17,15 +17,6 @@ const MAX_PERSONAL: usize = 10_000;
 const MAX_SECRETS: usize = 100_000;
 /// A piece of a piece is still a piece, but no real chain is longer than this.
 const MAX_CHAIN: usize = 8;
-
-/// A value that is yet to be hunted.
-pub struct Candidate {
-    pub claim: Claim,
-    pub sources: BTreeSet<Source>,
-    pub aliases: Vec<Needle>,
-    /// The copies that a rule recognised.
-    pub given: Tally,
-}
 
 #[derive(Default)]
 pub struct Candidates {
@@ -73,7 +64,7 @@ impl Candidates {
         }
     }
 
-    pub fn add_known(&mut self, detector: &Detector, known: &KnownValue) {
+    pub fn add_known(&mut self, detector: &Detector, known: &RememberedValue) {
         self.add(detector, known.claim.clone(), None, None);
         let class = detector.rule_of(&known.claim).class;
         if let Some(candidate) = self.by_class[class as usize].get_mut(&known.claim.needle.value) {
@@ -146,11 +137,11 @@ fn merge(detector: &Detector, known: &mut Claim, new: Claim) {
         confidence: known.confidence.max(new.confidence),
         evidence: known.evidence.max(new.evidence),
         is_literal: known.is_literal || new.is_literal,
-        is_name: known.is_name || new.is_name,
+        uses: known.uses.merged(new.uses),
         ..if merit(&new) > merit(known) { new } else { known.clone() }
     };
     let needle = asked.unwrap_or_else(|| merged.needle.clone());
-    *known = Claim { needle, is_name: merged.is_name && merged.could_be_name(), ..merged };
+    *known = Claim { needle, ..merged };
 }
 
 /// For each value, the other one of which it is only a piece, a garbled remnant or the identifier.

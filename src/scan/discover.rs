@@ -8,11 +8,11 @@ use std::sync::Mutex;
 use log::Level;
 
 use super::candidates::Candidates;
-use super::credentials;
 use super::decode_hints::DecodeHints;
 use super::locate::{self, Locator};
 use super::request::ScanRequest;
 use super::scanner::{Scanner, Unreadable};
+use super::sources;
 use super::tally::Location;
 use super::value::Source;
 use crate::catalog::{Inventory, Role, StoreFile};
@@ -78,7 +78,7 @@ impl Scanner<'_> {
                 return Vec::new();
             }
             if policy::role_of(file, &block.place) == Role::Credential {
-                let claims = credentials::in_cell(self.detector, row, *column, block.bytes);
+                let claims = sources::in_cell(self.detector, row, *column, block.bytes);
                 return claims.into_iter().map(|claim| (claim, None)).collect();
             }
         }

@@ -8,28 +8,25 @@
 //! `workers` spreads both passes over threads, and `locate` gives each copy its position, label and policy.
 
 mod candidates;
-mod credentials;
 mod decode_hints;
 mod discover;
 mod ids;
-mod known;
 mod locate;
-mod names;
 mod passes;
 mod request;
 mod result;
 mod scanner;
-pub mod sources;
+mod sources;
 mod tally;
 mod value;
 mod workers;
 
 pub use ids::{Ids, place_in_file};
-pub use known::{Hit, KnownValues, Whose};
 pub use locate::Locator;
 pub use passes::{Passes, scan, scan_files};
 pub use request::{ScanRequest, Selection};
 pub use result::Scan;
 pub use scanner::{Scanner, Unreadable};
+pub use sources::{OwnNames, Sources};
 pub use tally::{FileCount, Location};
-pub use value::{KnownValue, Value};
+pub use value::{RememberedValue, Value};

@@ -1,26 +1,26 @@
 //! The two passes of a scan: the rules find values, and then every copy of those values is searched for.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context as _, Result, ensure};
+use rustc_hash::FxHashSet;
 use typed_index_collections::TiVec;
 
-use super::candidates::Candidate;
 use super::decode_hints::DecodeHints;
 use super::discover::Discovered;
-use super::known::{KnownValues, Whose};
 use super::locate::{self, Locator};
 use super::request::ScanRequest;
 use super::result::Scan;
 use super::scanner::{Scanner, Unreadable};
-use super::value::{Hunted, KnownValue, Value};
-use super::{names, sources};
+use super::sources::{OwnNames, Sources};
+use super::value::{Candidate, Hunted, RememberedValue, Source, Value};
 use crate::catalog::{Inventory, Walker};
 use crate::config::Context;
 use crate::container::{Block, Place};
-use crate::detect::{Claim, Masker, Needle, Supplied};
-use crate::host::files;
+use crate::detect::{Claim, KnownValues, Masker, Needle, Supplied};
+use crate::host::files::{self, Identity};
 use crate::model::{Class, Diagnostic, FileId, ValueId, locked};
 use crate::transcript::policy::WritePolicy;
 
@@ -37,7 +37,7 @@ pub enum Passes {
 #[derive(Default)]
 struct FirstPass {
     found: Discovered,
-    diagnostics: BTreeSet<Diagnostic>,
+    sources: Sources,
     hints: DecodeHints,
     unread: Unreadable,
 }
@@ -101,7 +101,7 @@ impl Scanner<'_> {
         }
         let scan = scan_files(context, *self, older, &ScanRequest::default(), Passes::Both)?;
         for value in scan.values.iter().filter(|value| value.is_leaked() || !value.sources.is_empty()) {
-            found.candidates.add_known(self.detector, &KnownValue::of(value));
+            found.candidates.add_known(self.detector, &RememberedValue::of(value));
         }
         found.projects.extend(scan.projects);
         Ok(())
@@ -109,7 +109,7 @@ impl Scanner<'_> {
 
     fn begin(&self, request: &ScanRequest) -> Result<FirstPass> {
         let mut pass = FirstPass::default();
-        self.add_given_values(request, &mut pass.found, &mut pass.diagnostics)?;
+        self.add_given_values(request, &mut pass.found, &mut pass.sources)?;
         Ok(pass)
     }
 
@@ -122,16 +122,26 @@ impl Scanner<'_> {
         pass: FirstPass,
     ) -> Scan {
         let host = &context.host;
-        let FirstPass { mut found, mut diagnostics, hints, unread } = pass;
-        let with_credentials =
-            sources::add_all(self.detector, &inventory, &mut found.candidates, &mut diagnostics);
+        let FirstPass { mut found, mut sources, hints, unread } = pass;
+        sources.add_inventory(&inventory);
+        let mut diagnostics = sources.diagnostics();
+        let mut with_credentials = FxHashSet::default();
+        for (claim, source) in sources.secrets(self.detector) {
+            if let Source::Credentials { file } = &source {
+                with_credentials.extend(Identity::at(Path::new(&**file)));
+            }
+            found.candidates.add(self.detector, claim, Some(source), None);
+        }
         diagnostics.extend(
             found.candidates.overflows(inventory.stores.first().map_or(&host.home, |store| &store.path)),
         );
         let has_unlisted_pii = found.candidates.has_overflowed(Class::Pii);
 
         let mut candidates = found.candidates.settle(self.detector);
-        names::mark_users_and_projects(&mut candidates, &host.user(), &found.projects);
+        let own_names = OwnNames::new(&host.user(), found.projects.iter().map(PathBuf::as_path));
+        for candidate in &mut candidates {
+            own_names.mark(&mut candidate.claim);
+        }
         let (mut hunted, unread_later) = self.hunt(&inventory, &candidates, request, &hints);
         let values: TiVec<ValueId, Value> = candidates
             .into_iter_enumerated()
@@ -163,12 +173,10 @@ impl Scanner<'_> {
         &self,
         request: &ScanRequest,
         found: &mut Discovered,
-        diagnostics: &mut BTreeSet<Diagnostic>,
+        sources: &mut Sources,
     ) -> Result<()> {
         for path in &request.selection.env_files {
-            let env_file = sources::read_env_file(self.detector, &files::resolve(path))
-                .with_context(|| format!("--env-file {}", path.display()))?;
-            env_file.add_to(self.detector, &mut found.candidates, diagnostics);
+            sources.add_env_file(path)?;
         }
         for value in &request.known {
             found.candidates.add_known(self.detector, value);
@@ -196,19 +204,22 @@ impl Scanner<'_> {
         request: &ScanRequest,
         hints: &DecodeHints,
     ) -> (BTreeMap<ValueId, Hunted>, Unreadable) {
-        let claims =
-            candidates.iter_enumerated().map(|(id, candidate)| (id, &candidate.claim, &*candidate.aliases));
-        let known = KnownValues::new(self.detector, claims);
+        let huntable = candidates.iter_enumerated().filter(|(_, it)| self.detector.is_huntable(&it.claim));
+        let known = KnownValues::new(huntable.map(|(id, it)| (id, &it.claim, &*it.aliases)));
         let files: Vec<FileId> = if known.is_empty() { Vec::new() } else { inventory.scanned().collect() };
         let hunted = Mutex::new(BTreeMap::<ValueId, Hunted>::new());
         // The text around a copy may lie outside the regions that are worth decoding for the copy itself.
         let regions = |file, block: &Block<'_>| {
-            if request.keeps_context { None } else { known.narrow(block.bytes, hints.recall(file, block)?) }
+            if request.keeps_context {
+                None
+            } else {
+                Some(known.narrow(block.bytes, hints.recall(file, block)?))
+            }
         };
         let unread = self.each_block(inventory, &files, regions, |file, block, layers| {
             let mut locator = Locator::new(file, &inventory.files[file], block);
             for hit in known.find(layers).into_iter().filter(|hit| !hit.is_echo) {
-                let (Whose::Value(value), Some(mut copy)) = (hit.whose, locator.leak(&hit.spot)) else {
+                let Some(mut copy) = locator.leak(&hit.spot) else {
                     continue;
                 };
                 copy.is_identifier = candidates[value].claim.is_identifier(&hit.spot, layers);
@@ -217,7 +228,7 @@ impl Scanner<'_> {
                 let is_legible =
                     !matches!(block.place, Place::Residue(_)) && copy.policy != WritePolicy::Residue;
                 locked(&hunted)
-                    .entry(value)
+                    .entry(hit.value)
                     .or_default()
                     .add(copy, if is_legible { hit.naming } else { None });
             }
@@ -229,7 +240,7 @@ impl Scanner<'_> {
 fn masker_of(context: &Context, values: &TiVec<ValueId, Value>) -> Masker {
     let mut masker = Masker::new(context.detector.clone());
     // Masking a project's name wherever it stands would only tell that it is a password too.
-    for value in values.iter().filter(|value| value.is_leaked() || !value.claim.is_name) {
+    for value in values.iter().filter(|value| value.is_leaked() || !value.claim.is_name()) {
         masker.learn(&value.claim, &value.aliases);
     }
     masker

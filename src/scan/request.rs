@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::value::KnownValue;
+use super::value::RememberedValue;
 use crate::catalog::{Scope, Walker};
 use crate::config::Context;
 use crate::container;
@@ -35,7 +35,7 @@ pub struct Selection {
 pub struct ScanRequest {
     pub selection: Selection,
     /// What an earlier scan has found.
-    pub known: Vec<KnownValue>,
+    pub known: Vec<RememberedValue>,
     /// More values to search for wherever they stand, whatever a rule would say of them.
     pub needles: Vec<Needle>,
     /// More projects whose `.env` files are read.

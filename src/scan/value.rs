@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::candidates::Candidate;
 use super::tally::{self, FileCount, Location, Tally};
 use crate::detect::heuristics::usage::Naming;
-use crate::detect::{Claim, Evidence, Needle};
+use crate::detect::{Claim, Evidence, NameUses, NameVerdict, Needle};
 use crate::model::Text;
 
 /// Where a value is kept on purpose.
@@ -56,29 +55,44 @@ pub struct Value {
 
 /// What one scan can tell a later one about a value, so that it is hunted even where nothing reveals it.
 #[derive(Clone)]
-pub struct KnownValue {
+pub struct RememberedValue {
     pub claim: Claim,
     pub sources: BTreeSet<Source>,
     pub aliases: Vec<Needle>,
 }
 
-impl KnownValue {
+impl RememberedValue {
+    /// A secret of one of the user's files.
+    pub fn kept((claim, source): (Claim, Source)) -> Self {
+        Self { claim, sources: [source].into(), aliases: Vec::new() }
+    }
+
     pub fn of(value: &Value) -> Self {
         Self { claim: value.claim.clone(), sources: value.sources.clone(), aliases: value.aliases.clone() }
     }
+}
+
+/// A value that is yet to be hunted.
+pub struct Candidate {
+    pub claim: Claim,
+    pub sources: BTreeSet<Source>,
+    pub aliases: Vec<Needle>,
+    /// The copies that a rule recognised.
+    pub given: Tally,
 }
 
 /// What the second pass saw of one value.
 #[derive(Default)]
 pub struct Hunted {
     tally: Tally,
-    naming: Option<Naming>,
+    uses: NameUses,
 }
 
 impl Hunted {
+    /// Counts one copy, and what the value is the name of there.
     pub fn add(&mut self, copy: Location, naming: Option<Naming>) {
         self.tally.add(copy);
-        self.naming = self.naming.max(naming);
+        self.uses.count(naming);
     }
 }
 
@@ -87,11 +101,13 @@ impl Value {
         let Candidate { mut claim, sources, aliases, given } = candidate;
         let given_counts = given.counts().to_vec();
         let first_given = given.entry.clone();
-        claim.is_name |= hunted.as_ref().is_some_and(|hunted| hunted.naming.is_some());
+        if let Some(hunted) = &hunted {
+            claim.uses = claim.uses.merged(hunted.uses);
+        }
         let (tally, is_hunted) = match hunted {
-            Some(Hunted { tally, naming: None }) => (tally, true),
+            Some(hunted) if !claim.is_name() => (hunted.tally, true),
             // With `rowLimit2` declared somewhere, `password: rowLimit2` passes a variable and holds no secret.
-            Some(Hunted { naming: Some(Naming::Code), .. }) if !claim.is_literal => (Tally::default(), false),
+            Some(_) if claim.uses.is_in_code() && !claim.is_literal => (Tally::default(), false),
             _ => (given, false),
         };
         Self { claim, sources, aliases, tally: tally.finished(), given: given_counts, first_given, is_hunted }
@@ -137,8 +153,11 @@ impl Value {
         total(self.tally.counts()) > total(&self.given)
     }
 
-    /// It is a guess, and so common that overwriting it could do real damage if the guess is wrong.
-    pub fn is_suspiciously_common(&self) -> bool {
-        self.claim.is_repeated_unusually(self.tally.copies() - self.bare_copies(), self.bare_copies())
+    /// Whether a person should look before its bare copies are overwritten: it may be a name, or is so common that
+    /// overwriting it would do real damage if it is no secret.
+    pub fn is_doubted(&self) -> bool {
+        let bare = self.bare_copies();
+        bare > 0 && self.claim.name_verdict() == NameVerdict::Doubtful
+            || self.claim.is_repeated_unusually(self.tally.copies() - bare, bare)
     }
 }

@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 use crate::container::Cursor;
 use crate::detect::Detector;
 use crate::model::{Diagnostic, FileId, Label, Position, Secret};
-use crate::scan::{KnownValue, Scan, Value};
+use crate::scan::{RememberedValue, Scan, Value};
 
 /// For each file of which only the end was read, where what is new starts.
 pub type NewFrom = HashMap<Box<Path>, Cursor>;
 
 #[derive(Default)]
 pub struct Memory {
-    pub values: BTreeMap<Secret, KnownValue>,
+    pub values: BTreeMap<Secret, RememberedValue>,
     /// For each file, how many copies it holds of which value.
     pub copies: HashMap<Box<Path>, BTreeMap<Secret, u64>>,
     headings: HashMap<Box<Path>, Label>,
@@ -75,7 +75,7 @@ impl Memory {
         if !value.is_leaked() && !value.given.is_empty() {
             self.variables.insert(secret.clone());
         }
-        let earlier = self.values.insert(secret.clone(), KnownValue::of(value));
+        let earlier = self.values.insert(secret.clone(), RememberedValue::of(value));
         if detector.is_huntable(&value.claim) && !earlier.is_some_and(|it| detector.is_huntable(&it.claim)) {
             self.unhunted.insert(secret.clone());
         }

@@ -18,7 +18,7 @@ use crate::host::files::Identity;
 use crate::host::turn::Turn;
 use crate::model::{Leak, OutcomeSummary, Secret};
 use crate::redact::{Cause, Planned, RedactOptions, Unattended, View};
-use crate::scan::{self, KnownValue, Passes, Scan, ScanRequest, Scanner, Selection};
+use crate::scan::{self, Passes, RememberedValue, Scan, ScanRequest, Scanner, Selection};
 use crate::triage::Decisions;
 
 const MIN_RETRY: Duration = Duration::from_millis(100);
@@ -160,7 +160,8 @@ fn scan_afresh(
     }
     let mut inventory = tracker.inventory().with_only(files.into_iter());
     tracker.add_sources_to(&mut inventory);
-    let known = memory.values.values().map(|value| KnownValue { sources: BTreeSet::new(), ..value.clone() });
+    let known =
+        memory.values.values().map(|value| RememberedValue { sources: BTreeSet::new(), ..value.clone() });
     let request = ScanRequest { known: known.collect(), ..ScanRequest::of(selection) };
     let mut scan = scan::scan_files(context, Scanner::of(context), inventory, &request, Passes::Both)?;
     scan.diagnostics.extend(memory.unread.iter().cloned());

@@ -23,7 +23,7 @@ use crate::config::{Context, Unobserved};
 use crate::container;
 use crate::detect::Masker;
 use crate::model::{Class, Confidence, Diagnostic, Leak, OutcomeSummary, Remark, Secret};
-use crate::scan::{self, KnownValue, Passes, Scan, ScanRequest, Scanner, Selection, Value};
+use crate::scan::{self, Passes, RememberedValue, Scan, ScanRequest, Scanner, Selection, Value};
 use crate::triage::Decisions;
 
 /// A scan of more than this runs on the second thread.
@@ -220,7 +220,7 @@ impl<'a> Watch<'a> {
     fn options(&self, is_wanted: impl Fn(&Secret) -> bool) -> ScanRequest {
         let known = self.memory.values.iter().filter(|(secret, _)| is_wanted(secret));
         ScanRequest {
-            known: known.map(|(_, value)| KnownValue::clone(value)).collect(),
+            known: known.map(|(_, value)| RememberedValue::clone(value)).collect(),
             ..ScanRequest::default()
         }
     }

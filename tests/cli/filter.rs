@@ -44,10 +44,10 @@ fn an_endless_line_is_masked_across_its_cuts() {
 #[test]
 fn env_values_and_personal_data_are_masked_on_request() {
     let (home, line) = (Home::new(), format!("{} {}", password(1), fake::email(1)));
-    home.write(".env", format!("DB_PASSWORD={}", password(1)));
+    home.write("shop/.env", format!("DB_PASSWORD={}", password(1)));
     assert_eq!(home.feed(&["filter"], &line).stdout, line);
     assert_eq!(
-        home.feed(&["filter", "--pii", "--env-file", ".env"], &line).stdout,
+        home.feed(&["filter", "--pii", "--env-file", "shop/.env"], &line).stdout,
         "REDACTED_GENERIC_PASSWORD_1 REDACTED_EMAIL_2"
     );
 }

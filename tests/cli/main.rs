@@ -24,6 +24,7 @@ mod harden;
 mod hooks;
 mod hunting;
 mod live_writer;
+mod names;
 mod open_agents;
 #[cfg(unix)] // Windows has no owners of this kind.
 mod owners;
@@ -45,6 +46,7 @@ mod secrecy;
 mod side_stores;
 mod snapshots;
 mod sources;
+mod spellings;
 mod stores;
 mod triage;
 mod unattended;

@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use crate::support::Home;
 use crate::support::fake::{self, base64, random};
 use crate::support::logs::{CLAUDE, Turn};
+use crate::support::{Home, Output};
 
 const USER: &str = ".config/agentlogs/config.toml";
 
@@ -23,7 +23,7 @@ fn shapeless(seed: u64) -> String {
 /// Each source, with the value that it holds.
 fn sources() -> Vec<(&'static str, String, String)> {
     type Template = fn(&str) -> String;
-    let texts: [(&str, Template); 14] = [
+    let texts: [(&str, Template); 19] = [
         (".aws/credentials", |it| format!("[work]\nregion = eu-west-1\naws_session_token = {it}\n")),
         (".netrc", |it| format!("machine a.internal\n  login ann\n  password \"{it}\"\n")),
         (".pgpass", |it| format!("# host:port\ndb:6001:*:ann:{it}\n")),
@@ -40,6 +40,13 @@ fn sources() -> Vec<(&'static str, String, String)> {
         ("shop/.dev.vars", |it| format!("UNLOCK={it}\n")),
         ("shop/prod.tfvars", |it| format!("zones = [\"a\"]\ndb_password = \"{it}\" // rotate\n")),
         ("shop/.env", |it| format!("set DB_PASSWORD=“{it}”\n")),
+        (".zshrc", |it| format!("# Don't share\nexport EDITOR=nvim LEDGER_API_KEY=\"{it}\"\n")),
+        (".bashrc", |it| format!("[ -z \"$LEDGER_TOKEN\" ] && export LEDGER_TOKEN={it}\n")),
+        (".config/fish/config.fish", |it| format!("set -gx LEDGER_API_KEY {it}\n")),
+        (".config/powershell/profile.ps1", |it| format!("$env:LEDGER_API_KEY = '{it}'\n")),
+        (".config/pip/pip.conf", |it| {
+            format!("[global]\nextra-index-url =\n  https://ann:{it}@pip.internal/x\n")
+        }),
     ];
     (0..).zip(texts).map(|(seed, (path, text))| (path, text(&shapeless(seed)), shapeless(seed))).collect()
 }
@@ -67,6 +74,41 @@ fn every_source_is_hunted_however_it_was_saved() {
             assert_eq!(report.seen(&value, "path"), [home.text(CLAUDE)]);
         }
     }
+}
+
+#[test]
+fn a_hook_and_filter_mask_all_that_an_audit_knows() {
+    let home = home_with_sources();
+    home.write(".codex/auth.json", json!({"tokens": {"refresh_token": shapeless(99)}}).to_string());
+    for value in sources().into_iter().map(|(.., value)| value).chain([shapeless(99)]) {
+        let text = format!("got {value}");
+        let event = json!({"hook_event_name": "PostToolUse", "cwd": home.text("shop"), "tool_name": "Bash",
+                           "tool_response": {"stdout": text}});
+        home.feed(&["hook", "run", "--agent", "claude-code"], event.to_string()).says("got REDACTED_");
+        let mut filter = home.command(&["filter"]);
+        Output::of(filter.current_dir(home.path("shop")), text.as_bytes()).exits(0).says("got REDACTED_");
+    }
+}
+
+#[test]
+fn a_credential_file_that_cannot_be_read_is_unread() {
+    for path in [".netrc", ".codex/auth.json"] {
+        let home = home_that_saw(&[], "shop");
+        home.write(path, "x".repeat(5 << 20));
+        assert_eq!(home.audit(&[]).all("unread", "path"), [home.text(path)]);
+        home.run(&["audit"]).exits(3);
+        home.feed(&["filter"], "text").exits(3).says(&crate::support::native(path));
+    }
+}
+
+#[test]
+fn a_password_in_a_url_counts_wherever_a_credential_file_has_it() {
+    let home = home_that_saw(&[shapeless(1), format!("{}@1", shapeless(2)), shapeless(3)], "shop");
+    home.write(".npmrc", format!("registry=https://ann:{}@npm.internal/\n", shapeless(1)));
+    home.write(".git-credentials", format!("https://ann:{}%401@git.internal\n", shapeless(2)));
+    home.write(".pypirc", format!("[private]\nrepository = https://ann:{}@pypi.internal\n", shapeless(3)));
+    home.redact(&[]).exits(0);
+    assert!((1..=3).all(|seed| !home.read(CLAUDE).contains(&shapeless(seed))));
 }
 
 #[test]

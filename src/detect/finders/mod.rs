@@ -1,7 +1,7 @@
 //! Readers for the structures that a regular expression cannot describe well.
 //!
 //! Each is given a text and a place that the prefilter picked, and returns the stretches that hold a value. A rule
-//! names one as its `finder`, and `matching` calls it. `dotenv` alone reads a whole file.
+//! names one as its `finder`, and `matching` calls it.
 //!
 //! Five of them start from a name such as "password", and differ in where they look for its value:
 //!
@@ -19,7 +19,6 @@ pub mod assignment;
 pub mod bounds;
 pub mod command;
 pub mod comparison;
-pub mod dotenv;
 pub mod email;
 pub mod insert;
 pub mod kubernetes;

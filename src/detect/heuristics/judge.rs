@@ -8,6 +8,7 @@ use super::names::names_a_secret;
 use super::setting::{Holds, Setting};
 use super::vocabulary::{VOCABULARY, words};
 use super::{identifiers, literal, passphrase};
+use crate::decode::windows_1252;
 use crate::model::Confidence;
 
 /// How likely `value` is to be what its name says, or why it is not.
@@ -56,12 +57,7 @@ fn is_possible(value: &[u8], holds: Holds, setting: Setting) -> bool {
         && (may_be_anything || is_plain && is_one_value)
         && (holds == Holds::Password || setting == Setting::Kept || !value.contains(&b'"'))
         && !value.iter().any(u8::is_ascii_control)
-        && (value.is_utf8() || is_in_legacy_encoding(value))
-}
-
-/// Mostly ASCII, with a few accented letters of one byte each. Binary data is not.
-fn is_in_legacy_encoding(value: &[u8]) -> bool {
-    3 * value.iter().filter(|byte| !byte.is_ascii()).count() <= value.len()
+        && (value.is_utf8() || windows_1252::could_be_text(value))
 }
 
 /// Text in another script, as a translation file has under "password": only letters, or a sentence.

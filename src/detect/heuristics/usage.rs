@@ -1,8 +1,8 @@
 //! Tells from the text around a word whether it is being used as a name.
 //!
 //! A password is only ever mentioned. It is never called, imported or declared, and it is no part of a path.
-//! So one `from inventory_service.models import Item` shows that `inventory_service` is a name, even if it
-//! is also somebody's development password.
+//! So `from inventory_service.models import Item` is evidence that `inventory_service` is a name, even if it
+//! is also somebody's development password. `NameUses` weighs that evidence.
 //!
 //! A wrong answer here hides the bare copies of a real password. So each sign is one that prose does not
 //! give by accident: `admin/Summer2024` is no path, and "type Summer2024" declares nothing.
@@ -23,25 +23,44 @@ const MAX_CONTEXT: usize = 120;
 /// Stands for the word in the patterns below, which are tried on its line.
 const WORD: u8 = 0;
 
-/// What a word names. The later says more.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// What a word names.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Naming {
-    /// A project, a module, a file, a user or a database. People do reuse those names as passwords.
+    /// A project, a file, a user or a database. People do reuse those names as passwords.
     Thing,
-    /// A function, a type or a variable. Where it stands without quotes, it is code.
-    Code,
+    /// What a program imports.
+    Module,
+    /// A variable, a member or a type.
+    Variable,
+    /// What a program calls, or calls a method of.
+    Function,
 }
 
 fn pattern(source: &str) -> Regex {
     Regex::new(&format!("(?x-u){}", source.replace('§', r"\x00"))).expect("the pattern is valid")
 }
 
-static CODE: LazyLock<Regex> = LazyLock::new(|| {
+/// In `s/old/new/` and `${name/old/new}` the word is text to be put in or taken out, whatever surrounds it.
+static SUBSTITUTION: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"
-        # Called, or asked for a member.
-          § (?: \( (?: \) | [\w.$&*]+ [,)(=] | [\x22'\xFF{\[(] | $ ) | :: \w | -> \w | \. \w+ \( )
-        | [\w)\]] (?: \. | :: | -> ) § [(\[.;,)]
+        (?: (?: ^ | [\s\d\x22'\xFF;{%$] | \ -p?e ) s | \$\{ \w+ /? ) /
+        (?: (?: [^/\\] | \\. )* / )? (?: [^/\\] | \\. )* §
+        ",
+    )
+});
+
+/// An arrow alone is no sign, because people write `old->new` too.
+static CALL: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"§ (?: \( (?: \) | [\w.$&*]+ [,)(=] | [\x22'\xFF{\[(] | $ ) | (?: \. | :: | -> ) \w+ \( )")
+});
+
+static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"
+        # A member, or asked for one.
+          § :: \w | \$ § -> \w
+        | [\w)\]] (?: (?: \. | :: ) § [(\[.;,)] | -> § [(\[] )
         | (?: \b (?:this|self) (?:\.|->) | </ | \w< ) §
         # Declared, or assigned to.
         | \b (?: class|struct|enum|trait|interface|record|type|object|impl|def|fn|func|fun|function )
@@ -75,32 +94,32 @@ static ACCOUNT: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-/// What the value in `pieces` of `text` is used as the name of, if anything. A name is never broken over lines.
-pub fn of_pieces(text: &[u8], pieces: &[Range<usize>]) -> Option<Naming> {
-    match pieces {
-        [word] => naming(text, word.clone()),
-        _ => None,
-    }
-}
-
 /// What the word at `word` in `text` is used as the name of, if anything.
 pub fn naming(text: &[u8], word: Range<usize>) -> Option<Naming> {
     let line = widen(text, word.clone(), MAX_CONTEXT, |byte| !b"\r\n\0".contains(&byte));
     let (before, after) = (&text[line.start..word.start], &text[word.end..line.end]);
     let value = &text[word];
     let in_line = [before, &[WORD], after].concat();
-    if identifiers::is_identifier(value)
-        && (CODE.is_match(&in_line) || is_in_longer_name(before, value, after))
-    {
-        return Some(Naming::Code);
+    if (before.contains_str("s/") || before.contains_str("${")) && SUBSTITUTION.is_match(&in_line) {
+        return None;
+    }
+    if identifiers::is_identifier(value) {
+        if CALL.is_match(&in_line) {
+            return Some(Naming::Function);
+        }
+        if VARIABLE.is_match(&in_line) || is_in_longer_name(before, value, after) {
+            return Some(Naming::Variable);
+        }
     }
     if before.last().is_some_and(u8::is_ascii_alphanumeric) && !before.ends_with(b" -u")
         || after.first().is_some_and(u8::is_ascii_alphanumeric)
     {
         return None;
     }
+    if IMPORT.is_match(&in_line) {
+        return Some(Naming::Module);
+    }
     let is_thing = is_path_segment(before, after)
-        || IMPORT.is_match(&in_line)
         || ACCOUNT.is_match(&in_line)
         || label_before(before).is_some_and(labels_a_name);
     is_thing.then_some(Naming::Thing)
@@ -144,8 +163,8 @@ fn is_path_segment(before: &[u8], after: &[u8]) -> bool {
     {
         return false;
     }
-    // `s/Summer2024/x/` and `/Summer2024/d` search for the word, and `\nSummer2024\n` is a line of its own.
-    let is_search = start.starts_with(b"s/") || start == b"/" && matches!(rest, [b'/'] | [b'/', _]);
+    // `/Summer2024/d` searches for the word, and `\nSummer2024\n` is a line of its own.
+    let is_search = start == b"/" && matches!(rest, [b'/'] | [b'/', _]);
     let is_escape = (rest == b"\\" || starts_with_escape(rest)) && !start.contains(&b'\\');
     if is_search || is_escape {
         return false;
@@ -166,32 +185,36 @@ mod tests {
 
     #[test]
     fn what_is_called_or_declared_is_code() {
+        for template in ["x = §(a, b)", "§();", "§::new()", "§.load(path)", "§->load()", "def §(self):"]
+        {
+            assert_eq!(naming_in(template, "rowLimit2Handler"), Some(Naming::Function), "{template}");
+        }
         for template in [
-            "x = §(a, b)",
-            "§();",
-            "§::new()",
-            "§.load(path)",
             "opts.§,",
             "self.§",
             "List<§>",
             "class § extends Base {",
-            "def §(self):",
             "const § = 1",
             "  § := next()",
             "type § struct {",
         ] {
-            assert_eq!(naming_in(template, "rowLimit2Handler"), Some(Naming::Code), "{template}");
+            assert_eq!(naming_in(template, "rowLimit2Handler"), Some(Naming::Variable), "{template}");
         }
-        assert_eq!(naming_in("def test_§():", "order_total_cents"), Some(Naming::Code));
+        assert_eq!(naming_in("see test_§", "order_total_cents"), Some(Naming::Variable));
     }
 
     #[test]
-    fn what_is_imported_or_in_a_path_or_an_account_is_a_thing() {
+    fn what_is_imported_is_a_module() {
+        for template in ["from §.models import Item", "    12\timport §", "import { a } from '§'", "use §;"]
+        {
+            assert_eq!(naming_in(template, "inventory_service2"), Some(Naming::Module), "{template}");
+        }
+    }
+
+    #[test]
+    fn what_is_in_a_path_or_an_account_is_a_thing() {
         for template in [
-            "from §.models import Item",
-            "    12\timport §",
-            "import { a } from '§'",
-            "use §;",
+            "sed s/a/b/ /srv/§/main.py",
             "fix §/main.py",
             "cd /srv/§",
             "ls §/",
@@ -217,6 +240,11 @@ mod tests {
             "sqlplus scott/§@orcl",
             "curl -u user:§ host",
             "sed -i 's/§/x/g' log",
+            "sed -i 's/password: .*/password: §/' config.yml",
+            r"perl -pi -e 's/\$PW/§/g' config.yml",
+            "echo ${line//old/§/}",
+            "we changed it, §->Tulip2032",
+            "we changed it, Tulip2032->§.",
             "awk '/§/' log",
             "type § into the field",
             "use § now",

@@ -1,119 +1,136 @@
 //! Finds known values wherever they are repeated: whole, cut short, lower-cased or broken over lines.
 //!
-//! `samples` finds six bytes of the text that some value has too. From there the value is followed in both
-//! directions, across line breaks, and `pieces` decides whether what was covered is enough to be a copy.
-//! `beacons` adds what it takes to tell from raw bytes which parts of a block are worth decoding.
+//! `samples` finds six bytes of the text that some value has too. From there a `trail` follows the value in both
+//! directions, across line breaks, and its `needle` decides whether what was covered is enough to be a copy.
+//! `spellings` gives the forms in which other programs write a value.
 
-mod beacons;
-pub mod legacy;
+mod needle;
 mod pieces;
 mod samples;
+mod spellings;
 mod trail;
 
-use std::ops::Range;
+use std::cmp::Reverse;
 use std::sync::OnceLock;
 
-use bstr::ByteSlice;
-use regex_automata::MatchKind;
-use regex_automata::util::prefilter::Prefilter;
-use rustc_hash::FxHashMap;
+use aho_corasick::AhoCorasick;
 use smallvec::smallvec;
 
-use super::heuristics::appearance;
 use super::spot::Spot;
 use crate::decode::{Layers, Regions};
-use crate::model::Secret;
-use beacons::Beacons;
-pub use samples::MIN_SAMPLED;
-use samples::{GRAM, MIN_FRAGMENT, Sample, Samples};
+use needle::Target;
+pub use needle::{MIN_UNMISTAKABLE, Needle};
+pub use pieces::end_of_literal;
+pub use samples::GRAM;
+use samples::{MIN_FRAGMENT, MIN_SAMPLED, Sample, Samples};
 use trail::Trail;
 
-/// The shortest start of a value that counts as a copy, beyond its fixed prefix.
-const MIN_START: usize = 12;
-/// The same where an ellipsis shows that it was cut.
-const MIN_ELIDED: usize = 8;
+/// A value that is shorter than this is no piece of another, even if it is found there.
+const MIN_PIECE: usize = MIN_FRAGMENT - 3;
 
-/// A value to hunt.
-#[derive(Debug, Clone)]
-pub struct Needle {
-    pub value: Secret,
-    /// How much of its start it shares with every value of its kind. That part alone is no copy.
-    pub fixed: usize,
-    /// The user gave it, so even a short one counts in the middle of a word, as it would for grep.
-    pub is_asked: bool,
-}
-
-impl Needle {
-    /// Itself, and the same value in other encodings.
-    pub fn spellings(&self) -> impl Iterator<Item = Self> + use<> {
-        let Self { fixed, is_asked, .. } = *self;
-        let others = legacy::spellings(self.value.expose()).into_iter();
-        [self.clone()].into_iter().chain(others.map(move |bytes| Self {
-            value: Secret::new(&bytes),
-            fixed,
-            is_asked,
-        }))
-    }
-}
-
+/// The search for a list of needles.
 pub struct Hunter {
-    needles: Vec<Needle>,
-    /// Whether a piece of each needle is still recognisably that needle. A passphrase's words are not.
-    divisible: Vec<bool>,
+    targets: Vec<Target>,
+    /// In decoded text.
+    decoded: Patterns,
+    /// In raw bytes. Made for the first block that is narrowed.
+    raw: OnceLock<(Patterns, Vec<RawForm>)>,
+}
+
+/// A search for any of some byte strings, each known by its number.
+struct Patterns {
     samples: Samples,
-    /// The needles too short to sample, by their spellings, and a search for those.
-    short: FxHashMap<Vec<u8>, usize>,
-    short_search: Option<Prefilter>,
-    /// Made for the first block that is narrowed.
-    beacons: OnceLock<Option<Beacons>>,
+    /// The few that are too short to sample, and the number of each. Only the user can ask for such a value.
+    tiny: Option<(AhoCorasick, Vec<usize>)>,
+}
+
+/// One way in which a needle stands in the raw bytes of a log.
+struct RawForm {
+    bytes: Vec<u8>,
+    /// How many of them must be seen in a row. Six letters of a word are seen too often, and six random ones are not.
+    needed: usize,
+}
+
+impl Patterns {
+    fn new<'b>(samples: Vec<Sample>, patterns: impl Iterator<Item = &'b [u8]>) -> Self {
+        let (mut tiny, mut numbers, mut shortest) = (Vec::new(), Vec::new(), usize::MAX);
+        for (number, pattern) in patterns.enumerate() {
+            if pattern.len() < MIN_SAMPLED {
+                tiny.push(pattern);
+                numbers.push(number);
+            } else {
+                shortest = shortest.min(pattern.len());
+            }
+        }
+        let search =
+            (!tiny.is_empty()).then(|| AhoCorasick::builder().ascii_case_insensitive(true).build(tiny));
+        let tiny = search.map(|search| (search.expect("the values fit in memory already"), numbers));
+        Self { samples: Samples::new(samples, shortest), tiny }
+    }
+
+    /// Each of the tiny patterns in `text`, in any letter case.
+    fn tiny_trails(&self, text: &[u8]) -> Vec<Trail> {
+        let Some((search, numbers)) = &self.tiny else { return Vec::new() };
+        let found = search.find_overlapping_iter(text);
+        found
+            .map(|found| Trail {
+                needle: numbers[found.pattern()],
+                covers: 0..found.len(),
+                pieces: smallvec![found.range()],
+            })
+            .collect()
+    }
 }
 
 impl Hunter {
-    pub fn new(mut needles: Vec<Needle>) -> Self {
-        let mut sampled = Vec::new();
-        let mut short = Vec::new();
-        let mut divisible = Vec::new();
-        for (index, needle) in needles.iter_mut().enumerate() {
-            let value = needle.value.expose();
-            needle.fixed = needle.fixed.min(value.len().saturating_sub(MIN_START));
-            divisible.push(appearance::has_few_words(&value[needle.fixed..]));
-            if value.len() < MIN_SAMPLED {
-                short.extend([(value.to_vec(), index), (value.to_ascii_lowercase(), index)]);
-                continue;
-            }
-            let starts = needle.fixed.saturating_sub(MIN_START - MIN_ELIDED)..=needle.fixed;
-            sampled.extend(Sample::all_of(index, value, starts, divisible[index]));
-            let unsampled = if divisible[index] { needle.fixed } else { value.len() };
-            sampled.extend(Sample::waymarks(value, unsampled));
-        }
-        short.sort_by_key(|(spelling, _)| std::cmp::Reverse(spelling.len()));
-        short.dedup();
-        let spellings: Vec<&[u8]> = short.iter().map(|(spelling, _)| &**spelling).collect();
-        let short_search = Prefilter::new(MatchKind::LeftmostFirst, &spellings);
-        Self {
-            needles,
-            divisible,
-            samples: Samples::new(sampled),
-            short: short.into_iter().rev().collect(),
-            short_search,
-            beacons: OnceLock::new(),
-        }
+    pub fn new(needles: Vec<Needle>) -> Self {
+        let targets: Vec<Target> = needles.into_iter().map(Target::new).collect();
+        let sampled = targets.iter().enumerate().filter(|(_, target)| target.value().len() >= MIN_SAMPLED);
+        let samples = sampled.flat_map(|(index, target)| target.samples(index, target.value())).collect();
+        let decoded = Patterns::new(samples, targets.iter().map(Target::value));
+        Self { targets, decoded, raw: OnceLock::new() }
     }
 
-    /// Adds to `regions` wherever the raw bytes of a block may hold a copy. `None`: they cannot tell.
-    pub fn narrow(&self, block: &[u8], mut regions: Regions) -> Option<Regions> {
-        let beacons =
-            self.beacons.get_or_init(|| Beacons::of(self.needles.iter().map(|needle| needle.value.expose())));
-        let beacons = beacons.as_ref()?.find(block);
-        let seeds = self.samples.seeds(block).map(|(at, _)| at..at);
-        for found in seeds.chain(self.short_matches(block)).chain(beacons) {
-            regions.mark(found);
+    /// Adds to `regions` wherever the raw bytes of a block may hold a copy.
+    pub fn narrow(&self, block: &[u8], mut regions: Regions) -> Regions {
+        let (patterns, forms) = self.raw.get_or_init(|| self.raw_search());
+        for (at, samples) in patterns.samples.seeds(block) {
+            if samples
+                .iter()
+                .any(|sample| forms[sample.owner as usize].is_at(block, at, sample.offset as usize))
+            {
+                regions.mark(at..at);
+            }
         }
-        Some(regions)
+        for trail in patterns.tiny_trails(block) {
+            regions.mark(trail.pieces[0].clone());
+        }
+        regions
+    }
+
+    fn raw_search(&self) -> (Patterns, Vec<RawForm>) {
+        let (mut samples, mut forms) = (Vec::new(), Vec::new());
+        for target in &self.targets {
+            for bytes in [target.value().to_vec()].into_iter().chain(spellings::in_json(target.value())) {
+                samples
+                    .extend(target.samples(forms.len(), &bytes).chain(target.waymarks(forms.len(), &bytes)));
+                let is_random = target.is_divisible && bytes == target.value();
+                forms.push(RawForm {
+                    needed: if is_random { GRAM } else { bytes.len().min(MIN_UNMISTAKABLE) },
+                    bytes,
+                });
+            }
+        }
+        (Patterns::new(samples, forms.iter().map(|form| &*form.bytes)), forms)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.needles.is_empty()
+        self.targets.is_empty()
+    }
+
+    /// The length of the needle at `index`.
+    pub fn len_of(&self, index: usize) -> usize {
+        self.targets[index].value().len()
     }
 
     /// Every copy in every layer, with the number of its needle, in the order of the block. A copy that lies within
@@ -130,9 +147,7 @@ impl Hunter {
             );
         }
         // The same bytes are seen in several layers. The deepest knows best where the value ends.
-        copies.sort_by_key(|(needle, spot)| {
-            (*needle, spot.span.start, std::cmp::Reverse((spot.span.end, spot.depth)))
-        });
+        copies.sort_by_key(|(needle, spot)| (*needle, spot.span.start, Reverse((spot.span.end, spot.depth))));
         copies.dedup_by(|(needle, spot), (kept_needle, kept)| {
             needle == kept_needle && spot.span.end <= kept.span.end
         });
@@ -142,38 +157,40 @@ impl Hunter {
 
     /// The longer needle of which the one at `index` is only a cut or lower-cased copy.
     pub fn source_of(&self, index: usize) -> Option<usize> {
-        let value = self.needles[index].value.expose();
-        let is_fuller =
-            |other: &[u8]| other.len() > value.len() || other.len() == value.len() && other < value;
-        let covering = self
-            .trails(value)
-            .into_iter()
-            .filter(|trail| trail.covers.len() == value.len() && value.len() > MIN_FRAGMENT - 4);
-        let fuller =
-            covering.map(|trail| trail.needle).filter(|&other| is_fuller(self.needles[other].value.expose()));
-        fuller.max_by_key(|&other| (self.needles[other].value.expose().len(), std::cmp::Reverse(other)))
+        let value = self.targets[index].value();
+        if value.len() < MIN_PIECE {
+            return None;
+        }
+        let covering = self.trails(value).into_iter().filter(|trail| trail.covers.len() == value.len());
+        let others = covering.map(|trail| (trail.needle, self.targets[trail.needle].value()));
+        let fuller = others
+            .filter(|(_, other)| other.len() > value.len() || other.len() == value.len() && *other < value);
+        fuller.max_by_key(|&(index, other)| (other.len(), Reverse(index))).map(|(index, _)| index)
     }
 
     fn trails(&self, text: &[u8]) -> Vec<Trail> {
-        let mut trails = self.short_trails(text);
+        let mut trails = self.decoded.tiny_trails(text);
+        trails.retain(|trail| self.targets[trail.needle].is_copy(text, trail));
         // Where each needle was last followed to, so that one copy is followed once.
-        let mut followed: Vec<(u32, usize)> = Vec::new();
-        for (at, samples) in self.samples.seeds(text) {
+        let mut followed: Vec<(usize, usize)> = Vec::new();
+        for (at, samples) in self.decoded.samples.seeds(text) {
             followed.retain(|&(_, end)| end >= at + GRAM);
             for sample in samples {
-                if followed.iter().any(|&(needle, _)| needle == sample.needle) {
+                let needle = sample.owner as usize;
+                if followed.iter().any(|&(other, _)| other == needle) {
                     continue;
                 }
-                let needle = sample.needle as usize;
-                let value = self.needles[needle].value.expose();
-                let Some(mut trail) = Trail::through(text, at, needle, value, sample.offset as usize) else {
+                let target = &self.targets[needle];
+                let Some(mut trail) =
+                    Trail::through(text, at, needle, target.value(), sample.offset as usize)
+                else {
                     continue;
                 };
-                if self.divisible[needle] {
-                    trail.follow_across_lines(text, value);
+                if target.is_divisible {
+                    trail.follow_across_lines(text, target.value());
                 }
-                if self.is_copy(text, &trail) {
-                    followed.push((sample.needle, trail.pieces[trail.pieces.len() - 1].end));
+                if target.is_copy(text, &trail) {
+                    followed.push((needle, trail.pieces[trail.pieces.len() - 1].end));
                     trails.push(trail);
                 }
             }
@@ -181,73 +198,10 @@ impl Hunter {
         trails
     }
 
-    fn short_matches(&self, text: &[u8]) -> impl Iterator<Item = Range<usize>> {
-        let after =
-            move |at: usize| Some(self.short_search.as_ref()?.find(text, (at..text.len()).into())?.range());
-        std::iter::successors(after(0), move |last| after(last.end))
-    }
-
-    /// A short value counts only as a word of its own, unless it was asked for.
-    fn short_trails(&self, text: &[u8]) -> Vec<Trail> {
-        let trail = |found: Range<usize>| {
-            let needle = *self.short.get(&text[found.clone()])?;
-            let Needle { value, is_asked, .. } = &self.needles[needle];
-            let is_in_word =
-                pieces::is_inside_word(text, found.start) || pieces::is_inside_word(text, found.end);
-            let counts = !is_in_word || *is_asked && text[found.clone()] == *value.expose();
-            counts.then(|| Trail { needle, covers: 0..found.len(), pieces: smallvec![found] })
-        };
-        self.short_matches(text).filter_map(trail).collect()
-    }
-
-    fn is_copy(&self, text: &[u8], trail: &Trail) -> bool {
-        let value = self.needles[trail.needle].value.expose();
-        // Either exactly as written, or all in lower case as a search index keeps it.
-        let seen = || trail.pieces.iter().flat_map(|piece| &text[piece.clone()]);
-        if !seen().eq(&value[trail.covers.clone()]) && seen().any(u8::is_ascii_uppercase) {
-            return false;
-        }
-        let is_whole = trail.covers.len() == value.len();
-        let mut gaps = trail.pieces.windows(2).map(|pair| &text[pair[0].end..pair[1].start]);
-        if is_whole && !gaps.any(pieces::parts_two_strings) {
-            return true;
-        }
-        // Pieces that mean nothing apart, such as two numbers in neighbouring fields, do not add up.
-        let mut offset = trail.covers.start;
-        let has_own_piece = trail.pieces.iter().any(|piece| {
-            offset += piece.len();
-            self.is_distinctive(trail.needle, offset - piece.len()..offset, &text[piece.end..])
-        });
-        // Text that goes on differently is another value that happens to share this stretch.
-        let (start, end) = (trail.pieces[0].start, trail.pieces[trail.pieces.len() - 1].end);
-        let is_inside_character = |at: usize| matches!(text.get(at), Some(0x80..=0xBF));
-        has_own_piece
-            && !is_inside_character(start)
-            && !is_inside_character(end)
-            && (trail.covers.start == 0 || !pieces::is_inside_word(text, start))
-            && (trail.covers.end == value.len() || !pieces::is_inside_word(text, end))
-    }
-
-    /// Whether the stretch `covers` of a needle is a copy by itself. `after` is the text that follows it.
-    fn is_distinctive(&self, needle: usize, covers: Range<usize>, after: &[u8]) -> bool {
-        let Needle { value, fixed, .. } = &self.needles[needle];
-        let own = &value.expose()[covers.start.max(*fixed).min(covers.end)..covers.end];
-        let is_elided = covers.start == 0
-            && covers.len() >= MIN_START
-            && ["...", "…"].iter().any(|mark| after.starts_with_str(mark));
-        match (self.divisible[needle], is_elided) {
-            (true, true) => own.len() >= MIN_ELIDED,
-            (true, false) if covers.start <= *fixed => own.len() >= MIN_START && pieces::is_unmistakable(own),
-            (true, false) => own.len() >= MIN_FRAGMENT && pieces::is_unmistakable(own),
-            (false, true) => own.len() >= MIN_START,
-            (false, false) => false,
-        }
-    }
-
     fn outermost(&self, mut trails: Vec<Trail>) -> Vec<Trail> {
-        let is_partial = |trail: &Trail| trail.covers.len() < self.needles[trail.needle].value.expose().len();
         trails.sort_by_key(|trail| {
-            (trail.pieces[0].start, std::cmp::Reverse(trail.covers.len()), is_partial(trail), trail.needle)
+            let is_partial = trail.covers.len() < self.len_of(trail.needle);
+            (trail.pieces[0].start, Reverse(trail.covers.len()), is_partial, trail.needle)
         });
         trails.dedup_by(|trail, kept| {
             trail.pieces.iter().all(|piece| {
@@ -258,10 +212,28 @@ impl Hunter {
     }
 }
 
+impl RawForm {
+    /// Whether enough of it is in `block`, with its byte at `offset` at `at`.
+    fn is_at(&self, block: &[u8], at: usize, offset: usize) -> bool {
+        let agree = |(seen, wanted): &(&u8, &u8)| seen.eq_ignore_ascii_case(wanted);
+        let back = block[..at]
+            .iter()
+            .rev()
+            .zip(self.bytes[..offset].iter().rev())
+            .take(self.needed)
+            .take_while(agree);
+        let forth = block[at..].iter().zip(&self.bytes[offset..]).take(self.needed).take_while(agree);
+        back.count() + forth.count() >= self.needed
+    }
+}
+
 #[cfg(test)]
 mod tests {
+    use bstr::ByteSlice;
+
     use super::*;
     use crate::decode::Syntax;
+    use crate::model::Secret;
 
     const VALUE: &str = "Q7mZp2Lx9VbT4nRw8KcY3dHf";
 
@@ -278,6 +250,40 @@ mod tests {
         assert_eq!(copies_in(&format!("{}\n  12 | {}", &VALUE[..14], &VALUE[14..])), [VALUE]);
         assert_eq!(copies_in(&format!("it starts {}…", &VALUE[..12])), [&VALUE[..12]]);
         assert_eq!(copies_in(&VALUE.to_lowercase()), [VALUE.to_lowercase()]);
+    }
+
+    #[test]
+    fn narrowing_loses_no_copy_however_it_is_escaped() {
+        let mut random = fastrand::Rng::with_seed(11);
+        let letters: Vec<char> = "abcXYZ0189\"\\'$!ñп鍵".chars().collect();
+        for _ in 0..300 {
+            let value: String =
+                (0..random.usize(5..20)).map(|_| letters[random.usize(..letters.len())]).collect();
+            let hunter =
+                Hunter::new(vec![Needle { value: Secret::new(value.as_bytes()), fixed: 0, is_asked: true }]);
+            let mut text = format!("{0} {value} {0}", " filler".repeat(200 + random.usize(..7)));
+            for _ in 0..random.usize(1..6) {
+                text = serde_json::json!({ "in": text }).to_string();
+                if random.bool() {
+                    text = text.replace('ñ', r"\u00F1").replace('п', r"\u043f").replace('鍵', r"\u9375");
+                }
+            }
+            let mut layers = Layers::default();
+            layers.peel(text.as_bytes(), Syntax::Json);
+            let mut regions = Regions::new(text.len());
+            for stretch in layers.disguised() {
+                regions.mark(stretch);
+            }
+            let regions = hunter.narrow(text.as_bytes(), regions);
+            let copies = hunter.scan(&layers);
+            assert!(!copies.is_empty(), "{value}");
+            for (_, Spot { span, .. }) in copies {
+                assert!(
+                    regions.stretches().any(|it| it.start <= span.start && span.end <= it.end),
+                    "{value}"
+                );
+            }
+        }
     }
 
     #[test]

@@ -1,11 +1,15 @@
 //! What makes a piece of a value a copy of it, and what may stand between two pieces of one copy.
 
-use crate::decode::EDGE;
-use crate::decode::runs::ends_with_escape;
+use std::ops::Range;
+
+use crate::decode::runs::{ends_with_escape, run_end};
+use crate::decode::{EDGE, is_quote};
 use crate::detect::heuristics::appearance;
 
 /// Random letters and digits do not repeat by chance from this length on.
 const MIN_RANDOM_RUN: usize = 8;
+/// Nobody adds more than this to a password to make another.
+const MAX_ADDITION: usize = 32;
 
 /// Whether a piece could only have come from its value. A random value may still hold a word, a date or a
 /// number, and that alone is no copy.
@@ -40,5 +44,26 @@ pub fn is_inside_word(text: &[u8], at: usize) -> bool {
         (before, _) if ends_with_escape(before) || before.ends_with(b" -p") => false,
         ([.., before], Some(after)) => before.is_ascii_alphanumeric() && after.is_ascii_alphanumeric(),
         _ => false,
+    }
+}
+
+/// Where the word ends that starts with the password at `copy`. People make a new password by adding to an old one, so
+/// in `Lark-fen42-zk83` all is secret. What is joined on with `/`, `.`, `:` or `@` is a path, a host or the next field.
+pub fn end_of_literal(text: &[u8], copy: Range<usize>) -> usize {
+    let is_in_password = |byte: u8| byte.is_ascii_alphanumeric() || b"-_!#$^*+~".contains(&byte);
+    let opening = text[..copy.start].last().filter(|&&byte| b"'\"".contains(&byte));
+    let in_quotes = run_end(text, copy.end, MAX_ADDITION, |byte| is_in_password(byte) || byte == b'@');
+    if opening.is_some() && opening == text.get(in_quotes) {
+        return in_quotes;
+    }
+    let end = run_end(text, copy.end, MAX_ADDITION, is_in_password);
+    // In binary data the next byte may be a letter by chance, and is then part of a structure.
+    let ends_as_text = text.get(end).is_none_or(|&next| {
+        next.is_ascii_whitespace() || is_quote(next) || next.is_ascii_punctuation() && !is_in_password(next)
+    });
+    let last_letter = text[copy.end..end].iter().rposition(u8::is_ascii_alphanumeric);
+    match last_letter {
+        Some(last) if ends_as_text => copy.end + last + 1,
+        _ => copy.end,
     }
 }

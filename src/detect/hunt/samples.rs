@@ -1,6 +1,7 @@
 //! Finds where a known value may be, at a cost that does not depend on how many are known.
 //!
-//! Six-byte samples of each value go into a Bloom filter, and the text is sampled every seventh byte.
+//! Six-byte samples of each value go into a Bloom filter, and the text is sampled every seventh byte. A value of eight
+//! bytes has only three samples, so with such a value the text is sampled every third.
 
 use std::ops::RangeInclusive;
 
@@ -9,58 +10,63 @@ use fearless_simd::dispatch;
 use crate::decode::Regions;
 use crate::decode::lanes::widest;
 
+/// How many bytes of a value a text must have in a row, for a copy to be found there.
 pub const GRAM: usize = 6;
-const TEXT_STRIDE: usize = 7;
-/// Coprime with `TEXT_STRIDE`, so that the two sets of samples meet in any long enough stretch.
+const WIDE_STRIDE: usize = 7;
+const MIDDLE_STRIDE: usize = 5;
+const NARROW_STRIDE: usize = 3;
+/// Coprime with each of the text's strides, so that the two sets of samples meet in any long enough stretch.
 const VALUE_STRIDE: usize = 2;
-/// The shortest value that the samples are sure to find.
-pub const MIN_SAMPLED: usize = GRAM + TEXT_STRIDE - 1;
+/// The shortest value that the samples can find.
+pub const MIN_SAMPLED: usize = GRAM + NARROW_STRIDE - 1;
 /// The shortest stretch from the middle of a value that is sure to be found.
-pub const MIN_FRAGMENT: usize = GRAM + TEXT_STRIDE * VALUE_STRIDE - 1;
+pub const MIN_FRAGMENT: usize = GRAM + WIDE_STRIDE * VALUE_STRIDE - 1;
 
-/// The `needle` of a sample from which no copy is followed.
-const WAYMARK: u32 = u32::MAX;
-
+/// Six bytes of a value, and where in which value they are.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Sample {
     hash: u32,
-    pub needle: u32,
+    pub owner: u32,
     pub offset: u32,
 }
 
 impl Sample {
     /// The samples that find a copy which begins at any of `starts`, and if `throughout`, any fragment.
     pub fn all_of(
-        needle: usize,
+        owner: usize,
         value: &[u8],
         starts: RangeInclusive<usize>,
         throughout: bool,
     ) -> impl Iterator<Item = Self> {
         let (first, last) = starts.into_inner();
-        let is_taken = move |offset: usize| {
-            offset < last + TEXT_STRIDE || throughout && offset.is_multiple_of(VALUE_STRIDE)
-        };
-        let grams = value.windows(GRAM).enumerate().skip(first).filter(move |(offset, _)| is_taken(*offset));
-        grams.map(move |(offset, gram)| Self {
-            hash: hash_near_end(gram),
-            needle: needle as u32,
-            offset: offset as u32,
-        })
+        let grams = value.windows(GRAM).enumerate().skip(first);
+        grams
+            .filter(move |(offset, _)| {
+                *offset < last + WIDE_STRIDE || throughout && offset.is_multiple_of(VALUE_STRIDE)
+            })
+            .map(move |(offset, gram)| Self {
+                hash: hash_near_end(gram),
+                owner: owner as u32,
+                offset: offset as u32,
+            })
     }
 
     /// The samples that show where the first `unsampled` bytes of a long value are. Without them, that part would lie
     /// outside the regions that are decoded.
-    pub fn waymarks(value: &[u8], unsampled: usize) -> impl Iterator<Item = Self> {
+    pub fn waymarks(owner: usize, value: &[u8], unsampled: usize) -> impl Iterator<Item = Self> {
         let len = if unsampled > Regions::MAX_VALUE_LEN { unsampled } else { 0 };
         let starts = (0..len).step_by(Regions::MAX_VALUE_LEN / 2);
-        starts.flat_map(move |start| Self::all_of(WAYMARK as usize, value, start..=start, false))
+        starts.flat_map(move |start| Self::all_of(owner, value, start..=start, false))
     }
 }
 
+/// The samples of all the values, ready to be looked for.
 pub struct Samples {
     filter: Vec<u64>,
     /// In the order of their hashes.
     samples: Vec<Sample>,
+    /// With longer steps through the text, the shortest value could be passed over.
+    max_stride: usize,
 }
 
 /// Of the first `GRAM` bytes, in any case.
@@ -97,31 +103,38 @@ fn slot(hash: u32, words: usize) -> (usize, u64) {
 }
 
 impl Samples {
-    pub fn new(mut samples: Vec<Sample>) -> Self {
+    /// `shortest` is the length of the shortest value that was sampled.
+    pub fn new(mut samples: Vec<Sample>, shortest: usize) -> Self {
         samples.sort_unstable();
-        let mut filter = vec![0; (samples.len() / 3).next_power_of_two().clamp(512, 1 << 18)];
+        let mut filter = vec![0; (samples.len() / 3).next_power_of_two().clamp(2048, 1 << 18)];
         for sample in &samples {
             let (word, bits) = slot(sample.hash, filter.len());
             filter[word] |= bits;
         }
-        Self { filter, samples }
+        Self { filter, samples, max_stride: shortest - (GRAM - 1) }
     }
 
-    /// The places in `text` that have the hash of some samples, with those of the samples that start a copy.
-    pub fn seeds(&self, text: &[u8]) -> impl Iterator<Item = (usize, impl Iterator<Item = &Sample>)> {
-        let confirmed = move |at: usize| {
-            let hash = hash_near_end(&text[at..]);
-            let from_first = &self.samples[self.samples.partition_point(|sample| sample.hash < hash)..];
-            let starts =
-                from_first.iter().take_while(move |sample| sample.hash == hash && sample.needle != WAYMARK);
-            (from_first.first()?.hash == hash).then_some((at, starts))
-        };
-        dispatch!(widest(), _simd => self.passing_filter(text)).into_iter().filter_map(confirmed)
+    /// The places in `text` that have the hash of some samples, with those samples.
+    pub fn seeds(&self, text: &[u8]) -> impl Iterator<Item = (usize, &[Sample])> {
+        let places = dispatch!(widest(), _simd => match self.max_stride {
+            WIDE_STRIDE.. => self.passing_filter::<WIDE_STRIDE>(text),
+            MIDDLE_STRIDE.. => self.passing_filter::<MIDDLE_STRIDE>(text),
+            _ => self.passing_filter::<NARROW_STRIDE>(text),
+        });
+        places
+            .into_iter()
+            .map(|at| (at, self.with_hash(hash_near_end(&text[at..]))))
+            .filter(|(_, same)| !same.is_empty())
+    }
+
+    fn with_hash(&self, hash: u32) -> &[Sample] {
+        let from_first = &self.samples[self.samples.partition_point(|sample| sample.hash < hash)..];
+        &from_first[..from_first.iter().take_while(|sample| sample.hash == hash).count()]
     }
 
     /// Inlined into a `dispatch!` for the newer bit instructions.
     #[inline(always)]
-    fn passing_filter(&self, text: &[u8]) -> Vec<usize> {
+    fn passing_filter<const STRIDE: usize>(&self, text: &[u8]) -> Vec<usize> {
         #[cold]
         #[inline(never)]
         fn keep(seeds: &mut Vec<usize>, at: usize) {
@@ -129,22 +142,23 @@ impl Samples {
         }
         let (mut seeds, filter) = (Vec::new(), self.filter.as_slice());
         assert!(!filter.is_empty(), "saying so spares each probe a bounds check");
-        let mut probe = |at: usize, hash: u32| {
-            let (word, bits) = slot(hash, filter.len());
-            if filter[word] & bits == bits {
-                keep(&mut seeds, at);
-            }
-        };
         let mut at = 0;
-        while let Some(bytes) = text[at..].first_chunk::<{ 8 * TEXT_STRIDE + 1 }>() {
-            for step in (0..8).map(|step| step * TEXT_STRIDE) {
-                probe(at + step, bytes[step..].first_chunk().map_or(0, hash));
+        while let Some(bytes) = text[at..].first_chunk::<{ 8 * WIDE_STRIDE + 1 }>() {
+            for step in (0..8).map(|step| step * STRIDE) {
+                if passes(filter, bytes[step..].first_chunk().map_or(0, hash)) {
+                    keep(&mut seeds, at + step);
+                }
             }
-            at += 8 * TEXT_STRIDE;
+            at += 8 * STRIDE;
         }
-        for at in (at..(text.len() + 1).saturating_sub(GRAM)).step_by(TEXT_STRIDE) {
-            probe(at, hash_near_end(&text[at..]));
-        }
+        let rest = (at..(text.len() + 1).saturating_sub(GRAM)).step_by(STRIDE);
+        seeds.extend(rest.filter(|&at| passes(filter, hash_near_end(&text[at..]))));
         seeds
     }
+}
+
+#[inline(always)]
+fn passes(filter: &[u64], hash: u32) -> bool {
+    let (word, bits) = slot(hash, filter.len());
+    filter[word] & bits == bits
 }

@@ -12,6 +12,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use aho_corasick::AhoCorasick;
 use rustc_hash::FxHashMap;
+use typed_index_collections::TiVec;
 
 pub use marker::{Marker, is_key, union};
 pub use replace::{Replaced, Replacement, replacements};
@@ -19,20 +20,20 @@ pub use replace::{Replaced, Replacement, replacements};
 use super::claim::Claim;
 use super::detector::Detector;
 use super::heuristics::appearance;
-use super::hunt::{Hunter, MIN_SAMPLED, Needle};
-use super::spot::Spot;
+use super::hunt::{MIN_UNMISTAKABLE, Needle};
+use super::known::KnownValues;
 use crate::decode::{Layers, Syntax};
-use crate::model::{Class, Diagnostic, FindsSecrets, Masked, Remark, Secret, TextKind, locked};
+use crate::model::{Class, Diagnostic, FindsSecrets, Masked, Remark, Secret, TextKind, ValueId, locked};
 
+/// Takes secrets out of any text.
 pub struct Masker {
     detector: Arc<Detector>,
     /// In the order in which they were learned.
-    known: Vec<Claim>,
-    place_in_known: FxHashMap<Secret, usize>,
-    /// Every spelling that is hunted, and its value's place in `known`.
-    needles: Vec<(Needle, usize)>,
-    hunter: OnceLock<Hunter>,
-    /// The values that are too ordinary to be hunted.
+    learned: TiVec<ValueId, LearnedValue>,
+    ids: FxHashMap<Secret, ValueId>,
+    /// Made when it is first needed after a value has been learned.
+    known: OnceLock<KnownValues>,
+    /// The values that are too ordinary to be searched for.
     ordinary: Vec<Secret>,
     ordinary_search: OnceLock<AhoCorasick>,
     layers: Mutex<Layers>,
@@ -40,14 +41,20 @@ pub struct Masker {
     masked_names: Mutex<FxHashMap<String, Masked>>,
 }
 
+struct LearnedValue {
+    claim: Claim,
+    aliases: Vec<Needle>,
+    is_searched_for: bool,
+}
+
 impl Masker {
+    /// One that knows no value yet, and masks what the rules of `detector` find.
     pub fn new(detector: Arc<Detector>) -> Self {
         Self {
             detector,
-            known: Vec::new(),
-            place_in_known: FxHashMap::default(),
-            needles: Vec::new(),
-            hunter: OnceLock::new(),
+            learned: TiVec::new(),
+            ids: FxHashMap::default(),
+            known: OnceLock::new(),
             ordinary: Vec::new(),
             ordinary_search: OnceLock::new(),
             layers: Mutex::default(),
@@ -57,25 +64,22 @@ impl Masker {
 
     /// From now on the value is masked wherever it stands, also as any of its `aliases`.
     pub fn learn(&mut self, claim: &Claim, aliases: &[Needle]) {
-        if self.place_in_known.contains_key(&claim.needle.value) {
+        if self.ids.contains_key(&claim.needle.value) {
             return;
         }
-        let place = self.known.len();
-        let is_hunted = self.detector.is_huntable(claim)
-            || claim.is_name && appearance::is_distinctive(claim.value())
+        let is_searched_for = self.detector.is_huntable(claim)
+            || claim.is_name() && appearance::is_distinctive(claim.value())
             || self.detector.rule_of(claim).class == Class::Pii;
-        if is_hunted {
-            let needles = [&claim.needle].into_iter().chain(&claim.identifier).chain(aliases);
-            self.needles.extend(needles.flat_map(Needle::spellings).map(|needle| (needle, place)));
-            self.hunter.take();
+        if is_searched_for {
+            self.known.take();
         }
-        // The hunt passes over a short value that touches a letter, as in `-u adminSummer24`.
-        if !is_hunted || claim.value().len() < MIN_SAMPLED {
+        // The search passes over a short value that touches a letter, as in `-u adminSummer24`.
+        if !is_searched_for || claim.value().len() < MIN_UNMISTAKABLE {
             self.ordinary.push(claim.needle.value.clone());
             self.ordinary_search.take();
         }
-        self.place_in_known.insert(claim.needle.value.clone(), place);
-        self.known.push(claim.clone());
+        let learned = LearnedValue { claim: claim.clone(), aliases: aliases.to_vec(), is_searched_for };
+        self.ids.insert(claim.needle.value.clone(), self.learned.push_and_get_key(learned));
         locked(&self.masked_names).clear();
     }
 
@@ -103,11 +107,11 @@ impl Masker {
         diagnostics.into_iter().map(remark).collect()
     }
 
-    /// The copies of known values, each with its value's place in `known`.
-    fn hunt(&self, layers: &Layers) -> Vec<(usize, Spot)> {
-        let hunter =
-            self.hunter.get_or_init(|| Hunter::new(self.needles.iter().map(|(it, _)| it.clone()).collect()));
-        hunter.scan(layers).into_iter().map(|(needle, spot)| (self.needles[needle].1, spot)).collect()
+    fn known(&self) -> &KnownValues {
+        self.known.get_or_init(|| {
+            let values = self.learned.iter_enumerated().filter(|(_, value)| value.is_searched_for);
+            KnownValues::new(values.map(|(id, value)| (id, &value.claim, &*value.aliases)))
+        })
     }
 }
 
@@ -115,7 +119,7 @@ impl FindsSecrets for Masker {
     fn find_secrets(&self, text: &[u8], kind: TextKind) -> Vec<Range<usize>> {
         let mut layers = locked(&self.layers);
         layers.peel(text, Syntax::Text);
-        let mut spans: Vec<_> = self.hunt(&layers).into_iter().map(|(_, spot)| spot.span).collect();
+        let mut spans: Vec<_> = self.known().find(&layers).into_iter().map(|hit| hit.spot.span).collect();
         for found in self.detector.scan(&layers) {
             if self.detector.rule_of(&found.claim).class == Class::Secret {
                 spans.extend(found.spots().map(|spot| spot.span.clone()));

@@ -8,9 +8,8 @@ use super::Masker;
 use super::marker::{Marker, union};
 use crate::decode::{Layers, Syntax};
 use crate::detect::claim::Claim;
-use crate::detect::heuristics::usage;
 use crate::detect::spot::Spot;
-use crate::model::{RuleId, locked};
+use crate::model::{RuleId, ValueId, locked};
 
 /// How many values are learned in passing. Later ones are still replaced wherever a rule recognises them.
 const MAX_REMEMBERED: usize = 2000;
@@ -37,13 +36,12 @@ impl Masker {
     ) -> Replaced {
         let mut layers = std::mem::take(&mut *locked(&self.layers));
         layers.peel(text, syntax);
-        let mut copies = self.copies_to_replace(&layers, is_wanted);
-        copies.retain(|(.., spot)| spot.span.end > range.start);
+        let copies = self.copies_to_replace(&layers, range.start, is_wanted);
         let first_rule = copies.first().map(|&(rule, ..)| rule);
         let marked: Vec<_> = copies
             .into_iter()
-            .map(|(rule, place, spot)| {
-                (Marker::new(&self.detector.rules()[rule].id, place.map(|it| it as u64 + 1)), spot)
+            .map(|(rule, id, spot)| {
+                (Marker::new(&self.detector.rules()[rule].id, id.map(|id| usize::from(id) as u64 + 1)), spot)
             })
             .collect();
 
@@ -62,32 +60,33 @@ impl Masker {
         Replaced { bytes, end, first_rule }
     }
 
-    /// Each with its rule, and its value's place among the known ones.
+    /// The copies that end after the offset `start`, each with its rule and its value's number.
     fn copies_to_replace(
         &mut self,
         layers: &Layers,
+        start: usize,
         is_wanted: impl Fn(&Claim) -> bool,
-    ) -> Vec<(RuleId, Option<usize>, Spot)> {
+    ) -> Vec<(RuleId, Option<ValueId>, Spot)> {
         let mut copies = Vec::new();
         for found in self.detector.scan(layers).into_iter().filter(|found| is_wanted(&found.claim)) {
-            if self.known.len() < MAX_REMEMBERED {
+            if self.learned.len() < MAX_REMEMBERED {
                 self.learn(&found.claim, &[]);
             }
-            let place = self.place_in_known.get(&found.claim.needle.value).copied();
-            copies.extend(found.spots().map(|spot| (found.claim.rule, place, spot.clone())));
+            let id = self.ids.get(&found.claim.needle.value).copied();
+            copies.extend(found.spots().map(|spot| (found.claim.rule, id, spot.clone())));
         }
-        let hunted = self.hunt(layers);
-        for (place, spot) in &hunted {
-            let claim = &mut self.known[*place];
-            claim.is_name |= claim.could_be_name()
-                && usage::of_pieces(layers.text(spot.depth), &spot.pieces).is_some()
-                && spot.bytes(layers) == claim.value();
+        let hits = self.known().find(layers);
+        // What comes before `start` was counted when it passed.
+        for hit in hits.iter().filter(|hit| !hit.is_echo && hit.spot.span.end > start) {
+            self.learned[hit.value].claim.uses.count(hit.naming);
         }
-        for (place, spot) in hunted {
-            if self.detector.is_huntable(&self.known[place]) && is_wanted(&self.known[place]) {
-                copies.push((self.known[place].rule, Some(place), spot));
+        for hit in hits {
+            let claim = &self.learned[hit.value].claim;
+            if self.detector.is_huntable(claim) && is_wanted(claim) {
+                copies.push((claim.rule, Some(hit.value), hit.spot));
             }
         }
+        copies.retain(|(.., spot)| spot.span.end > start);
         copies
     }
 }

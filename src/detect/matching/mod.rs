@@ -1,8 +1,8 @@
 //! Runs the rules over one layer of text.
 //!
 //! The [`RuleIndex`] says which rules each anchor and trigger sets off. A `search` follows each of those to a value,
-//! with a pattern or a finder, and `raw_match` judges what a pattern matched. `named` does the same for a name. `wrapped`
-//! and `typeset` give the rules a second try, on text that is joined or rewritten for them.
+//! with a pattern or a finder, and `raw_match` judges what a pattern matched. `named` does the same for a name. `typeset`
+//! gives the rules a second try, on text that is rewritten for them.
 
 mod found;
 mod index;
@@ -10,7 +10,6 @@ mod named;
 mod raw_match;
 mod search;
 mod typeset;
-mod wrapped;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -30,7 +29,6 @@ use crate::decode::runs::skip_while;
 use index::Anchor;
 use named::NameReader;
 use search::Search;
-use wrapped::WrappedTokens;
 
 /// Only what starts in one of the `stretches` of the text sets a rule off.
 pub fn find(
@@ -41,16 +39,12 @@ pub fn find(
 ) -> Matches {
     let text = &*without_marker_words(text);
     let mut search = Search::new(index, rules, text);
-    let (mut names, mut wrapped, mut typeset_end) = (NameReader::default(), WrappedTokens::default(), 0);
+    let (mut names, mut typeset_end) = (NameReader::default(), 0);
     for stretch in stretches {
         index.anchors.find(&text[stretch.clone()], |at, anchor| {
             let at = stretch.start + at;
             match *anchor {
-                Anchor::Prefix { rule, len } => {
-                    if search.after_prefix(rule, at..at + len) {
-                        wrapped.note(text, rule, at, len);
-                    }
-                }
+                Anchor::Prefix { rule, len } => search.after_prefix(rule, at..at + len),
                 Anchor::Near { rule, len } => search.near_anchor(rule, at..at + len),
                 Anchor::Name => names.under_name(&mut search, at),
                 Anchor::Label { len } if assignment::is_whole_label(text, at..at + len) => {
@@ -66,7 +60,6 @@ pub fn find(
         }
     }
     search.finish();
-    wrapped.join(&mut search);
     search.matches.found.retain(|found| found.pieces.iter().all(|piece| is_in_one_string(text, piece)));
     search.matches
 }

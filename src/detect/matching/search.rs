@@ -55,25 +55,25 @@ impl<'a> Search<'a> {
         self.beside_identifiers();
     }
 
-    /// Tries a rule after one of its prefixes. Returns whether a token may start there that goes on in the next line.
-    pub fn after_prefix(&mut self, rule: RuleId, prefix: Range<usize>) -> bool {
+    /// Tries a rule after one of its prefixes.
+    pub fn after_prefix(&mut self, rule: RuleId, prefix: Range<usize>) {
         let Range { start: at, end: body } = prefix;
         let next = self.text.get(body..body + MIN_BUILT_IN_BODY);
         let has_room = next.is_some_and(|next| next.iter().all(|&byte| byte > b' ' && byte != EDGE));
         if self.rules[rule].is_built_in && !has_room {
-            return false;
+            return;
         }
         let must_be_proved = prefix.len() < STRONG_PREFIX
             && self.text[at].is_ascii_alphanumeric()
             && !starts_word(self.text, at);
         if must_be_proved && self.rules[rule].check.is_none() {
-            return false;
+            return;
         }
         if self.rules[rule].finder == Some(Finder::UrlPassword) {
             if let Some(password) = url::password(self.text, body) {
                 self.accept(rule, at..password.end + 1, password, 0, must_be_proved);
             }
-            return false;
+            return;
         }
         match self.run_pattern(rule, body..self.text.len(), Anchored::Yes) {
             Some((whole, None)) if !splits_word(self.text, whole.end) => {
@@ -84,7 +84,6 @@ impl<'a> Search<'a> {
             Some((whole, Some(secret))) => self.accept(rule, at..whole.end, secret, 0, must_be_proved),
             _ => {}
         }
-        !must_be_proved
     }
 
     pub fn near_anchor(&mut self, rule: RuleId, anchor: Range<usize>) {

@@ -8,6 +8,14 @@ use std::borrow::Cow;
 use bstr::ByteSlice;
 use encoding_rs::WINDOWS_1252;
 
+/// At most one byte in this many is an accented letter, in a password that is written in the Latin alphabet.
+const BYTES_PER_ACCENT: usize = 3;
+
+/// Whether bytes that are not UTF-8 could be text: mostly ASCII, with a few accented letters. Binary data is not.
+pub fn could_be_text(value: &[u8]) -> bool {
+    BYTES_PER_ACCENT * value.iter().filter(|byte| !byte.is_ascii()).count() <= value.len()
+}
+
 /// The one form under which a value is known, however it was stored.
 pub fn as_utf8(value: &[u8]) -> Cow<'_, [u8]> {
     if value.is_utf8() {
