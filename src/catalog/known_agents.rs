@@ -50,7 +50,11 @@ impl Catalog {
 
     /// The files in which the agents on this machine keep their own credentials, found without a walk.
     pub fn credential_files(&self, host: &Host) -> BTreeSet<PathBuf> {
-        self.agents.iter().flat_map(|agent| &agent.roots).flat_map(|root| credentials_of(root, host)).collect()
+        self.agents
+            .iter()
+            .flat_map(|agent| &agent.roots)
+            .flat_map(|root| credentials_of(root, host))
+            .collect()
     }
 
     /// Each place where an agent may keep something, as a path template.

@@ -26,8 +26,7 @@ pub mod windows_1252;
 mod wraps;
 
 pub use marks::{EDGE, is_plain, is_quote, line_around};
-pub use stack::{Crossing, Layers, MAX_DEPTH, MAX_PLAIN_ESCAPING, Syntax};
 pub use radix::{base64_bytes, is_base64};
 pub use regions::Regions;
+pub use stack::{Crossing, Layers, MAX_DEPTH, MAX_PLAIN_ESCAPING, Syntax};
 pub use wraps::{IN_TOKEN, MIN_WRAPPED_WIDTH};
-

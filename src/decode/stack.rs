@@ -202,4 +202,3 @@ fn decode_lines(parent: &[u8], marks: &[u32], layer: &mut Layer) -> Vec<Range<us
     }
     decoded
 }
-

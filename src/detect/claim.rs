@@ -14,9 +14,9 @@ use bstr::ByteSlice;
 use super::facts::CredentialFacts;
 use super::heuristics::{appearance, identifiers};
 use super::hunt::Needle;
+use super::name_uses::{NameUses, NameVerdict};
 use super::spot::Spot;
 use crate::decode::Layers;
-use super::name_uses::{NameUses, NameVerdict};
 use crate::model::{Confidence, RuleId, Secret, Text};
 
 /// A value, and what a rule says that it is.

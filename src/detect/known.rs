@@ -6,6 +6,7 @@ use smallvec::smallvec;
 use super::claim::{Claim, Evidence};
 use super::heuristics::usage::{self, Naming};
 use super::hunt::{Hunter, Needle, end_of_literal};
+use super::public_half::is_in_public_key;
 use super::spot::Spot;
 use crate::decode::{Layers, Regions};
 use crate::model::{Secret, ValueId};
@@ -35,6 +36,7 @@ pub struct KnownValues {
     possible_names: FxHashMap<ValueId, PossibleName>,
     /// The values that have no format to say where they end, so that a longer secret may start with one.
     open_ended: FxHashSet<ValueId>,
+    private_keys: FxHashMap<ValueId, Secret>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -58,7 +60,11 @@ impl KnownValues {
         let mut meanings = Vec::new();
         let mut possible_names = FxHashMap::default();
         let mut open_ended = FxHashSet::default();
+        let mut private_keys = FxHashMap::default();
         for (value, claim, aliases) in values {
+            if claim.armoured.is_some() {
+                private_keys.insert(value, claim.needle.value.clone());
+            }
             if claim.evidence < Evidence::Shape {
                 open_ended.insert(value);
             }
@@ -76,7 +82,7 @@ impl KnownValues {
                 }
             }
         }
-        Self { hunter: Hunter::new(needles), meanings, possible_names, open_ended }
+        Self { hunter: Hunter::new(needles), meanings, possible_names, open_ended, private_keys }
     }
 
     /// Whether there is nothing to search for.
@@ -96,6 +102,9 @@ impl KnownValues {
         let mut hits = Vec::with_capacity(copies.len());
         for (index, (needle, spot)) in copies.iter().enumerate() {
             let NeedleMeaning { value, is_identifier } = self.meanings[*needle];
+            if self.is_public_half(value, layers, spot) {
+                continue;
+            }
             let naming = self.naming(value, layers, spot);
             // A folder `summer2024` is no copy of the password `Summer2024`, and does not make that a name.
             if naming.is_some() && self.possible_names[&value].spelling.expose() != spot.bytes(layers) {
@@ -122,6 +131,13 @@ impl KnownValues {
             }
             _ => spot.clone(),
         }
+    }
+
+    /// Whether `spot` is only the part of a private key that its public key has too.
+    fn is_public_half(&self, value: ValueId, layers: &Layers, spot: &Spot) -> bool {
+        let Some(key) = self.private_keys.get(&value).map(Secret::expose) else { return false };
+        spot.bytes(layers).len() < key.len()
+            && is_in_public_key(layers.text(spot.depth), spot.pieces[0].start, key)
     }
 
     fn naming(&self, value: ValueId, layers: &Layers, spot: &Spot) -> Option<Naming> {

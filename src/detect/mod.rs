@@ -28,6 +28,8 @@ mod name_uses;
 
 mod claim;
 
+mod public_half;
+
 mod known;
 
 mod matching;

@@ -222,7 +222,7 @@ impl Scanner<'_> {
                 let Some(mut copy) = locator.leak(&hit.spot) else {
                     continue;
                 };
-                copy.is_identifier = candidates[value].claim.is_identifier(&hit.spot, layers);
+                copy.is_identifier = candidates[hit.value].claim.is_identifier(&hit.spot, layers);
                 copy.context = request.keeps_context.then(|| locate::context(layers, &hit.spot));
                 // In deleted rows, neighbouring columns run together and can look like anything.
                 let is_legible =

@@ -20,7 +20,7 @@ fn a_substitution_or_an_arrow_is_no_use_as_a_name() {
     {
         let output = format!("log in with §\n{use_}").replace('§', PASSWORD);
         let home = project_with(&format!("DB_PASSWORD={PASSWORD}"), &output);
-        home.redact(&[]).exits(0);
+        home.redact(&["--no-record"]).exits(0);
         assert_eq!(home.holders(PASSWORD), ["shop/.env"], "{use_}");
     }
 }
@@ -31,15 +31,15 @@ fn one_odd_use_of_a_kept_password_is_a_doubt_that_the_user_settles() {
         let output = format!("log in with §\n{use_}").replace('§', PASSWORD);
         let home = project_with(&format!("DB_PASSWORD={PASSWORD}"), &output);
         let id = home.audit(&[]).id(PASSWORD).to_owned();
-        home.redact(&[]).exits(1).says("also used as a name").says(&id);
+        home.redact(&["--no-record"]).exits(1).says("also used as a name").says(&id);
         assert_eq!(home.audit(&[]).code, 1, "{use_}");
         assert!(!home.feed(&["filter", "--env-file", "shop/.env"], &output).stdout.contains(PASSWORD));
 
         let elsewhere = Home::new();
-        home.run(&["export", "-o", &elsewhere.text("copy")]).exits(0);
+        home.run(&["export", CLAUDE, "-o", &elsewhere.text("copy")]).exits(0);
         assert!(elsewhere.holders(PASSWORD).is_empty() && !elsewhere.holders("log in with").is_empty());
 
-        home.redact(&["--leak", &id]).exits(0);
+        home.redact(&["--no-record", "--leak", &id]).exits(0);
         assert_eq!(home.holders(PASSWORD), ["shop/.env"], "{use_}");
     }
 }
@@ -53,7 +53,7 @@ fn a_kept_password_that_is_clearly_a_name_is_no_doubt() {
     ] {
         let home = project_with(&env.replace('§', name), &output.replace('§', name));
         let before = home.read(CLAUDE);
-        home.redact(&[]).exits(0);
+        home.redact(&["--no-record"]).exits(0);
         assert_eq!((home.read(CLAUDE), home.audit(&[]).code), (before, 0), "{env}");
     }
 }
@@ -62,7 +62,7 @@ fn a_kept_password_that_is_clearly_a_name_is_no_doubt() {
 fn a_guess_that_code_imports_or_calls_is_a_name_even_with_digits() {
     for use_ in ["import k8s2ecs9", "k8s2ecs9(cluster, plan)"] {
         let home = Home::with_output(&format!("password: \"k8s2ecs9\"\n{use_}\nk8s2ecs9 is slow"));
-        home.redact(&[]).exits(0);
+        home.redact(&["--no-record"]).exits(0);
         let log = home.read(CLAUDE);
         assert!(log.contains(use_) && log.contains("k8s2ecs9 is slow") && log.contains("REDACTED"), "{log}");
     }
@@ -74,7 +74,7 @@ fn any_value_of_words_is_left_if_it_is_unusually_common() {
     for words in [PASSWORD, "velvet harbour morning"] {
         let output = format!("see {words} and {key} here\n").repeat(40);
         let home = project_with(&format!("DB_PASSWORD='{words}'\nAPI_KEY={key}"), &output);
-        home.redact(&[]).exits(1).says("Unusually common");
+        home.redact(&["--no-record"]).exits(1).says("Unusually common");
         assert!(home.read(CLAUDE).matches(words).count() >= 40 && !home.read(CLAUDE).contains(&key));
     }
 }

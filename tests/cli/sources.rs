@@ -115,7 +115,7 @@ fn a_password_in_a_url_counts_wherever_a_credential_file_has_it() {
 fn a_source_is_never_written() {
     let home = home_with_sources();
     let before = home.files();
-    home.redact(&[]).exits(0);
+    home.redact(&["--no-record"]).exits(0);
     for (path, ..) in sources() {
         home.redact(&[path]);
         home.run(&["audit", "-o", path]).exits(2).says("credential file");

@@ -13,7 +13,7 @@ fn redacted(password: &str, output: &str) -> String {
     let padding = "nothing to see on this line\n".repeat(80);
     let output = format!("{padding}{output}\n{padding}");
     home.write(CLAUDE, Turn { project: &home.text("shop"), ..Turn::reading(&output) }.claude());
-    home.redact(&[]).exits(0);
+    home.redact(&["--no-record"]).exits(0);
     assert_eq!(home.audit(&[]).values(), [""; 0]);
     output_of(&home).replace(&padding, "").trim_end().to_owned()
 }
@@ -56,7 +56,7 @@ fn a_rule_reads_through_html() {
     let password = random(1, 18);
     let home = Home::with_output(&format!("<p data-x=\"{{&quot;password&quot;:&quot;{password}&quot;}}\">"));
     assert_eq!(home.audit(&[]).values(), [&password]);
-    home.redact(&[]).exits(0);
+    home.redact(&["--no-record"]).exits(0);
     assert!(output_of(&home).ends_with("&quot;}\">") && home.holders(&password).is_empty());
 }
 
@@ -87,7 +87,7 @@ fn every_key_in_wrapped_output_goes_and_nothing_else() {
         assert_eq!(keys.iter().filter(|key| !report.values().contains(&key.as_str())).count(), 0, "{width}");
         assert_eq!(report.values().len(), keys.len(), "{width}");
 
-        home.redact(&[]).exits(0);
+        home.redact(&["--no-record"]).exits(0);
         let mut after = output_of(&home).replace('\n', "");
         for key in &keys {
             let place = text.find(key).unwrap();
