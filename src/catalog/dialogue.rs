@@ -25,7 +25,9 @@ pub struct Dialogue {
     pub turns: Vec<TurnShape>,
     /// Holds of an answer that the agent has made up itself, with no model asked.
     pub made_up: Option<Selector>,
-    /// A prompt that starts with one of these is the output of a command that the user ran.
+    /// A prompt that stands between these two is a command that the user ran.
+    pub shell_input: Option<[String; 2]>,
+    /// A prompt that starts with one of these is the output of such a command.
     pub shell_output: Vec<String>,
 }
 

@@ -36,6 +36,8 @@ pub struct Claim {
     pub evidence: Evidence,
     /// Somewhere it is given in a way that only a value can be, and not a variable: in quotes, or in a URL.
     pub is_literal: bool,
+    /// A command, a tool call or a question asked for a secret, and this value was the answer.
+    pub is_requested: bool,
     /// What is known of its uses as an ordinary name.
     pub uses: NameUses,
 }

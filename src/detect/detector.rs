@@ -27,6 +27,9 @@ pub struct Finding {
     pub claim: Claim,
     pub spot: Spot,
     pub identifier_spot: Option<Spot>,
+    /// Where in the file's text the record starts that asked for the value, if that is not the value's own.
+    /// In a database, it is always `None`.
+    pub named_at: Option<u64>,
 }
 
 /// Who vouches for a value that no rule has found.
@@ -69,7 +72,9 @@ impl Detector {
 
     /// What the rules find in every layer, in the order of the block.
     pub fn scan(&self, layers: &Layers) -> Vec<Finding> {
-        self.findings(layers, self.best_matches(layers))
+        let mut findings = self.findings(layers, self.best_matches(layers));
+        self.add_from_terminal(layers, &mut findings);
+        findings
     }
 
     pub fn scan_text(&self, text: &[u8]) -> Vec<Finding> {
@@ -130,7 +135,7 @@ impl Detector {
         let mut findings = Vec::new();
         for (spot, found) in matches.into_iter().filter(|(_, found)| !found.is_public) {
             let claim = self.claim(layers.text(spot.depth), &spot.bytes(layers), &found);
-            findings.push(Finding { claim, spot, identifier_spot: None });
+            findings.push(Finding { claim, spot, identifier_spot: None, named_at: None });
         }
         self.pair(findings)
     }
@@ -201,6 +206,7 @@ impl Detector {
             facts: CredentialFacts::of(rule, text, found.pieces[0].clone(), value),
             evidence: if has_shape { Evidence::Shape } else { Evidence::Guess },
             is_literal: found.is_literal,
+            is_requested: false,
             uses: NameUses::default(),
         }
     }

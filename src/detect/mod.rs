@@ -40,12 +40,14 @@ mod detector;
 
 mod variable;
 
+pub mod requests;
+
 pub mod masker;
 
 pub mod examples;
 
 pub use claim::{Claim, Evidence};
-pub use detector::{Detector, Supplied};
+pub use detector::{Detector, Finding, Supplied};
 pub use facts::aws_account;
 pub use hunt::{GRAM, Hunter, Needle};
 pub use known::{Hit, KnownValues};

@@ -79,7 +79,7 @@ impl<'a> CopyEditor<'a> {
         let mut numbers = self.cleaner.numbers.borrow_mut();
         let mut marked = Vec::new();
         for (spot, referent) in
-            self.copies().into_iter().filter(|(spot, _)| spot.span.end > block.owned.start)
+            self.copies(block).into_iter().filter(|(spot, _)| spot.span.end > block.owned.start)
         {
             let own = numbers.of(&referent);
             marked.push((
@@ -91,9 +91,13 @@ impl<'a> CopyEditor<'a> {
     }
 
     /// In the order of the block. A name goes with the address or the secret that it is part of.
-    fn copies(&self) -> Vec<(Spot, Referent)> {
+    fn copies(&self, block: &Block<'_>) -> Vec<(Spot, Referent)> {
         let Cleaner { eraser, personal, kept, .. } = self.cleaner;
-        let hits = eraser.hits(self.id, &self.layers).into_iter().map(|hit| {
+        let mut hits = eraser.hits(self.id, block, &self.layers);
+        if block.syntax == Syntax::Text {
+            hits.extend(eraser.lone_answers(&self.layers));
+        }
+        let hits = hits.into_iter().map(|hit| {
             let (rule, value) = match hit.of {
                 CopyOf::Value(id) => {
                     (eraser.scan.values[id].claim.rule, eraser.scan.values[id].bytes().to_vec())

@@ -32,7 +32,7 @@ use crate::decode::Syntax;
 use crate::host::windows;
 use crate::model::{Origin, Text, counted};
 use crate::redact::{EndedConversation, redact_conversation};
-use crate::transcript::Tail;
+use crate::transcript::{self, Tail};
 use event::{Fields, text_of};
 use passed::{Passed, PassedSecrets};
 
@@ -164,6 +164,9 @@ impl<'a> Judge<'a> {
             return None;
         }
         let (tail, dialogue) = self.tail()?;
+        for claim in transcript::requested_in_shell(&self.context.detector, &tail, dialogue) {
+            self.live.masker.learn(&claim, &[]);
+        }
         let mut unsent = tail.unsent(dialogue).take_while(|message| {
             !(may_override
                 && message.is_prompt
@@ -173,8 +176,22 @@ impl<'a> Judge<'a> {
         unsent.find_map(|message| Some(self.with_markers(message.json, Syntax::Json)?.1))
     }
 
+    /// From now on, what the tool of this event or call was asked for is a secret.
+    fn learn_requested(&mut self, call: &Fields<'_>, output: &str) {
+        let (tool, input) = (call.text("tool_name"), call.raw("tool_input").unwrap_or("null"));
+        let detector = &self.context.detector;
+        for claim in
+            transcript::requested_by_tool(detector, tool.as_deref(), input, output.as_bytes(), Syntax::Json)
+        {
+            self.live.masker.learn(&claim, &[]);
+        }
+    }
+
     fn prompt(&mut self) -> Decision {
         let prompt = self.event.text("prompt").unwrap_or_default();
+        for claim in transcript::requested_by_question(&self.context.detector, &prompt, || self.tail()) {
+            self.live.masker.learn(&claim, &[]);
+        }
         let may_override = !self.context.config.policy.ignores_override;
         if may_override && prompt.contains(OVERRIDE) {
             return Decision::Pass;
@@ -233,6 +250,7 @@ impl<'a> Judge<'a> {
 
     fn output(&mut self) -> Result<Decision> {
         let output = self.event.raw("tool_response").or(self.event.raw("tool_output")).unwrap_or("null");
+        self.learn_requested(self.event, output);
         let is_mcp = self.event.text("tool_name").is_none_or(|tool| tool.to_lowercase().starts_with("mcp"));
         if self.protocol == Protocol::Cursor && !is_mcp {
             let decision =
@@ -283,6 +301,9 @@ impl<'a> Judge<'a> {
 
     /// The results of a batch of tools, as they are about to be sent. Those that could be masked have been.
     fn results(&mut self) -> Decision {
+        for call in self.event.list("tool_calls").into_iter().map(Fields::of) {
+            self.learn_requested(&call, call.raw("tool_response").unwrap_or_default());
+        }
         let calls = self.event.list("tool_calls").into_iter();
         let results: Vec<&str> = calls.filter_map(|call| Fields::of(call).raw("tool_response")).collect();
         match self.first_secret(&results) {

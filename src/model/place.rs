@@ -31,6 +31,8 @@ pub struct Call {
     pub tool: Option<Text>,
     /// The command that it ran, or the file that it read.
     pub command: Option<Text>,
+    /// That is a path, and no command line.
+    pub is_file: bool,
     /// The start of all its arguments, as JSON.
     pub arguments: Option<Text>,
     /// Where its record starts in the file's text. `None` in a database, and if the record is the output's own.

@@ -32,9 +32,9 @@ impl<'a> FileEditor<'a> {
     }
 
     /// The copies in the peeled block that are to be overwritten now.
-    fn hits(&mut self, locator: &mut Locator<'_>) -> Vec<(Location, Erasure)> {
+    fn hits(&mut self, block: &Block<'_>, locator: &mut Locator<'_>) -> Vec<(Location, Erasure)> {
         let mut hits = Vec::new();
-        for hit in self.redaction.eraser.hits(self.file, &self.layers) {
+        for hit in self.redaction.eraser.hits(self.file, block, &self.layers) {
             if let Some(copy) = locator.leak(&hit.spot)
                 && self.redaction.removal(hit.of, self.file, copy.policy, hit.is_given) == Removal::Overwrite
             {
@@ -65,7 +65,7 @@ impl Editor for FileEditor<'_> {
         self.layers.peel(block.bytes, block.syntax);
         let mut locator =
             Locator::new(self.file, &self.redaction.eraser.scan.inventory.files[self.file], block);
-        let hits = self.hits(&mut locator);
+        let hits = self.hits(block, &mut locator);
         if hits.is_empty() {
             return Ok(Vec::new());
         }

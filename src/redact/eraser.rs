@@ -5,10 +5,13 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::container::Block;
 use crate::decode::Layers;
-use crate::detect::{Claim, Detector, Hit, KnownValues, Marker, Rule, Spot};
+use crate::detect::requests::lone_copies;
+use crate::detect::{Claim, Detector, Finding, Hit, KnownValues, Marker, Rule, Spot};
 use crate::model::{Class, FileId, RuleId, Secret, ValueId};
 use crate::scan::Scan;
+use crate::transcript;
 use crate::triage::AllowedValues;
 
 /// What a copy is a copy of.
@@ -90,22 +93,41 @@ impl Eraser {
     }
 
     /// In the order of the block.
-    pub fn hits(&self, file: FileId, layers: &Layers) -> Vec<Erasure> {
+    pub fn hits(&self, file: FileId, block: &Block<'_>, layers: &Layers) -> Vec<Erasure> {
         let mut hits = Vec::new();
         for Hit { value, spot, is_echo, .. } in self.known.find(layers) {
             let is_given = !self.by_rule.contains_key(&self.scan.values[value].claim.needle.value);
             hits.push(Erasure { of: CopyOf::Value(value), spot, is_echo, is_given });
         }
         if self.reaches_unlisted() || self.rule_files.contains(&file) {
-            self.add_given(&mut hits, layers);
+            let file = &self.scan.inventory.files[file];
+            self.add_given(&mut hits, transcript::findings(&self.detector, file, block, layers));
         }
         hits
     }
 
+    /// The ordinary passwords that were asked for, in a text that is taken out of its conversation.
+    pub fn lone_answers(&self, layers: &Layers) -> Vec<Erasure> {
+        let mut answers = Vec::new();
+        for &id in &self.chosen {
+            let value = &self.scan.values[id];
+            if value.claim.is_requested && !value.is_hunted {
+                let spots = lone_copies(layers, value.bytes()).into_iter();
+                answers.extend(spots.map(|spot| Erasure {
+                    of: CopyOf::Value(id),
+                    spot,
+                    is_echo: false,
+                    is_given: true,
+                }));
+            }
+        }
+        answers
+    }
+
     /// Marks those of the hunted `hits` that a rule finds too, and adds the copies that only a rule finds.
-    fn add_given(&self, hits: &mut Vec<Erasure>, layers: &Layers) {
+    fn add_given(&self, hits: &mut Vec<Erasure>, findings: Vec<Finding>) {
         let hunted = hits.len();
-        for found in self.detector.scan(layers) {
+        for found in findings {
             let Some(of) = self.copy_of(&found.claim) else { continue };
             let span = &found.spot.span;
             let before_end = hits[..hunted].partition_point(|hit| hit.spot.span.start < span.end);

@@ -157,7 +157,7 @@ impl Redaction {
             |_, _| None,
             |file, block, layers| {
                 let mut locator = Locator::new(file, &inventory.files[file], block);
-                for hit in self.eraser.hits(file, layers).into_iter().filter(|hit| !hit.is_echo) {
+                for hit in self.eraser.hits(file, block, layers).into_iter().filter(|hit| !hit.is_echo) {
                     let Some(copy) = locator.leak(&hit.spot) else { continue };
                     let mut group = self.group(hit.of, &FileCount::of(&copy), hit.is_given);
                     if let (Removal::Overwrite | Removal::WithFile, Some(reason)) =

@@ -17,14 +17,15 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rustc_hash::FxHashSet;
-use serde::de::IgnoredAny;
 
 use super::cause::Cause;
 use super::eraser::Eraser;
 use crate::container::{self, Container};
+use crate::container::{Block, Place};
 use crate::decode::{Layers, Syntax};
 use crate::detect::Evidence;
 use crate::host::files::Identity;
+use crate::json;
 use crate::model::FileId;
 use crate::scan::Value;
 
@@ -87,12 +88,13 @@ fn age_of(path: &Path) -> Duration {
 pub(super) fn has_unfinished_copy(eraser: &Eraser, file: FileId) -> bool {
     let Ok(Some(line)) = unended_line(&eraser.scan.inventory.files[file].path) else { return false };
     let syntax = Syntax::of(&line);
-    if syntax == Syntax::Json && serde_json::from_slice::<IgnoredAny>(&line).is_ok() {
+    if syntax == Syntax::Json && json::is_valid(&line) {
         return false;
     }
     let mut layers = Layers::default();
     layers.peel(&line, syntax);
-    eraser.hits(file, &layers).iter().any(|hit| {
+    let block = Block::whole(&line, syntax, Place::Stream(None));
+    eraser.hits(file, &block, &layers).iter().any(|hit| {
         let value = hit.of.value().map(|id| &eraser.scan.values[id]);
         let is_whole =
             value.is_some_and(|value| is_confirmed(value) && hit.spot.bytes(&layers) == value.bytes());

@@ -137,6 +137,7 @@ fn merge(detector: &Detector, known: &mut Claim, new: Claim) {
         confidence: known.confidence.max(new.confidence),
         evidence: known.evidence.max(new.evidence),
         is_literal: known.is_literal || new.is_literal,
+        is_requested: known.is_requested || new.is_requested,
         uses: known.uses.merged(new.uses),
         ..if merit(&new) > merit(known) { new } else { known.clone() }
     };

@@ -86,9 +86,14 @@ impl Scanner<'_> {
         let is_index = matches!(block.place, Place::Residue(Residue::Index | Residue::FixedIndex));
         let mut locator = Locator::new(id, file, block);
         let mut claims = Vec::new();
-        for finding in self.detector.scan(layers).into_iter().filter(|it| !is_index || it.claim.prefix > 0) {
+        let findings = transcript::findings(self.detector, file, block, layers);
+        for finding in findings.into_iter().filter(|it| !is_index || it.claim.prefix > 0) {
             let Some(mut copy) = locator.locate(&finding.spot) else { continue };
             let rule = self.detector.rule_of(&finding.claim);
+            if let Some(offset) = finding.named_at {
+                let place = copy.position.within_file();
+                log::info!("{}{place}: {} was asked for at byte {offset}", file.path.display(), rule.id);
+            }
             match copy.policy {
                 WritePolicy::Opaque => log_dropped(
                     Level::Info,

@@ -34,7 +34,7 @@ pub fn id_of<'o, 'a>(node: Node<'o, 'a>) -> Option<Node<'o, 'a>> {
 }
 
 /// A command that is repeated beside the output at `node`.
-pub fn command_beside(node: Node<'_, '_>) -> Option<Text> {
+pub fn command_beside(node: Node<'_, '_>) -> Option<Call> {
     node.ancestors().find_map(|step| command_in(step.fields().filter(|field| field.key() != b"path")))
 }
 
@@ -77,21 +77,27 @@ pub fn describe(call: Node<'_, '_>) -> Call {
             .and_then(Node::text)
             .filter(|name| name.len() <= MAX_NAME)
             .map(|name| name.as_ref().into()),
-        command: command_in(inside).or_else(unquoted),
         arguments: arguments.map(|node| start_of(quoted.as_ref().map_or(node.raw(), |text| text.as_bytes()))),
-        offset: None,
+        ..command_in(inside).or_else(unquoted).unwrap_or_default()
     }
 }
 
-fn command_in<'o, 'a: 'o>(nodes: impl Iterator<Item = Node<'o, 'a>>) -> Option<Text> {
-    let command = keys().command.best(nodes.filter(|node| node.kind() != NodeKind::Object))?;
+/// A call that has only its command, or else its file.
+fn command_in<'o, 'a: 'o>(nodes: impl Iterator<Item = Node<'o, 'a>> + Clone) -> Option<Call> {
+    let nodes = nodes.filter(|node| node.kind() != NodeKind::Object);
+    let command = keys().command.best(nodes.clone()).or_else(|| keys().file.best(nodes))?;
+    let is_file = keys().file.has(command.key());
     let words: Vec<_> = command.children().filter_map(Node::text).collect();
     let command = match words.as_slice() {
         [] => command.text()?,
         [_shell, flag, script] if flag.starts_with('-') && flag.ends_with('c') => script.clone(),
         words => words.join(" ").into(),
     };
-    Some(command[..command.floor_char_boundary(MAX_KEPT)].into())
+    Some(Call {
+        command: Some(command[..command.floor_char_boundary(MAX_KEPT)].into()),
+        is_file,
+        ..Call::default()
+    })
 }
 
 fn start_of(text: &[u8]) -> Text {

@@ -30,13 +30,22 @@ pub struct Tail {
 
 /// One thing that was said in a log.
 pub struct Message<'a> {
-    /// The output of a command that the user ran counts as a tool's.
+    /// A command that the user ran, and its output, count as a tool's.
     pub speaker: Origin,
     pub text: String,
     /// All of it as the log has it, with the parts that are not text.
     pub json: &'a [u8],
     /// The user typed it, or ran the command that printed it.
     pub is_prompt: bool,
+    /// Where its record starts in the text that was searched.
+    pub offset: u64,
+}
+
+impl Message<'_> {
+    /// Whether the agent has added it to the user's side. What it adds unmarked starts with a tag.
+    pub fn is_aside(&self) -> bool {
+        self.speaker == Origin::User && (!self.is_prompt || self.text.starts_with('<'))
+    }
 }
 
 /// What was said in `text` before `end`, from the last to the first. Thoughts and made-up answers are left out.
@@ -54,14 +63,27 @@ pub fn messages_before<'a>(
             // What reaches up to `end` is the very message that is asked about.
             if shape.speaker != Origin::Thinking && !text.trim().is_empty() && json.end < end {
                 let is_prompt = shape.speaker == Origin::User && !shape.hidden;
-                let is_output =
-                    is_prompt && dialogue.shell_output.iter().any(|start| text.starts_with(start));
-                let speaker = if is_output { Origin::ToolOutput } else { shape.speaker };
-                messages.push(Message { speaker, text, json: &outline.text[json], is_prompt });
+                let (speaker, text) =
+                    if is_prompt { as_shell(dialogue, text) } else { (shape.speaker, text) };
+                let offset = outline.root().range().start as u64;
+                messages.push(Message { speaker, text, json: &outline.text[json], is_prompt, offset });
             }
         }
         messages.into_iter().rev()
     })
+}
+
+/// A prompt may be a command that the user ran, or that command's output.
+fn as_shell(dialogue: &Dialogue, prompt: String) -> (Origin, String) {
+    let between =
+        dialogue.shell_input.as_ref().and_then(|[start, end]| prompt.strip_prefix(start)?.strip_suffix(end));
+    match between {
+        Some(command) => (Origin::ToolInput, command.to_owned()),
+        None if dialogue.shell_output.iter().any(|start| prompt.starts_with(start)) => {
+            (Origin::ToolOutput, prompt)
+        }
+        None => (Origin::User, prompt),
+    }
 }
 
 impl Tail {
@@ -86,8 +108,9 @@ impl Tail {
 
     /// What the model has not yet answered, and so gets with the next prompt.
     pub fn unsent<'a>(&'a self, dialogue: &'a Dialogue) -> impl Iterator<Item = Message<'a>> {
-        self.messages(dialogue)
-            .take_while(|message| !matches!(message.speaker, Origin::Assistant | Origin::ToolInput))
+        self.messages(dialogue).take_while(|message| {
+            message.is_prompt || matches!(message.speaker, Origin::User | Origin::ToolOutput)
+        })
     }
 
     /// The output of a command that the user ran, if that is what the last turn began with.

@@ -8,7 +8,7 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use super::calls;
-use super::earlier::{self, Tail};
+use super::earlier::{self, Message, Tail};
 use super::heading::{as_project, as_time};
 use super::utterances::{Utterance, utterance_around};
 use super::vocabulary::{self, KeyNames, keys};
@@ -105,13 +105,40 @@ impl<'a> Labeller<'a> {
         }
         let beside = node.and_then(calls::command_beside);
         let earlier = self.answered_call(at, own.arguments.is_some(), beside.is_some()).unwrap_or_default();
-        let command = earlier.command.or(beside);
-        Call {
-            tool: own.tool.or(earlier.tool),
-            command,
-            arguments: own.arguments.or(earlier.arguments),
-            ..earlier
+        let tool = own.tool.or(earlier.tool.clone());
+        let arguments = own.arguments.or(earlier.arguments.clone());
+        match beside {
+            Some(beside) if earlier.command.is_none() => Call { tool, arguments, ..beside },
+            _ => Call { tool, arguments, ..earlier },
         }
+    }
+
+    /// What `read` makes of the message before the one at `at`. Its offset is in the file's text.
+    pub fn with_message_before<T>(
+        &mut self,
+        at: usize,
+        read: impl FnOnce(&Message<'_>) -> Option<T>,
+    ) -> Option<T> {
+        self.outline(at);
+        let (node, dialogue) = (self.best_node(at)?, self.dialogue()?);
+        self.utterance(node)?;
+        let mut in_block = earlier::messages_before(dialogue, node.outline.text, node.range().start);
+        if let Some(message) = in_block.find(|it| !it.is_aside()) {
+            return read(&Message {
+                offset: self.offset_of(node.outline, message.offset as usize),
+                ..message
+            });
+        }
+        if self.block.start.offset == 0 {
+            return None;
+        }
+        let message = self.tail().messages(dialogue).find(|it| !it.is_aside())?;
+        read(&Message { offset: self.tail().start + message.offset, ..message })
+    }
+
+    /// In a database, the end of the message before this row's, if the agent's description looks that up.
+    pub fn message_before_row(&self) -> Option<&'a str> {
+        self.row()?.0.facts().find(|(name, _)| *name == "message_before").map(|(_, text)| text)
     }
 
     /// Looks ever further back. A record that is a call itself answers none, and a plain `id` may be anything's.

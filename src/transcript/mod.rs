@@ -9,6 +9,7 @@
 //! | `calls` | The call that a tool's output answers |
 //! | `earlier` | What a log holds before a block, and at its end for a hook |
 //! | `labeller`, `heading` | All that is known of one place in a block, and of a whole file |
+//! | `requested` | The values that are secrets because a call or a question asked for them |
 //! | `opaque`, `policy` | Whether a match there counts, and may be overwritten |
 //! | `conversation` | A home's conversations, for choosing and showing them |
 
@@ -19,6 +20,7 @@ mod heading;
 mod labeller;
 mod opaque;
 pub mod policy;
+mod requested;
 mod utterances;
 mod vocabulary;
 
@@ -27,4 +29,5 @@ pub use earlier::Tail;
 pub use heading::{as_time, heading};
 pub use labeller::Labeller;
 pub use opaque::is_opaque;
+pub use requested::{findings, requested_by_question, requested_by_tool, requested_in_shell};
 pub use vocabulary::keys;

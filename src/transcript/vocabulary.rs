@@ -22,6 +22,8 @@ pub struct RecordKeys {
     pub tool: KeyNames,
     pub call: KeyNames,
     pub command: KeyNames,
+    pub file: KeyNames,
+    pub said: KeyNames,
     pub arguments: KeyNames,
     pub project: KeyNames,
     pub conversation: KeyNames,

@@ -41,6 +41,7 @@ mod redact_faults;
 mod released;
 mod released_record;
 mod reports;
+mod requested;
 mod scope;
 mod secrecy;
 mod side_stores;

@@ -8,6 +8,7 @@ use super::Masker;
 use super::marker::{Marker, union};
 use crate::decode::{Layers, Syntax};
 use crate::detect::claim::Claim;
+use crate::detect::requests::lone_copies;
 use crate::detect::spot::Spot;
 use crate::model::{RuleId, ValueId, locked};
 
@@ -84,6 +85,14 @@ impl Masker {
             let claim = &self.learned[hit.value].claim;
             if self.detector.is_huntable(claim) && is_wanted(claim) {
                 copies.push((claim.rule, Some(hit.value), hit.spot));
+            }
+        }
+        for (id, learned) in self.learned.iter_enumerated() {
+            let claim = &learned.claim;
+            if claim.is_requested && !self.detector.is_huntable(claim) && is_wanted(claim) {
+                copies.extend(
+                    lone_copies(layers, claim.value()).into_iter().map(|spot| (claim.rule, Some(id), spot)),
+                );
             }
         }
         copies.retain(|(.., spot)| spot.span.end > start);

@@ -1,0 +1,90 @@
+//! Commands in text from a terminal, where the output follows in the next lines.
+
+use std::sync::LazyLock;
+
+use bstr::ByteSlice;
+use regex_automata::MatchKind;
+use regex_automata::util::prefilter::Prefilter;
+
+use super::answer::add_requested;
+use super::expectation::Expectation;
+use super::output::{ShortOutput, start_of_contents};
+use super::table::{REQUESTS, commands_of};
+use crate::decode::{EDGE, Layers};
+use crate::detect::detector::{Detector, Finding};
+
+/// No prompt is longer, and no command that only prints a secret.
+const MAX_PROMPT: usize = 120;
+const MAX_COMMAND: usize = 1000;
+/// The longest name of a program in the table is shorter.
+const MAX_PROGRAM: usize = 24;
+
+static SIGNS: LazyLock<Prefilter> = LazyLock::new(|| {
+    let signs = &REQUESTS.terminal;
+    let all = [&signs.prompts[..], &signs.long_prompts, &signs.calls].concat();
+    Prefilter::new(MatchKind::LeftmostFirst, &all).expect("there are a few signs")
+});
+
+impl Detector {
+    /// Adds the secrets that a command in the line before them has printed.
+    pub(in crate::detect) fn add_from_terminal(&self, layers: &Layers, findings: &mut Vec<Finding>) {
+        for (depth, text) in layers.texts() {
+            let mut from = 0;
+            while let Some(sign) = SIGNS.find(text, (from..text.len()).into()) {
+                from = sign.end;
+                if let Some(end) = end_of_command(text, sign.end)
+                    && let Some(output) = ShortOutput::until(layers, depth, end + 1, ends_output)
+                    && let Some(command) = command_in(line_before(text, sign.start, end))
+                    && let Some(expectation) = Expectation::of_command(&command.to_str_lossy())
+                {
+                    add_requested(findings, self.in_answer(&expectation, layers, &output));
+                }
+            }
+        }
+    }
+}
+
+/// The end of the line, if a known program stands at `start` and another line follows.
+fn end_of_command(text: &[u8], start: usize) -> Option<usize> {
+    let rest = &text[start..text.len().min(start + MAX_COMMAND)];
+    let program = &rest[..rest.iter().take(MAX_PROGRAM).position(|&byte| byte == b' ')?];
+    if commands_of(program.to_str().ok()?).is_empty() {
+        return None;
+    }
+    memchr::memchr2(b'\n', EDGE, rest).filter(|&len| rest[len] == b'\n').map(|len| start + len)
+}
+
+/// The line that has a sign at `sign` and ends at `end`, as far back as a prompt goes.
+fn line_before(text: &[u8], sign: usize, end: usize) -> &[u8] {
+    let from = sign.saturating_sub(MAX_PROMPT);
+    &text[memchr::memrchr2(b'\n', EDGE, &text[from..sign]).map_or(from, |at| from + at + 1)..end]
+}
+
+/// What follows the prompt, if the line has one.
+fn command_in(line: &[u8]) -> Option<&[u8]> {
+    let line = &line[start_of_contents(line)..];
+    let sign = SIGNS.find(line, (0..line.len()).into())?;
+    let (prompt, command) = (&line[..sign.start], &line[sign.end..]);
+    let is_one_of = |signs: &[String]| signs.iter().any(|it| it.as_bytes() == &line[sign.range()]);
+    if is_one_of(&REQUESTS.terminal.calls) {
+        return command.trim_ascii_end().strip_suffix(b")");
+    }
+    let is_long_prompt = prompt.contains(&b'@')
+        || prompt.starts_with(b"PS ")
+        || prompt.contains_str(":\\")
+        || prompt.ends_with(b"/ ");
+    (is_long_prompt || is_one_of(&REQUESTS.terminal.prompts)).then_some(command)
+}
+
+/// The next prompt may have nothing after it, and an empty line ends what was pasted.
+fn ends_output(line: &[u8]) -> bool {
+    let line = line[start_of_contents(line)..].trim_ascii_end();
+    let is_prompt = match line {
+        [] | [b'$' | b'%' | b'#' | b'>'] => true,
+        [prompt @ .., b'$' | b'%' | b'#' | b'>'] => {
+            prompt.contains(&b'@') && prompt.find_byteset(": ").is_some() || prompt.starts_with(b"PS ")
+        }
+        _ => line == "❯".as_bytes(),
+    };
+    is_prompt || command_in(line).is_some()
+}
