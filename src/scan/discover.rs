@@ -20,7 +20,7 @@ use crate::container::sqlite::TableKind;
 use crate::container::{Block, Place, Residue};
 use crate::decode::Layers;
 use crate::detect::{Claim, Rule};
-use crate::model::{Class, FileId, Label, locked, text_of};
+use crate::model::{Class, FileId, Label, Secret, locked, text_of};
 use crate::transcript;
 use crate::transcript::policy::{self, WritePolicy};
 
@@ -32,6 +32,8 @@ pub struct Discovered {
     pub candidates: Candidates,
     pub headings: BTreeMap<FileId, Label>,
     pub projects: BTreeSet<PathBuf>,
+    /// The values that the files which `--since` leaves out give reason to doubt.
+    pub doubted_in_older: BTreeSet<Secret>,
 }
 
 impl Scanner<'_> {

@@ -102,6 +102,9 @@ impl Scanner<'_> {
         let scan = scan_files(context, *self, older, &ScanRequest::default(), Passes::Both)?;
         for value in scan.values.iter().filter(|value| value.is_leaked() || !value.sources.is_empty()) {
             found.candidates.add_known(self.detector, &RememberedValue::of(value));
+            if value.is_doubted() {
+                found.doubted_in_older.insert(value.claim.needle.value.clone());
+            }
         }
         found.projects.extend(scan.projects);
         Ok(())
@@ -145,7 +148,10 @@ impl Scanner<'_> {
         let (mut hunted, unread_later) = self.hunt(&inventory, &candidates, request, &hints);
         let values: TiVec<ValueId, Value> = candidates
             .into_iter_enumerated()
-            .map(|(id, candidate)| Value::new(candidate, hunted.remove(&id)))
+            .map(|(id, candidate)| {
+                let is_doubted_in_older = found.doubted_in_older.contains(&candidate.claim.needle.value);
+                Value { is_doubted_in_older, ..Value::new(candidate, hunted.remove(&id)) }
+            })
             .collect();
 
         diagnostics.extend(inventory.diagnostics.iter().cloned());

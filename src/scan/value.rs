@@ -51,6 +51,8 @@ pub struct Value {
     pub(super) first_given: Option<Arc<Location>>,
     /// Its bare copies count. Otherwise it is too ordinary for that, or is also a name.
     pub is_hunted: bool,
+    /// The files that `--since` has left out give reason to doubt it.
+    pub(super) is_doubted_in_older: bool,
 }
 
 /// What one scan can tell a later one about a value, so that it is hunted even where nothing reveals it.
@@ -110,7 +112,16 @@ impl Value {
             Some(_) if claim.uses.is_in_code() && !claim.is_literal => (Tally::default(), false),
             _ => (given, false),
         };
-        Self { claim, sources, aliases, tally: tally.finished(), given: given_counts, first_given, is_hunted }
+        Self {
+            claim,
+            sources,
+            aliases,
+            tally: tally.finished(),
+            given: given_counts,
+            first_given,
+            is_hunted,
+            is_doubted_in_older: false,
+        }
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -157,7 +168,7 @@ impl Value {
     /// overwriting it would do real damage if it is no secret.
     pub fn is_doubted(&self) -> bool {
         let bare = self.bare_copies();
-        bare > 0 && self.claim.name_verdict() == NameVerdict::Doubtful
+        bare > 0 && (self.is_doubted_in_older || self.claim.name_verdict() == NameVerdict::Doubtful)
             || self.claim.is_repeated_unusually(self.tally.copies() - bare, bare)
     }
 }

@@ -77,6 +77,18 @@ fn claude_codes_export_is_recognised_whatever_its_logo_and_a_mention_of_it_is_no
 }
 
 #[test]
+fn a_key_in_the_name_of_an_export_is_not_printed() {
+    let home = Home::new();
+    let slug = token(1).replace('_', "").to_lowercase();
+    let text = format!("Claude Code v2.1.358\n\n❯ Try {}\n", token(1));
+    home.write(&format!("shop/2026-06-01-101500-try-{}.txt", &slug[..30]), text);
+    for command in ["audit", "redact"] {
+        let output = home.run(&[command, "shop"]).says("2026-06-01-101500-try-");
+        assert!(!output.both().contains(&slug[8..16]), "{}", output.both());
+    }
+}
+
+#[test]
 fn projects_under_the_old_home_are_followed_into_its_copy() {
     let old_homes = ["/Users/bo/", "/home/bo/", "/root/", "C:\\Users\\bo\\", "/data/people/bo/"];
     for old_home in old_homes {
@@ -106,6 +118,21 @@ fn a_project_that_a_copied_home_lacks_is_named_and_not_looked_for_on_this_machin
     }
 }
 
+fn write_old_log(home: &Home, turn: Turn<'_>) {
+    let log = File::options().write(true).open(home.write(CLAUDE, turn.claude())).unwrap();
+    log.set_modified(SystemTime::now() - Duration::from_secs(30 * 86_400)).unwrap();
+}
+
+#[test]
+fn since_does_not_overwrite_a_guess_that_older_logs_show_to_be_unusually_common() {
+    let (home, guess) = (Home::new(), password(1));
+    let printed = format!("SMTP_PASSWORD={guess}\n{}", format!("{guess}\n").repeat(2500));
+    write_old_log(&home, Turn::reading(&printed));
+    home.write(CODEX, Turn::reading(&guess).codex());
+    home.redact(&["--since", "7d"]).exits(1);
+    assert_eq!(home.holders(&guess), [CLAUDE, CODEX]);
+}
+
 #[test]
 fn since_finds_in_recent_files_all_that_a_full_run_does() {
     let home = Home::new();
@@ -113,9 +140,7 @@ fn since_finds_in_recent_files_all_that_a_full_run_does() {
     home.write("shop/.env", format!("DB_PASSWORD={in_env}\n"));
     home.write("shop/.aider.chat.history.md", format!("#### use {}\n", token(4)));
     let printed = format!("SMTP_PASSWORD={identified}\n{only_old}\nlet rowLimit2 = 5;\npassword: rowLimit2");
-    let old = home.write(CLAUDE, Turn { project: &home.text("shop"), ..Turn::reading(&printed) }.claude());
-    let long_ago = SystemTime::now() - Duration::from_secs(30 * 86_400);
-    File::options().write(true).open(old).unwrap().set_modified(long_ago).unwrap();
+    write_old_log(&home, Turn { project: &home.text("shop"), ..Turn::reading(&printed) });
     home.write(CODEX, Turn::reading(&format!("{in_env}\n{identified}\nrowLimit2")).codex());
 
     let mut recent = [in_env, identified.clone(), token(4)];

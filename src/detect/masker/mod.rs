@@ -5,6 +5,7 @@
 
 mod marker;
 mod replace;
+mod slugs;
 
 use std::ops::Range;
 use std::path::Path;
@@ -24,6 +25,7 @@ use super::hunt::{MIN_UNMISTAKABLE, Needle};
 use super::known::KnownValues;
 use crate::decode::{Layers, Syntax};
 use crate::model::{Class, Diagnostic, FindsSecrets, Masked, Remark, Secret, TextKind, ValueId, locked};
+use slugs::Slugs;
 
 /// Takes secrets out of any text.
 pub struct Masker {
@@ -36,6 +38,7 @@ pub struct Masker {
     /// The values that are too ordinary to be searched for.
     ordinary: Vec<Secret>,
     ordinary_search: OnceLock<AhoCorasick>,
+    slugs: OnceLock<Slugs>,
     layers: Mutex<Layers>,
     /// A report names the same few paths thousands of times.
     masked_names: Mutex<FxHashMap<String, Masked>>,
@@ -57,6 +60,7 @@ impl Masker {
             known: OnceLock::new(),
             ordinary: Vec::new(),
             ordinary_search: OnceLock::new(),
+            slugs: OnceLock::new(),
             layers: Mutex::default(),
             masked_names: Mutex::default(),
         }
@@ -72,6 +76,7 @@ impl Masker {
             || self.detector.rule_of(claim).class == Class::Pii;
         if is_searched_for {
             self.known.take();
+            self.slugs.take();
         }
         // The search passes over a short value that touches a letter, as in `-u adminSummer24`.
         if !is_searched_for || claim.value().len() < MIN_UNMISTAKABLE {
@@ -107,6 +112,13 @@ impl Masker {
         diagnostics.into_iter().map(remark).collect()
     }
 
+    fn slugs(&self) -> &Slugs {
+        self.slugs.get_or_init(|| {
+            let claims = self.learned.iter().filter(|value| value.is_searched_for).map(|value| &value.claim);
+            Slugs::of(claims.filter(|claim| self.detector.rule_of(claim).class == Class::Secret))
+        })
+    }
+
     fn known(&self) -> &KnownValues {
         self.known.get_or_init(|| {
             let values = self.learned.iter_enumerated().filter(|(_, value)| value.is_searched_for);
@@ -135,6 +147,9 @@ impl FindsSecrets for Masker {
                     search.find_overlapping_iter(layer).map(|found| layers.source(depth, found.range())),
                 );
             }
+        }
+        if kind == TextKind::Name {
+            spans.extend(self.slugs().find(text));
         }
         spans.sort_by_key(|span| span.start);
         spans
