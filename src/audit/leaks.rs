@@ -68,8 +68,7 @@ impl LeakMaker<'_> {
     /// For each of the record's entries, its value.
     fn recognise(&self, is_wanted: impl Fn(&Value) -> bool) -> Vec<Option<ValueId>> {
         let Some(record) = self.decisions.record() else { return Vec::new() };
-        let values = self.scan.values.iter_enumerated().filter(|(_, value)| is_wanted(value));
-        record.recognise(self.context, &self.decisions.hasher, values)
+        record.recognise(self.context, &self.decisions.hasher, self.scan, is_wanted)
     }
 
     fn logged(&self, recognised: &[Option<ValueId>], is_wanted: impl Fn(&Value) -> bool) -> Vec<LoggedLeak> {

@@ -25,6 +25,9 @@ pub struct Globals {
     /// Ignore the user's configuration and the repository's .agentlogs.toml
     #[arg(long, global = true)]
     no_config: bool,
+    /// Read every file again, and write no cache
+    #[arg(long, global = true)]
+    no_cache: bool,
     /// Load more rules, in our format or from a gitleaks.toml
     #[arg(long = "rules", global = true, value_name = "FILE")]
     rule_files: Vec<PathBuf>,
@@ -104,6 +107,9 @@ impl Globals {
         if self.no_config {
             words.push(" --no-config".to_owned());
         }
+        if self.no_cache {
+            words.push(" --no-cache".to_owned());
+        }
         words.extend(self.config.iter().map(|path| format!(" --config {}", shell_word(path))));
         words.extend(self.rule_files.iter().map(|path| format!(" --rules {}", shell_word(path))));
         words.extend(self.id_key.iter().map(|path| format!(" --id-key {}", shell_word(path))));
@@ -131,6 +137,7 @@ impl Globals {
             id_key: self.id_key.clone(),
             policy: self.policy.clone(),
             finds_pii: rules == RuleSet::WithPii,
+            uses_cache: !self.no_cache,
             threads: self.threads.map(usize::from),
             block_size: self.block_size.map(|size| size as usize),
             observer,

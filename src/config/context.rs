@@ -49,6 +49,7 @@ pub struct ContextOptions {
     /// A policy to try out.
     pub policy: Option<PathBuf>,
     pub finds_pii: bool,
+    pub uses_cache: bool,
     pub threads: Option<usize>,
     pub block_size: Option<usize>,
     pub observer: Arc<dyn Observer>,
@@ -64,6 +65,8 @@ pub struct Context {
     /// It knows the rules, and no value. Whatever is said after a scan goes through that scan's own masker.
     pub rule_masker: Arc<Masker>,
     pub window: Window,
+    /// A scan of the home may skip what has not changed since the last one.
+    pub uses_cache: bool,
     pub observer: Arc<dyn Observer>,
     threads: Option<usize>,
 }
@@ -96,6 +99,8 @@ impl Context {
             catalog: Catalog::new(std::mem::take(&mut config.agents)),
             rule_masker: Arc::new(Masker::new(detector.clone())),
             window: Window { size: options.block_size.unwrap_or(usual_window.size), ..usual_window },
+            // Windows has no time of the last change that a program cannot set back.
+            uses_cache: options.uses_cache && !host.foreign && cfg!(unix),
             threads: options.threads,
             observer: options.observer,
             host,

@@ -74,6 +74,11 @@ impl<'a> Block<'a> {
         }
     }
 
+    /// Whether it is the first of a file that is one text.
+    pub fn starts_file(&self) -> bool {
+        self.start.offset == 0 && matches!(self.place, Place::Stream(None))
+    }
+
     /// Whether the text goes on after this block.
     pub fn is_cut(&self) -> bool {
         self.owned.end < self.bytes.len()

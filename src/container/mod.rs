@@ -31,7 +31,7 @@ mod route;
 pub mod sqlite;
 mod text;
 
-pub use block::{Block, Cursor, Emit, Place};
+pub use block::{Block, Cursor, Place};
 pub use chunks::{Window, syntax_of};
 pub use edit::{Edit, Editor, apply};
 pub use read::{Reader, head};

@@ -22,11 +22,15 @@ const HEAD_LEN: u64 = 64 << 10;
 /// A zip file or a database inside another container can only be read from memory.
 const MAX_IN_MEMORY: u64 = 48 << 20;
 
+const ENOUGH: &str = "the rest of it was not wanted";
+
 /// Reads one file into blocks.
 pub struct Reader<'a> {
     window: Window,
     buffer: &'a mut Vec<u8>,
     emit: Emit<'a>,
+    /// Says when the rest of the file is of no interest.
+    has_enough: &'a dyn Fn() -> bool,
     /// How many more bytes this file may unpack to.
     allowance: u64,
     /// Parts of the file that could not be read.
@@ -43,11 +47,17 @@ impl<'a> Reader<'a> {
             window,
             buffer,
             emit,
+            has_enough: &|| false,
             allowance: allowance(size),
             problems: Vec::new(),
             refusal: None,
             transcoding_buffer: [0; _],
         }
+    }
+
+    /// Gives up on a text or a database, with an error, as soon as the caller `has_enough`.
+    pub fn until(self, has_enough: &'a dyn Fn() -> bool) -> Self {
+        Self { has_enough, ..self }
     }
 
     /// Emits all of `file` that can be read, and returns what stood in the way of the rest.
@@ -189,6 +199,7 @@ impl<'a> Reader<'a> {
     }
 
     fn database_content(&mut self, content: DatabaseContent<'_>, route: Route) -> Result<()> {
+        ensure!(!(self.has_enough)(), ENOUGH);
         match content {
             DatabaseContent::Cell { row, column, cell } => self.cell(cell, Place::Cell(row, column), route),
             DatabaseContent::Scraps { kind, offset, bytes } => {
@@ -231,12 +242,25 @@ impl<'a> Reader<'a> {
     }
 
     fn text(&mut self, source: impl Read, place: &Place, route: Route) -> Result<()> {
+        let source = Interruptible { source, has_enough: self.has_enough };
         let text = text::transcoder().build_with_buffer(source, &mut self.transcoding_buffer)?;
         Ok(self.window.split(self.buffer, text, StreamStart::default(), place, route, self.emit)?)
     }
 
     fn split(&mut self, source: impl Read, start: StreamStart, place: &Place, route: Route) -> Result<()> {
         Ok(self.window.split(self.buffer, source, start, place, route, self.emit)?)
+    }
+}
+
+/// A source that fails once its reader has enough.
+struct Interruptible<'a, R> {
+    source: R,
+    has_enough: &'a dyn Fn() -> bool,
+}
+
+impl<R: Read> Read for Interruptible<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if (self.has_enough)() { Err(io::Error::other(ENOUGH)) } else { self.source.read(buffer) }
     }
 }
 

@@ -2,12 +2,14 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 const SLICES: usize = 512;
 /// Kept on each side of what is marked, for the rest of a value and the line that it is on.
 const MARGIN: usize = 512;
 
 /// One bit for each equal slice of a block.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Regions {
     marked: [u64; SLICES / 64],
     len: usize,
@@ -19,6 +21,56 @@ impl Regions {
 
     pub fn new(len: usize) -> Self {
         Self { marked: [0; _], len }
+    }
+
+    pub fn whole(len: usize) -> Self {
+        Self::around(len, [0..len])
+    }
+
+    /// The parts of a block of `len` bytes that are in or next to `ranges`.
+    pub fn around(len: usize, ranges: impl IntoIterator<Item = Range<usize>>) -> Self {
+        let mut regions = Self::new(len);
+        for range in ranges {
+            regions.mark(range);
+        }
+        regions
+    }
+
+    /// The same with `more` bytes on each side.
+    pub fn widened(&self, more: usize) -> Self {
+        Self::around(self.len, self.stretches().map(|it| it.start.saturating_sub(more)..it.end + more))
+    }
+
+    /// Only those of its stretches that overlap one of `ranges`, each exactly as it is.
+    pub fn stretches_with(&self, ranges: &[Range<usize>]) -> Self {
+        let (wanted, mut kept) = (Self::around(self.len, ranges.iter().cloned()), Self::new(self.len));
+        for stretch in self.stretches().filter(|stretch| wanted.overlaps(stretch)) {
+            for slice in self.slices_of(&stretch) {
+                kept.marked[slice / 64] |= 1 << (slice % 64);
+            }
+        }
+        kept
+    }
+
+    pub fn overlaps(&self, range: &Range<usize>) -> bool {
+        self.slices_of(range).any(|slice| self.is_marked(slice))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.marked == [0; _]
+    }
+
+    /// How many bytes are marked.
+    pub fn size(&self) -> usize {
+        self.stretches().map(|stretch| stretch.len()).sum()
+    }
+
+    fn slices_of(&self, range: &Range<usize>) -> Range<usize> {
+        range.start / self.width()..range.end.min(self.len).div_ceil(self.width())
+    }
+
+    fn is_marked(&self, slice: usize) -> bool {
+        self.marked[slice / 64] >> (slice % 64) & 1 == 1
     }
 
     fn width(&self) -> usize {
@@ -34,11 +86,10 @@ impl Regions {
     }
 
     pub fn stretches(&self) -> impl Iterator<Item = Range<usize>> {
-        let is_marked = |slice: usize| self.marked[slice / 64] >> (slice % 64) & 1 == 1;
         let mut end = 0;
         std::iter::from_fn(move || {
-            let start = (end..SLICES).find(|&slice| is_marked(slice))?;
-            end = (start..SLICES).find(|&slice| !is_marked(slice)).unwrap_or(SLICES);
+            let start = (end..SLICES).find(|&slice| self.is_marked(slice))?;
+            end = (start..SLICES).find(|&slice| !self.is_marked(slice)).unwrap_or(SLICES);
             Some(start * self.width()..self.len.min(end * self.width()))
         })
     }

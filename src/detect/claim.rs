@@ -20,7 +20,7 @@ use crate::decode::Layers;
 use crate::model::{Confidence, RuleId, Secret, Text};
 
 /// A value, and what a rule says that it is.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Claim {
     pub needle: Needle,
     pub rule: RuleId,

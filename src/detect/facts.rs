@@ -20,7 +20,7 @@ use crate::model::{Expiry, Text};
 const MAX_URL: usize = 4000;
 const MAX_IDENTITY: usize = 120;
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct CredentialFacts {
     /// The end that it states.
     ends: Option<Timestamp>,

@@ -1,5 +1,7 @@
 //! Finds the copies of known values in a block, whichever way each is spelled.
 
+use std::ops::Range;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::smallvec;
 
@@ -97,7 +99,16 @@ impl KnownValues {
 
     /// Every copy, in the order of the block.
     pub fn find(&self, layers: &Layers) -> Vec<Hit> {
+        self.hits(layers, &self.hunter.scan(layers))
+    }
+
+    /// The same, and each place in the block where a value was sighted, whether or not that counted as a copy.
+    pub fn find_with_sightings(&self, layers: &Layers) -> (Vec<Hit>, Vec<Range<usize>>) {
         let copies = self.hunter.scan(layers);
+        (self.hits(layers, &copies), copies.into_iter().map(|(_, spot)| spot.span).collect())
+    }
+
+    fn hits(&self, layers: &Layers, copies: &[(usize, Spot)]) -> Vec<Hit> {
         let mut last_ends = FxHashMap::<ValueId, usize>::default();
         let mut hits = Vec::with_capacity(copies.len());
         for (index, (needle, spot)) in copies.iter().enumerate() {
@@ -113,7 +124,7 @@ impl KnownValues {
             let last_end = last_ends.entry(value).or_default();
             let is_seen_already = spot.span.start < *last_end && spot.span.end <= *last_end + MAX_OVERHANG;
             *last_end = spot.span.end.max(*last_end);
-            let is_echo = is_seen_already || is_identifier && self.has_secret_near(value, &copies, index);
+            let is_echo = is_seen_already || is_identifier && self.has_secret_near(value, copies, index);
             let is_open_ended = naming.is_none() && self.open_ended.contains(&value);
             let spot =
                 if is_open_ended { self.to_end_of_literal(*needle, layers, spot) } else { spot.clone() };

@@ -95,30 +95,23 @@ fn own_notes(context: &Context) -> Notes {
 fn notes_of(context: &Context, inventory: &Inventory, files: &[FileId]) -> Notes {
     let all = Mutex::new(Notes::default());
     // The scan has already said what cannot be read.
-    Scanner::of(context).each_block(
-        inventory,
-        files,
-        |_, _| None,
-        |file, block: &Block<'_>, layers: &Layers| {
-            let label = match &block.place {
-                Place::Residue(_) => return,
-                Place::Cell(row, column) => row.table.columns[*column].name.as_bytes(),
-                Place::Stream(_) => {
-                    inventory.files[file].path.file_name().unwrap_or_default().as_encoded_bytes()
-                }
-                Place::FileName => b"",
-            };
-            let mut notes = Notes::default();
-            // In a database, `name` and `owner` are those of a table or a lock.
-            if block.bytes.len() <= MAX_LONE_VALUE && label.contains(&b'_') {
-                notes.read(&[label, b": ", block.bytes].concat());
-            }
-            for (depth, text) in layers.texts() {
-                layers.legible(depth).for_each(|stretch| notes.read(&text[stretch]));
-            }
-            locked(&all).merge(notes);
-        },
-    );
+    Scanner::of(context).each_block(inventory, files, |file, block: &Block<'_>, layers: &Layers| {
+        let label = match &block.place {
+            Place::Residue(_) => return,
+            Place::Cell(row, column) => row.table.columns[*column].name.as_bytes(),
+            Place::Stream(_) => inventory.files[file].path.file_name().unwrap_or_default().as_encoded_bytes(),
+            Place::FileName => b"",
+        };
+        let mut notes = Notes::default();
+        // In a database, `name` and `owner` are those of a table or a lock.
+        if block.bytes.len() <= MAX_LONE_VALUE && label.contains(&b'_') {
+            notes.read(&[label, b": ", block.bytes].concat());
+        }
+        for (depth, text) in layers.texts() {
+            layers.legible(depth).for_each(|stretch| notes.read(&text[stretch]));
+        }
+        locked(&all).merge(notes);
+    });
     std::mem::take(&mut locked(&all))
 }
 

@@ -104,6 +104,12 @@ impl Host {
         base.unwrap_or_else(|| self.home.join(".local/state")).join("agentlogs")
     }
 
+    /// Where a scan leaves what speeds up the next. Anything in it may be deleted.
+    pub fn cache_folder(&self) -> PathBuf {
+        let usual = if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" };
+        self.variable("XDG_CACHE_HOME").unwrap_or_else(|| self.home.join(usual)).join("agentlogs")
+    }
+
     /// Makes the state folder if there is none. In another's home it becomes theirs, and no link may lead out of that.
     pub fn create_state_folder(&self) -> Result<PathBuf> {
         let folder = self.state_folder();

@@ -54,7 +54,8 @@ pub fn plan(
         turn = Turn::take(&context.host.home).ok();
         clear_leftovers(context, selection)?;
     }
-    let audit = audit::audit(context, ScanRequest::of(selection), &LeakDetail::default())?;
+    let request = ScanRequest { reads_everything: intent == Intent::Apply, ..ScanRequest::of(selection) };
+    let audit = audit::audit(context, request, &LeakDetail::default())?;
     Ok(Planned { turn, ..Planned::of(context, audit, options)? })
 }
 

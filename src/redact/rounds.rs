@@ -151,24 +151,19 @@ impl Redaction {
         let present: Vec<FileId> =
             files.iter().copied().filter(|&file| inventory.files[file].path.exists()).collect();
         let remaining = Mutex::new(Remaining::default());
-        let unread = scanner.each_block(
-            inventory,
-            &present,
-            |_, _| None,
-            |file, block, layers| {
-                let mut locator = Locator::new(file, &inventory.files[file], block);
-                for hit in self.eraser.hits(file, block, layers).into_iter().filter(|hit| !hit.is_echo) {
-                    let Some(copy) = locator.leak(&hit.spot) else { continue };
-                    let mut group = self.group(hit.of, &FileCount::of(&copy), hit.is_given);
-                    if let (Removal::Overwrite | Removal::WithFile, Some(reason)) =
-                        (&group.removal, failed.get(&file))
-                    {
-                        group.removal = Removal::Never(Cause::Failed(reason.clone()));
-                    }
-                    locked(&remaining).add(group, 1);
+        let unread = scanner.each_block(inventory, &present, |file, block, layers| {
+            let mut locator = Locator::new(file, &inventory.files[file], block);
+            for hit in self.eraser.hits(file, block, layers).into_iter().filter(|hit| !hit.is_echo) {
+                let Some(copy) = locator.leak(&hit.spot) else { continue };
+                let mut group = self.group(hit.of, &FileCount::of(&copy), hit.is_given);
+                if let (Removal::Overwrite | Removal::WithFile, Some(reason)) =
+                    (&group.removal, failed.get(&file))
+                {
+                    group.removal = Removal::Never(Cause::Failed(reason.clone()));
                 }
-            },
-        );
+                locked(&remaining).add(group, 1);
+            }
+        });
         (std::mem::take(&mut locked(&remaining)), unread)
     }
 

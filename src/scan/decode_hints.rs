@@ -13,7 +13,7 @@ use crate::decode::{Layers, Regions};
 use crate::model::{FileId, locked};
 
 /// A smaller block is not worth the memory.
-const MIN_BLOCK: usize = 512;
+pub const MIN_BLOCK: usize = 512;
 /// Past this many blocks, only the large ones are.
 const MANY: usize = 100_000;
 const LARGE_BLOCK: usize = 32 << 10;
@@ -33,16 +33,16 @@ impl DecodeHints {
         (block.bytes.len() >= MIN_BLOCK).then(|| self.hasher.hash_one((place, crc32fast::hash(block.bytes))))
     }
 
-    pub fn remember(&self, file: FileId, block: &Block<'_>, layers: &Layers) {
-        let Some(key) = self.key(file, block) else { return };
-        let mut regions = None;
-        for stretch in layers.disguised() {
-            regions.get_or_insert_with(|| Box::new(Regions::new(block.bytes.len()))).mark(stretch);
-        }
+    /// Returns the parts of the block that are encoded, if it has any and is large enough to be worth a hint.
+    pub fn remember(&self, file: FileId, block: &Block<'_>, layers: &Layers) -> Option<Regions> {
+        let key = self.key(file, block)?;
+        let regions =
+            Some(Regions::around(block.bytes.len(), layers.disguised())).filter(|it| !it.is_empty());
         let mut by_block = locked(&self.by_block);
         if by_block.len() < MANY || block.bytes.len() >= LARGE_BLOCK {
-            by_block.insert(key, regions);
+            by_block.insert(key, regions.clone().map(Box::new));
         }
+        regions
     }
 
     pub fn recall(&self, file: FileId, block: &Block<'_>) -> Option<Regions> {

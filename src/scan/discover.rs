@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use log::Level;
 
+use super::cache::{Reuse, SeenInBlock};
 use super::candidates::Candidates;
 use super::decode_hints::DecodeHints;
 use super::locate::{self, Locator};
@@ -18,14 +20,23 @@ use super::value::Source;
 use crate::catalog::{Inventory, Role, StoreFile};
 use crate::container::sqlite::TableKind;
 use crate::container::{Block, Place, Residue};
-use crate::decode::Layers;
-use crate::detect::{Claim, Rule};
+use crate::decode::{Layers, Regions};
+use crate::detect::{Claim, Detector, Rule};
 use crate::model::{Class, FileId, Label, Secret, locked, text_of};
 use crate::transcript;
 use crate::transcript::policy::{self, WritePolicy};
 
-/// A claim has no location if it stands where a secret belongs.
-type Located = (Claim, Option<Location>);
+/// Few rules look at more than this on each side of what they find.
+const SURROUNDINGS: usize = 4 << 10;
+
+/// What a rule has found in a block.
+struct Discovery {
+    claim: Claim,
+    /// There is none if the value stands where a secret belongs.
+    copy: Option<Location>,
+    /// Where it is in the block.
+    span: Range<usize>,
+}
 
 #[derive(Default)]
 pub struct Discovered {
@@ -34,46 +45,97 @@ pub struct Discovered {
     pub projects: BTreeSet<PathBuf>,
     /// The values that the files which `--since` leaves out give reason to doubt.
     pub doubted_in_older: BTreeSet<Secret>,
+    pub hints: DecodeHints,
+    pub unread: Unreadable,
+}
+
+impl Discovery {
+    /// All else about a copy follows from its place.
+    fn is_same_as(&self, other: &Self) -> bool {
+        let context = |it: &Self| it.copy.as_ref().map(|copy| copy.context.clone());
+        self.span == other.span && self.claim == other.claim && context(self) == context(other)
+    }
 }
 
 impl Scanner<'_> {
+    /// Adds what is in `files` to `found`.
     pub(super) fn discover(
         &self,
         inventory: &Inventory,
         files: &[FileId],
-        options: &ScanRequest,
+        request: &ScanRequest,
         found: &mut Discovered,
-        hints: &DecodeHints,
-    ) -> Unreadable {
-        let found = Mutex::new(found);
-        self.each_block(
-            inventory,
-            files,
-            |_, _| None,
-            |id, block, layers| {
-                hints.remember(id, block, layers);
-                let file = &inventory.files[id];
+        reuse: &mut Reuse<'_>,
+    ) {
+        let only = reuse.first_pass(inventory, files);
+        let (hints, reuse) = (std::mem::take(&mut found.hints), &*reuse);
+        let shared = Mutex::new(&mut *found);
+        let unread = self.each_raw_block(inventory, files, &only, |id, block, layers| {
+            let file = &inventory.files[id.file];
+            let mut seen = SeenInBlock::default();
+            let mut discoveries;
+            if let Some(places) = reuse.places_of(id, block) {
+                discoveries = Vec::new();
+                if let Some(regions) = &places.findings {
+                    layers.peel_within(block.bytes, block.syntax, regions.stretches());
+                    discoveries = self.claims_in(id.file, file, block, layers);
+                }
+            } else {
+                layers.peel(block.bytes, block.syntax);
+                seen.encoded = hints.remember(id.file, block, layers);
                 if log::log_enabled!(Level::Info) {
-                    self.explain(id, file, block, layers);
+                    self.explain(id.file, file, block, layers);
                 }
-                let claims = self.claims_in(id, file, block, layers, options);
-                let heading =
-                    if file.is_transcript() { transcript::heading(file, block) } else { Label::default() };
-                if !claims.is_empty() || heading.project.is_some() || heading.conversation.is_some() {
-                    self.record(&mut locked(&found), id, file, block, claims, heading);
+                discoveries = self.claims_in(id.file, file, block, layers);
+                if reuse.is_recording && !discoveries.is_empty() && !layers.too_deep {
+                    seen.findings = Some(self.regions_of(&discoveries, id.file, file, block, layers));
                 }
-            },
-        )
+            }
+            let heading = heading_of(file, block);
+            let claims = discoveries.iter().map(|it| &it.claim);
+            seen.secrets =
+                claims.filter(|claim| self.detector.rule_of(claim).class == Class::Secret).collect();
+            seen.project = heading.as_ref().and_then(|it| it.project.as_ref());
+            reuse.note_first_pass(id, file, block, seen);
+            if !discoveries.is_empty() || heading.is_some() {
+                let mut found = locked(&shared);
+                found.add_heading(id.file, block, heading);
+                found.add(self.detector, file, discoveries, request.keeps_context);
+            }
+        });
+        found.hints = hints;
+        found.unread.extend(unread);
     }
 
-    fn claims_in(
+    /// A small part of a block in which the rules find exactly these `discoveries` again, or else all of it.
+    fn regions_of(
         &self,
+        discoveries: &[Discovery],
         id: FileId,
         file: &StoreFile,
         block: &Block<'_>,
-        layers: &Layers,
-        options: &ScanRequest,
-    ) -> Vec<Located> {
+        layers: &mut Layers,
+    ) -> Regions {
+        let len = block.bytes.len();
+        let mut regions =
+            Regions::around(len, discoveries.iter().map(|it| it.span.clone())).widened(SURROUNDINGS);
+        // An encoded run is decoded from its start.
+        for run in Vec::from_iter(layers.disguised().filter(|run| regions.overlaps(run))) {
+            regions.mark(run);
+        }
+        // Trying it out costs as much as it will save, once.
+        if regions.size() > len / 2 {
+            return Regions::whole(len);
+        }
+        layers.peel_within(block.bytes, block.syntax, regions.stretches());
+        let again = self.claims_in(id, file, block, layers);
+        let is_exact = again.len() == discoveries.len()
+            && again.iter().zip(discoveries).all(|(one, other)| one.is_same_as(other))
+            && !std::mem::take(&mut layers.too_deep);
+        if is_exact { regions } else { Regions::whole(len) }
+    }
+
+    fn claims_in(&self, id: FileId, file: &StoreFile, block: &Block<'_>, layers: &Layers) -> Vec<Discovery> {
         if let Place::Cell(row, column) = &block.place {
             // A full-text index cuts words up, which only makes wrong values.
             if matches!(row.table.kind, TableKind::Derived { .. }) {
@@ -81,7 +143,10 @@ impl Scanner<'_> {
             }
             if policy::role_of(file, &block.place) == Role::Credential {
                 let claims = sources::in_cell(self.detector, row, *column, block.bytes);
-                return claims.into_iter().map(|claim| (claim, None)).collect();
+                return claims
+                    .into_iter()
+                    .map(|claim| Discovery { claim, copy: None, span: 0..block.bytes.len() })
+                    .collect();
             }
         }
         // An index runs its columns together, so only a value with a prefix of its own is known there.
@@ -106,11 +171,15 @@ impl Scanner<'_> {
                 ),
                 WritePolicy::Credential => {
                     log_dropped(Level::Info, file, &copy, rule, "that is where the agent keeps it");
-                    claims.push((finding.claim, None));
+                    claims.push(Discovery { claim: finding.claim, copy: None, span: finding.spot.span });
                 }
                 _ => {
-                    copy.context = options.keeps_context.then(|| locate::context(layers, &finding.spot));
-                    claims.push((finding.claim, Some(copy)));
+                    copy.context = Some(locate::context(layers, &finding.spot));
+                    claims.push(Discovery {
+                        claim: finding.claim,
+                        copy: Some(copy),
+                        span: finding.spot.span,
+                    });
                 }
             }
         }
@@ -135,32 +204,49 @@ impl Scanner<'_> {
             }
         }
     }
+}
 
-    fn record(
-        &self,
-        found: &mut Discovered,
-        id: FileId,
-        file: &StoreFile,
-        block: &Block<'_>,
-        claims: Vec<Located>,
-        heading: Label,
-    ) {
-        if file.is_transcript() {
-            let labels = claims.iter().filter_map(|(_, copy)| Some(&copy.as_ref()?.label));
-            for project in labels.chain([&heading]).filter_map(|label| label.project.as_deref()) {
-                if !found.projects.contains(Path::new(project)) {
-                    found.projects.insert(project.into());
-                }
-            }
-        }
-        if block.start.offset == 0 && matches!(block.place, Place::Stream(None)) {
-            found.headings.insert(id, heading);
-        }
-        for (claim, copy) in claims {
-            let source = copy.is_none().then(|| Source::Credentials { file: text_of(&file.path) });
-            found.candidates.add(self.detector, claim, source, copy);
+impl Discovered {
+    fn add_heading(&mut self, id: FileId, block: &Block<'_>, heading: Option<Label>) {
+        let Some(heading) = heading else { return };
+        self.add_project(&heading);
+        if block.starts_file() {
+            self.headings.insert(id, heading);
         }
     }
+
+    fn add(
+        &mut self,
+        detector: &Detector,
+        file: &StoreFile,
+        discoveries: Vec<Discovery>,
+        keeps_context: bool,
+    ) {
+        for Discovery { claim, mut copy, .. } in discoveries {
+            if let Some(copy) = &mut copy {
+                copy.context.take_if(|_| !keeps_context);
+                if file.is_transcript() {
+                    self.add_project(&copy.label);
+                }
+            }
+            let source = copy.is_none().then(|| Source::Credentials { file: text_of(&file.path) });
+            self.candidates.add(detector, claim, source, copy);
+        }
+    }
+
+    fn add_project(&mut self, label: &Label) {
+        if let Some(project) = label.project.as_deref()
+            && !self.projects.contains(Path::new(project))
+        {
+            self.projects.insert(project.into());
+        }
+    }
+}
+
+/// What the start of a transcript's block says of its project and its conversation, if anything.
+pub(super) fn heading_of(file: &StoreFile, block: &Block<'_>) -> Option<Label> {
+    let heading = file.is_transcript().then(|| transcript::heading(file, block))?;
+    (heading.project.is_some() || heading.conversation.is_some()).then_some(heading)
 }
 
 /// Says where a match was and why it is no leak, and nothing of what it was.

@@ -2,11 +2,13 @@
 //!
 //! [`scan`] takes a `request` and gives a [`Scan`], which owns its values and a masker that knows them. There are two
 //! `passes`. In the first, `discover`, the rules find values, and transcripts name their projects. The values of those
-//! projects' `.env` files are added from `sources`, and the `candidates` are settled. The second pass searches for the
+//! projects' `.env` files are added from `sources`, and the `candidates` are settled. The second pass, `search`, finds the
 //! known values wherever they are repeated. Each then becomes a [`Value`], with a `tally` of its copies.
 //!
-//! `workers` spreads both passes over threads, and `locate` gives each copy its position, label and policy.
+//! The `cache` lets both skip what has not changed. `workers` spreads them over threads, and `locate`
+//! gives each copy its position, label and policy.
 
+pub mod cache;
 mod candidates;
 mod decode_hints;
 mod discover;
@@ -16,6 +18,7 @@ mod passes;
 mod request;
 mod result;
 mod scanner;
+mod search;
 mod sources;
 mod tally;
 mod value;

@@ -1,29 +1,29 @@
 //! The two passes of a scan: the rules find values, and then every copy of those values is searched for.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use std::time::SystemTime;
 
 use anyhow::{Context as _, Result, ensure};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use typed_index_collections::TiVec;
 
-use super::decode_hints::DecodeHints;
+use super::cache::{Cache, Reuse};
 use super::discover::Discovered;
-use super::locate::{self, Locator};
 use super::request::ScanRequest;
 use super::result::Scan;
-use super::scanner::{Scanner, Unreadable};
+use super::scanner::Scanner;
+use super::search::{Search, Searched};
 use super::sources::{OwnNames, Sources};
-use super::value::{Candidate, Hunted, RememberedValue, Source, Value};
-use crate::catalog::{Inventory, Walker};
+use super::value::{RememberedValue, Source, Value};
+use crate::catalog::Inventory;
 use crate::config::Context;
-use crate::container::{Block, Place};
-use crate::detect::{Claim, KnownValues, Masker, Needle, Supplied};
+use crate::detect::{Claim, Masker, Needle, Supplied};
 use crate::host::files::{self, Identity};
-use crate::model::{Class, Diagnostic, FileId, ValueId, locked};
-use crate::transcript::policy::WritePolicy;
+use crate::model::{Class, Diagnostic, FileId, ValueId};
 
+/// A scan starts again if a file changes while it is read by its old places. After this many tries it reads everything.
+const MAX_TRIES_WITH_CACHE: usize = 3;
 /// A shorter value would be found everywhere.
 const MIN_ASKED: usize = 4;
 
@@ -38,8 +38,6 @@ pub enum Passes {
 struct FirstPass {
     found: Discovered,
     sources: Sources,
-    hints: DecodeHints,
-    unread: Unreadable,
 }
 
 /// Walks what the request selects, and reads it.
@@ -49,7 +47,7 @@ pub fn scan(context: &Context, request: &ScanRequest) -> Result<Scan> {
         asked.iter().all(|value| value.expose().len() >= MIN_ASKED),
         "a value for --ask-value or `find` needs at least {MIN_ASKED} characters"
     );
-    let mut scan = Scanner::of(context).scan(context, request.walk(context)?, request)?;
+    let mut scan = scan_with_cache(context, request)?;
     scan.diagnostics.extend(context.config.unusable.iter().cloned());
     if !asked.is_empty() && scan.values.iter().any(|value| value.claim.is_asked() && !value.is_leaked()) {
         let remark = "no match: a value that you gave was not found in anything that was read";
@@ -61,6 +59,32 @@ pub fn scan(context: &Context, request: &ScanRequest) -> Result<Scan> {
     Ok(scan)
 }
 
+fn scan_with_cache(context: &Context, request: &ScanRequest) -> Result<Scan> {
+    let (scanner, started) = (Scanner::of(context), SystemTime::now());
+    if request.may_use_cache()
+        && let Some(cache) = Cache::open(context, started)
+    {
+        let is_recording = request.may_leave_cache() && cache.can_be_renewed(context);
+        let mut distrusted = FxHashSet::default();
+        for _ in 0..MAX_TRIES_WITH_CACHE {
+            let mut reuse = Reuse::of(&cache.places, &distrusted, is_recording);
+            let mut scan = scanner.scan(context, request, &mut reuse)?;
+            let overtaken = reuse.overtaken(&scan.inventory);
+            if !overtaken.is_empty() {
+                distrusted.extend(overtaken);
+                continue;
+            }
+            let places = is_recording.then(|| reuse.renewed(&scan.inventory, &scan.unread_files, started));
+            scan.cache_labels = reuse.labels();
+            if let Some(places) = places {
+                cache.save(&context.host, places);
+            }
+            return Ok(scan);
+        }
+    }
+    scanner.scan(context, request, &mut Reuse::default())
+}
+
 /// Scans files that a walk has found before. With `Passes::OnlyHunt`, nothing but the known values is looked for.
 pub fn scan_files(
     context: &Context,
@@ -69,37 +93,57 @@ pub fn scan_files(
     request: &ScanRequest,
     passes: Passes,
 ) -> Result<Scan> {
-    let mut pass = scanner.begin(request)?;
-    if passes == Passes::Both {
-        let files = Vec::from_iter(inventory.scanned());
-        pass.unread = scanner.discover(&inventory, &files, request, &mut pass.found, &pass.hints);
-    }
-    Ok(scanner.conclude(context, inventory, request, pass))
+    scanner.scan_files(context, inventory, request, passes, &mut Reuse::default())
 }
 
 impl Scanner<'_> {
-    fn scan(&self, context: &Context, mut walker: Walker<'_>, request: &ScanRequest) -> Result<Scan> {
+    fn scan(&self, context: &Context, request: &ScanRequest, reuse: &mut Reuse<'_>) -> Result<Scan> {
+        let mut walker = request.walk(context)?;
         let mut pass = self.begin(request)?;
-        let FirstPass { found, hints, unread, .. } = &mut pass;
-        self.learn_from_older(context, walker.take_older(), found)?;
+        self.learn_from_older(context, walker.take_older(), &mut pass.found, reuse)?;
         let in_stores: Vec<FileId> = walker.inventory().scanned().collect();
-        *unread = self.discover(walker.inventory(), &in_stores, request, found, hints);
+        self.discover(walker.inventory(), &in_stores, request, &mut pass.found, reuse);
         if request.follows_projects || request.selection.paths.is_empty() {
             walker.add_home_sources();
-            walker.add_projects(&(&found.projects | &request.projects));
-            self.learn_from_older(context, walker.take_older(), found)?;
+            walker.add_projects(&(&pass.found.projects | &request.projects));
+            self.learn_from_older(context, walker.take_older(), &mut pass.found, reuse)?;
             let in_projects: Vec<FileId> = walker.inventory().scanned().skip(in_stores.len()).collect();
-            unread.extend(self.discover(walker.inventory(), &in_projects, request, found, hints));
+            self.discover(walker.inventory(), &in_projects, request, &mut pass.found, reuse);
         }
-        Ok(self.conclude(context, walker.finish(), request, pass))
+        Ok(self.conclude(context, walker.finish(), request, pass, reuse))
+    }
+
+    fn scan_files(
+        &self,
+        context: &Context,
+        inventory: Inventory,
+        request: &ScanRequest,
+        passes: Passes,
+        reuse: &mut Reuse<'_>,
+    ) -> Result<Scan> {
+        let mut pass = self.begin(request)?;
+        if passes == Passes::Both {
+            self.discover(&inventory, &Vec::from_iter(inventory.scanned()), request, &mut pass.found, reuse);
+        }
+        Ok(self.conclude(context, inventory, request, pass, reuse))
     }
 
     /// A file that `--since` leaves out may be the only one to name a project, or to identify a password.
-    fn learn_from_older(&self, context: &Context, older: Inventory, found: &mut Discovered) -> Result<()> {
+    fn learn_from_older(
+        &self,
+        context: &Context,
+        older: Inventory,
+        found: &mut Discovered,
+        reuse: &Reuse<'_>,
+    ) -> Result<()> {
         if older.files.is_empty() {
             return Ok(());
         }
-        let scan = scan_files(context, *self, older, &ScanRequest::default(), Passes::Both)?;
+        let (request, mut reuse) = (ScanRequest::default(), reuse.for_other_files());
+        let mut scan = self.scan_files(context, older, &request, Passes::Both, &mut reuse)?;
+        if !reuse.overtaken(&scan.inventory).is_empty() {
+            scan = self.scan_files(context, scan.inventory, &request, Passes::Both, &mut Reuse::default())?;
+        }
         for value in scan.values.iter().filter(|value| value.is_leaked() || !value.sources.is_empty()) {
             found.candidates.add_known(self.detector, &RememberedValue::of(value));
             if value.is_doubted() {
@@ -123,13 +167,16 @@ impl Scanner<'_> {
         inventory: Inventory,
         request: &ScanRequest,
         pass: FirstPass,
+        reuse: &mut Reuse<'_>,
     ) -> Scan {
         let host = &context.host;
-        let FirstPass { mut found, mut sources, hints, unread } = pass;
+        let FirstPass { mut found, mut sources } = pass;
         sources.add_inventory(&inventory);
         let mut diagnostics = sources.diagnostics();
         let mut with_credentials = FxHashSet::default();
-        for (claim, source) in sources.secrets(self.detector) {
+        let kept = sources.secrets(self.detector);
+        reuse.note_sources(&kept);
+        for (claim, source) in kept {
             if let Source::Credentials { file } = &source {
                 with_credentials.extend(Identity::at(Path::new(&**file)));
             }
@@ -145,7 +192,13 @@ impl Scanner<'_> {
         for candidate in &mut candidates {
             own_names.mark(&mut candidate.claim);
         }
-        let (mut hunted, unread_later) = self.hunt(&inventory, &candidates, request, &hints);
+        let keeps_context = request.keeps_context;
+        let search =
+            Search { inventory: &inventory, candidates: &candidates, hints: &found.hints, keeps_context };
+        let Searched { values: mut hunted, headings: more_headings, unread: unread_later } =
+            search.run(self, reuse);
+        let (projects, mut headings, unread) = (found.projects, found.headings, found.unread);
+        headings.extend(more_headings);
         let values: TiVec<ValueId, Value> = candidates
             .into_iter_enumerated()
             .map(|(id, candidate)| {
@@ -158,7 +211,6 @@ impl Scanner<'_> {
         diagnostics
             .extend(unread.iter().chain(&unread_later).map(|(&file, why)| diagnose(&inventory, file, why)));
         let unread_files = unread.into_keys().chain(unread_later.into_keys()).collect();
-        let Discovered { projects, headings, .. } = found;
         Scan {
             masker: Arc::new(masker_of(context, &values)),
             paths: request.selection.paths.iter().map(|path| files::resolve(path)).collect(),
@@ -171,6 +223,7 @@ impl Scanner<'_> {
             projects,
             has_unlisted_pii,
             headings,
+            cache_labels: FxHashMap::default(),
         }
     }
 
@@ -200,46 +253,6 @@ impl Scanner<'_> {
             found.candidates.add(self.detector, Claim { needle, ..claim }, None, None);
         }
         Ok(())
-    }
-
-    /// The second pass. Returns what was seen of each value that has a copy.
-    fn hunt(
-        &self,
-        inventory: &Inventory,
-        candidates: &TiVec<ValueId, Candidate>,
-        request: &ScanRequest,
-        hints: &DecodeHints,
-    ) -> (BTreeMap<ValueId, Hunted>, Unreadable) {
-        let huntable = candidates.iter_enumerated().filter(|(_, it)| self.detector.is_huntable(&it.claim));
-        let known = KnownValues::new(huntable.map(|(id, it)| (id, &it.claim, &*it.aliases)));
-        let files: Vec<FileId> = if known.is_empty() { Vec::new() } else { inventory.scanned().collect() };
-        let hunted = Mutex::new(BTreeMap::<ValueId, Hunted>::new());
-        // The text around a copy may lie outside the regions that are worth decoding for the copy itself.
-        let regions = |file, block: &Block<'_>| {
-            if request.keeps_context {
-                None
-            } else {
-                Some(known.narrow(block.bytes, hints.recall(file, block)?))
-            }
-        };
-        let unread = self.each_block(inventory, &files, regions, |file, block, layers| {
-            let mut locator = Locator::new(file, &inventory.files[file], block);
-            for hit in known.find(layers).into_iter().filter(|hit| !hit.is_echo) {
-                let Some(mut copy) = locator.leak(&hit.spot) else {
-                    continue;
-                };
-                copy.is_identifier = candidates[hit.value].claim.is_identifier(&hit.spot, layers);
-                copy.context = request.keeps_context.then(|| locate::context(layers, &hit.spot));
-                // In deleted rows, neighbouring columns run together and can look like anything.
-                let is_legible =
-                    !matches!(block.place, Place::Residue(_)) && copy.policy != WritePolicy::Residue;
-                locked(&hunted)
-                    .entry(hit.value)
-                    .or_default()
-                    .add(copy, if is_legible { hit.naming } else { None });
-            }
-        });
-        (std::mem::take(&mut locked(&hunted)), unread)
     }
 }
 

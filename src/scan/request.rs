@@ -44,6 +44,8 @@ pub struct ScanRequest {
     pub includes_home: bool,
     /// Read the projects' `.env` files and the home's credential files also under a PATH.
     pub follows_projects: bool,
+    /// Use no cache, because files are to be changed on the strength of this scan.
+    pub reads_everything: bool,
     /// Keep the text around each copy.
     pub keeps_context: bool,
     /// Also read what the configuration excludes.
@@ -112,6 +114,17 @@ impl Selection {
 impl ScanRequest {
     pub fn of(selection: &Selection) -> Self {
         Self { selection: selection.clone(), ..Self::default() }
+    }
+
+    pub(super) fn may_use_cache(&self) -> bool {
+        !self.reads_everything && (self.selection.paths.is_empty() || self.includes_home)
+    }
+
+    /// Whether it reads the same files as a plain audit, and searches them for no value that is the user's own word.
+    pub(super) fn may_leave_cache(&self) -> bool {
+        let has_given_values =
+            !self.selection.asked.is_empty() || !self.needles.is_empty() || !self.known.is_empty();
+        self.selection.limits().is_empty() && !has_given_values && !self.ignores_exclusions
     }
 
     pub fn walk<'c>(&self, context: &'c Context) -> Result<Walker<'c>> {

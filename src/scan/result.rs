@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use typed_index_collections::TiVec;
 
 use super::request::Selection;
@@ -15,7 +15,7 @@ use crate::config::Context;
 use crate::detect::Masker;
 use crate::host::files::Identity;
 use crate::host::{Host, checkout_of};
-use crate::model::{Coverage, Diagnostic, DiagnosticKind, FileId, Label, Limit, ValueId};
+use crate::model::{Coverage, Diagnostic, DiagnosticKind, FileId, Label, Limit, Secret, ValueId};
 
 pub struct Scan {
     pub inventory: Inventory,
@@ -39,6 +39,8 @@ pub struct Scan {
     pub has_unlisted_pii: bool,
     /// What the start of each file says about all of it.
     pub headings: BTreeMap<FileId, Label>,
+    /// The number by which the cache knows a secret, if it does.
+    pub cache_labels: FxHashMap<Secret, u64>,
 }
 
 impl Scan {

@@ -1,19 +1,25 @@
 //! Reads and decodes files on all cores, for a pass that looks at each block.
 
+use std::cell::Cell;
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 
-use super::workers;
+use rustc_hash::FxHashMap;
+
+use super::workers::{self, BlockId, Deliver};
 use crate::catalog::Inventory;
 use crate::config::{Context, Observer};
-use crate::container::{Block, Emit, Reader, Window};
-use crate::decode::{Layers, MAX_DEPTH, Regions};
+use crate::container::{Block, Reader, Window};
+use crate::decode::{Layers, MAX_DEPTH};
 use crate::detect::Detector;
 use crate::model::{FileId, locked};
 
 /// Why each file could not be read to its end.
 pub type Unreadable = BTreeMap<FileId, String>;
+
+/// The numbers of the only blocks that are wanted of some files. One with none is not opened.
+pub type OnlyBlocks = FxHashMap<FileId, BTreeSet<u32>>;
 
 #[derive(Clone, Copy)]
 pub struct Scanner<'a> {
@@ -29,31 +35,46 @@ impl<'a> Scanner<'a> {
         Self { detector, threads: context.threads(), window: *window, observer: &**observer }
     }
 
-    /// Decodes the name and every block of each of `files`, or only the `regions` of a block where those are known.
+    /// Decodes the name and every block of each of `files`.
     pub fn each_block(
         &self,
         inventory: &Inventory,
         files: &[FileId],
-        regions: impl Fn(FileId, &Block<'_>) -> Option<Regions> + Sync,
         examine: impl Fn(FileId, &Block<'_>, &Layers) + Sync,
     ) -> Unreadable {
+        self.each_raw_block(inventory, files, &OnlyBlocks::default(), |id, block, layers| {
+            layers.peel(block.bytes, block.syntax);
+            examine(id.file, block, layers);
+        })
+    }
+
+    /// The same, but `examine` decodes as much of each block as it needs, and some files are read `only` in part.
+    pub(super) fn each_raw_block(
+        &self,
+        inventory: &Inventory,
+        files: &[FileId],
+        only: &OnlyBlocks,
+        examine: impl Fn(BlockId, &Block<'_>, &mut Layers) + Sync,
+    ) -> Unreadable {
         let unread = Mutex::new(Unreadable::new());
-        self.observer.begin(files.iter().map(|&file| inventory.files[file].size).sum());
+        let size = |file: &FileId| if only.contains_key(file) { 0 } else { inventory.files[*file].size };
+        self.observer.begin(files.iter().map(size).sum());
         // Largest first, so that the threads finish together and seldom have to hand blocks over.
         let mut files = files.to_vec();
         files.sort_by_key(|&file| Reverse(inventory.files[file].size));
-        let read =
-            |file, buffer: &mut Vec<u8>, emit: Emit<'_>| self.read(inventory, file, buffer, emit, &unread);
-        workers::run(self.threads, &files, read, |file, block, layers| {
-            match regions(file, block) {
-                Some(regions) => layers.peel_within(block.bytes, block.syntax, regions.stretches()),
-                None => layers.peel(block.bytes, block.syntax),
+        let read = |file, buffer: &mut Vec<u8>, deliver: Deliver<'_>| {
+            if let Some(problem) = self.read(inventory, file, only.get(&file), buffer, deliver) {
+                record(&unread, file, format!("{problem:#}"));
             }
-            if layers.too_deep {
-                record(&unread, file, format!("part of it is encoded more than {MAX_DEPTH} layers deep"));
+        };
+        workers::run(self.threads, &files, read, |id, block, layers| {
+            examine(id, block, layers);
+            if std::mem::take(&mut layers.too_deep) {
+                record(&unread, id.file, format!("part of it is encoded more than {MAX_DEPTH} layers deep"));
             }
-            examine(file, block, layers);
-            self.observer.advance(block.owned.len() as u64);
+            if !only.contains_key(&id.file) {
+                self.observer.advance(block.owned.len() as u64);
+            }
         });
         self.observer.end();
         std::mem::take(&mut locked(&unread))
@@ -63,19 +84,28 @@ impl<'a> Scanner<'a> {
         workers::run(self.threads, files, |file, _, _| work(file), |_, _, _| {});
     }
 
+    /// Delivers a file's name, and its blocks or `only` some. Returns the first thing that stood in the way.
     fn read(
         &self,
         inventory: &Inventory,
         id: FileId,
+        only: Option<&BTreeSet<u32>>,
         buffer: &mut Vec<u8>,
-        emit: Emit<'_>,
-        unread: &Mutex<Unreadable>,
-    ) {
+        deliver: Deliver<'_>,
+    ) -> Option<anyhow::Error> {
         let file = &inventory.files[id];
-        emit(Block::of_name(inventory.relative(file)));
-        if let Some(problem) = Reader::new(self.window, file.size, buffer, emit).read(file).first() {
-            record(unread, id, format!("{problem:#}"));
-        }
+        deliver(BlockId::NAME, Block::of_name(inventory.relative(file)));
+        let last = only.map_or(Some(u32::MAX), |wanted| wanted.last().copied())?;
+        let number = Cell::new(BlockId::NAME);
+        let mut emit = |block: Block<'_>| {
+            number.set(number.get().saturating_add(1));
+            if only.is_none_or(|wanted| wanted.contains(&number.get())) {
+                deliver(number.get(), block);
+            }
+        };
+        let has_enough = || only.is_some() && number.get() >= last;
+        let reader = Reader::new(self.window, file.size, buffer, &mut emit).until(&has_enough);
+        reader.read(file).into_iter().next().filter(|_| !has_enough())
     }
 }
 

@@ -6,34 +6,52 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use crossbeam_channel::{Receiver, Sender};
 
-use crate::container::{Block, Emit};
+use crate::container::Block;
 use crate::decode::Layers;
 use crate::model::{FileId, locked};
 
 /// Less is not worth waking another thread for.
 const MIN_BATCH: usize = 128 << 10;
 
+/// One block of one file. A file's blocks are numbered in the order in which they are read.
+#[derive(Clone, Copy)]
+pub struct BlockId {
+    pub file: FileId,
+    pub number: u32,
+}
+
+impl BlockId {
+    /// The file's name comes first.
+    pub const NAME: u32 = 0;
+    pub const FIRST_OF_CONTENTS: u32 = 1;
+}
+
+/// Takes a block of the job at hand, and its number.
+pub type Deliver<'a> = &'a mut dyn FnMut(u32, Block<'_>);
+
 /// Blocks of one job, on their way to another thread.
 #[derive(Default)]
 struct Batch {
     bytes: Vec<u8>,
-    /// Without their bytes, and where those are.
-    blocks: Vec<(Block<'static>, Range<usize>)>,
+    /// Each with its number, without its bytes, and where those are.
+    blocks: Vec<(u32, Block<'static>, Range<usize>)>,
 }
 
 impl Batch {
-    fn add(&mut self, block: &Block<'_>) {
+    fn add(&mut self, number: u32, block: &Block<'_>) {
         let start = self.bytes.len();
         self.bytes.extend_from_slice(block.bytes);
-        self.blocks.push((block.with_bytes(&[]), start..self.bytes.len()));
+        self.blocks.push((number, block.with_bytes(&[]), start..self.bytes.len()));
     }
 
     fn is_full(&self) -> bool {
         self.bytes.len() + size_of_val(&*self.blocks) >= MIN_BATCH
     }
 
-    fn blocks(&self) -> impl Iterator<Item = Block<'_>> {
-        self.blocks.iter().map(|(block, range)| block.with_bytes(&self.bytes[range.clone()]))
+    fn blocks(&self) -> impl Iterator<Item = (u32, Block<'_>)> {
+        self.blocks
+            .iter()
+            .map(|(number, block, range)| (*number, block.with_bytes(&self.bytes[range.clone()])))
     }
 
     fn clear(&mut self) {
@@ -42,15 +60,15 @@ impl Batch {
     }
 }
 
-/// Calls `read` for each job, with a buffer to read into, and `examine` for each block that it emits.
+/// Calls `read` for each job, with a buffer to read into, and `examine` for each block that it delivers.
 ///
 /// A thread examines the blocks that it reads. Threads that have run out of jobs drain a short queue, which the
 /// others then keep full, so one huge file keeps all of them busy.
 pub fn run(
     threads: usize,
     jobs: &[FileId],
-    read: impl Fn(FileId, &mut Vec<u8>, Emit<'_>) + Sync,
-    examine: impl Fn(FileId, &Block<'_>, &mut Layers) + Sync,
+    read: impl Fn(FileId, &mut Vec<u8>, Deliver<'_>) + Sync,
+    examine: impl Fn(BlockId, &Block<'_>, &mut Layers) + Sync,
 ) {
     let (sender, queue) = crossbeam_channel::bounded(2 * (threads - 1));
     let crew = Crew {
@@ -85,19 +103,19 @@ struct Crew<'a, R, E> {
 
 impl<R, E> Crew<'_, R, E>
 where
-    R: Fn(FileId, &mut Vec<u8>, Emit<'_>),
-    E: Fn(FileId, &Block<'_>, &mut Layers),
+    R: Fn(FileId, &mut Vec<u8>, Deliver<'_>),
+    E: Fn(BlockId, &Block<'_>, &mut Layers),
 {
     fn work(&self, sender: Sender<(FileId, Batch)>) {
         let mut buffer = Vec::new();
         let mut layers = Layers::default();
         let mut batch = Batch::default();
         while let Some(&job) = self.jobs.get(self.next_job.fetch_add(1, Ordering::Relaxed)) {
-            (self.read)(job, &mut buffer, &mut |block| {
+            (self.read)(job, &mut buffer, &mut |number, block| {
                 if !self.has_helpers.load(Ordering::Relaxed) || sender.is_full() {
-                    return (self.examine)(job, &block, &mut layers);
+                    return (self.examine)(BlockId { file: job, number }, &block, &mut layers);
                 }
-                batch.add(&block);
+                batch.add(number, &block);
                 if batch.is_full() {
                     batch = self.hand_over(&sender, job, std::mem::take(&mut batch), &mut layers);
                 }
@@ -130,8 +148,8 @@ where
 
     /// Leaves the batch empty.
     fn examine_all(&self, job: FileId, batch: &mut Batch, layers: &mut Layers) {
-        for block in batch.blocks() {
-            (self.examine)(job, &block, layers);
+        for (number, block) in batch.blocks() {
+            (self.examine)(BlockId { file: job, number }, &block, layers);
         }
         batch.clear();
     }

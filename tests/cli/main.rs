@@ -8,6 +8,8 @@ mod agreement;
 mod allow;
 mod audit;
 mod bad_input;
+#[cfg(target_os = "linux")]
+mod cache;
 mod calls;
 mod configuration;
 mod containers;

@@ -18,7 +18,7 @@ const MIN_ELIDED: usize = 8;
 pub const MIN_UNMISTAKABLE: usize = 12;
 
 /// A value to search for.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Needle {
     pub value: Secret,
     /// How much of its start it shares with every value of its kind. That part alone is no copy.

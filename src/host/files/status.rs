@@ -6,6 +6,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use serde::{Deserialize, Serialize};
+
 use crate::host::windows;
 
 /// Why a file for which [`is_placeholder`] holds is not read.
@@ -14,12 +16,17 @@ pub const ONLY_IN_CLOUD: &str = "it is only in the cloud, and reading it would d
 const LATEST: Duration = Duration::from_secs(221_845_392_000);
 
 /// The same for every name of one file.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Identity(u64, u64);
 
 impl Identity {
     /// Of what is no file.
     pub const NONE: Self = Self(u64::MAX, u64::MAX);
+
+    /// The same for every file of one file system.
+    pub fn device(self) -> u64 {
+        self.0
+    }
 
     /// Of the file at `path`, or of the one that it links to.
     pub fn at(path: &Path) -> Option<Self> {

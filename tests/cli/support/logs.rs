@@ -17,6 +17,8 @@ pub const CURSOR_CLI: &str = ".cursor/chats/0a1b/c6/store.db";
 pub const CURSOR_EDITOR: &str = ".config/Cursor/User/globalStorage/state.vscdb";
 
 pub const RECORD: &str = ".local/state/agentlogs/removed.json";
+pub const CACHE: &str =
+    if cfg!(target_os = "macos") { "Library/Caches/agentlogs" } else { ".cache/agentlogs" };
 
 pub const TIME: &str = "2026-06-01T12:00:00Z";
 const MILLISECONDS: i64 = 1_780_315_200_000;

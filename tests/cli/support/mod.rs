@@ -137,7 +137,7 @@ impl Home {
     }
 
     /// Every file's bytes, by its path under the home.
-    pub fn files(&self) -> BTreeMap<PathBuf, Vec<u8>> {
+    fn files_and_cache(&self) -> BTreeMap<PathBuf, Vec<u8>> {
         let entries = ignore::WalkBuilder::new(&self.root).standard_filters(false).build().flatten();
         let files = entries.filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
         files
@@ -145,6 +145,13 @@ impl Home {
                 (entry.path().strip_prefix(&self.root).unwrap().to_owned(), fs::read(entry.path()).unwrap())
             })
             .collect()
+    }
+
+    /// Every file's bytes but the cache's, which any scan may write.
+    pub fn files(&self) -> BTreeMap<PathBuf, Vec<u8>> {
+        let mut files = self.files_and_cache();
+        files.retain(|path, _| !path.starts_with(logs::CACHE));
+        files
     }
 
     /// The same without the record of removed secrets, which any redaction may write.
@@ -157,7 +164,7 @@ impl Home {
     /// The files whose raw bytes hold `value`.
     pub fn holders(&self, value: &str) -> Vec<String> {
         let holds = |bytes: &[u8]| memchr::memmem::find(bytes, value.as_bytes()).is_some();
-        self.files()
+        self.files_and_cache()
             .into_iter()
             .filter(|(_, bytes)| holds(bytes))
             .map(|(path, _)| path.display().to_string().replace(std::path::MAIN_SEPARATOR, "/"))

@@ -1,0 +1,97 @@
+//! What the cache holds. All of it is numbers, but for the ids of agents. It is no stored format: any change to the
+//! program discards it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::catalog::StoreFile;
+use crate::decode::Regions;
+use crate::host::files::Stamp;
+use crate::model::{Origin, Text};
+
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub struct Places {
+    pub files: Vec<FilePlaces>,
+    pub sources: Vec<SourcePlaces>,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct FilePlaces {
+    pub stamp: Stamp,
+    pub read_as: ReadAs,
+    /// By their numbers. A block with nothing to say is left out.
+    pub blocks: BTreeMap<u32, BlockPlaces>,
+}
+
+/// What a file was taken for. The same bytes give other findings as another agent's, or in another role.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct ReadAs(Option<Text>, u8, Option<Origin>);
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct BlockPlaces {
+    pub len: u32,
+    /// Where text is encoded, so that a search of the raw bytes cannot see it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub encoded: Option<Regions>,
+    /// Where the rules find something.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub findings: Option<Regions>,
+    /// Where a known value has a copy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub copies: Option<Regions>,
+    /// It is the file's first to name a project. Blocks that name the same one have the same number, so only one is read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project: Option<u32>,
+    #[serde(skip_serializing_if = "Marks::is_empty")]
+    pub marks: Marks,
+}
+
+/// A `.env` or credential file. Those are small, and are always read.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct SourcePlaces {
+    pub stamp: Stamp,
+    pub marks: Marks,
+}
+
+/// What the last scan did with the secrets of one block or one `.env` file.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Marks {
+    /// How many it yields. If that is ever another number, the marks say nothing.
+    pub secrets: u32,
+    /// By each secret's position among those.
+    pub by_position: Vec<(u32, Mark)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Mark {
+    /// A random number that stands for the value from one scan to the next.
+    pub label: u64,
+    pub was_searched_for: bool,
+    /// The same for the identifier that goes with it, such as an AWS key's id.
+    pub was_identifier_searched_for: bool,
+}
+
+impl ReadAs {
+    pub fn of(file: &StoreFile) -> Self {
+        Self(file.agent().map(|agent| agent.id.clone()), file.role as u8, file.origin)
+    }
+}
+
+impl Marks {
+    fn is_empty(&self) -> bool {
+        self.by_position.is_empty()
+    }
+}
+
+impl BlockPlaces {
+    pub const EMPTY: Self = Self {
+        len: 0,
+        encoded: None,
+        findings: None,
+        copies: None,
+        project: None,
+        marks: Marks { secrets: 0, by_position: Vec::new() },
+    };
+}
