@@ -158,12 +158,7 @@ impl Inventory {
         file.path.metadata().is_ok_and(|it| store.signs_of_life().loads(root, relative, files::modified(&it)))
     }
 
-    /// Whether the walk saw an agent running that has shell snapshots.
-    pub fn has_open_conversations(&self) -> bool {
-        self.signs_of_life.values().any(|signs| !signs.is_empty())
-    }
-
-    /// Whether one of those has closed since, so that a new walk may find its shell snapshot to be history.
+    /// Whether a conversation that the walk saw open has closed, so that a new walk may find its shell snapshot to be history.
     pub fn has_conversation_closed(&self) -> bool {
         self.signs_of_life
             .iter()
@@ -185,6 +180,14 @@ impl Inventory {
             is_of_paths: self.is_of_paths,
             ..Self::default()
         }
+    }
+
+    /// A file of `other` as this inventory would have it, whole. Its store is added if that is new here.
+    pub fn adopt(&mut self, file: &StoreFile, other: &Self) -> StoreFile {
+        let theirs = other.store_of(file);
+        let own = self.stores.position(|store| store.path == theirs.path);
+        let store = own.unwrap_or_else(|| self.stores.push_and_get_key(theirs.clone()));
+        StoreFile { store, part: None, ..file.clone() }
     }
 
     /// Each store that has files, with those.

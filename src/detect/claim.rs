@@ -104,6 +104,11 @@ impl Claim {
         self.name_verdict() == NameVerdict::Name
     }
 
+    /// With `rowLimit2` declared somewhere, `password: rowLimit2` passes a variable and holds no secret.
+    pub fn is_variable(&self) -> bool {
+        self.is_name() && self.uses.is_in_code() && !self.is_literal
+    }
+
     /// Whether there are so many `bare` copies that a person should look before they are overwritten.
     /// `given` counts the copies that a rule recognises.
     pub fn is_repeated_unusually(&self, given: u64, bare: u64) -> bool {

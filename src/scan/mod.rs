@@ -14,6 +14,7 @@ mod decode_hints;
 mod discover;
 mod ids;
 mod locate;
+mod merge;
 mod passes;
 mod request;
 mod result;
@@ -26,6 +27,7 @@ mod workers;
 
 pub use ids::{Ids, place_in_file};
 pub use locate::Locator;
+pub use merge::Reread;
 pub use passes::{Passes, scan, scan_files};
 pub use request::{ScanRequest, Selection};
 pub use result::Scan;

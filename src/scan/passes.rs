@@ -256,7 +256,7 @@ impl Scanner<'_> {
     }
 }
 
-fn masker_of(context: &Context, values: &TiVec<ValueId, Value>) -> Masker {
+pub(super) fn masker_of(context: &Context, values: &TiVec<ValueId, Value>) -> Masker {
     let mut masker = Masker::new(context.detector.clone());
     // Masking a project's name wherever it stands would only tell that it is a password too.
     for value in values.iter().filter(|value| value.is_leaked() || !value.claim.is_name()) {

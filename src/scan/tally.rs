@@ -57,6 +57,15 @@ pub struct Tally {
 }
 
 impl Location {
+    /// The same copy in the file with another id, some lines further down.
+    pub(super) fn moved(&self, file: FileId, lines: u64) -> Self {
+        let mut moved = Self { file, ..self.clone() };
+        if let Position::Line { line, .. } = &mut moved.position {
+            *line += lines;
+        }
+        moved
+    }
+
     /// Lower for a better entry. A copy that is added to a log later never has the lowest, so ids stay.
     fn lateness(&self) -> impl Ord {
         (self.is_identifier, self.label.lateness(), self.file, &self.position)
@@ -104,6 +113,32 @@ impl Tally {
         if self.listed.len() >= MAX_LISTED.next_power_of_two() {
             self.trim();
         }
+    }
+
+    /// Takes in the tally of other files.
+    pub(super) fn absorb(&mut self, other: Self) {
+        self.counts.extend(other.counts);
+        self.counts.sort_by_key(FileCount::kind);
+        self.listed.extend(other.listed);
+        self.entry =
+            self.entry.take().into_iter().chain(other.entry).min_by(|a, b| a.lateness().cmp(&b.lateness()));
+        self.seen = self.seen.into_iter().chain(other.seen).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+        self.conversations.extend(other.conversations);
+        self.projects.extend(other.projects);
+        self.is_sent |= other.is_sent;
+        *self = std::mem::take(self).finished();
+    }
+
+    /// Gives each file's copies another file's id, and moves them down by some lines. Those that get none are dropped.
+    pub(super) fn move_copies(&mut self, new_place: impl Fn(FileId) -> Option<(FileId, u64)>) {
+        let moved = |copy: &Arc<Location>| {
+            new_place(copy.file).map(|(file, lines)| Arc::new(copy.moved(file, lines)))
+        };
+        self.counts.retain_mut(|count| new_place(count.file).map(|(file, _)| count.file = file).is_some());
+        self.counts.sort_by_key(FileCount::kind);
+        self.listed = self.listed.iter().filter_map(moved).collect();
+        let next_best = || self.listed.iter().min_by(|a, b| a.lateness().cmp(&b.lateness())).cloned();
+        self.entry = self.entry.as_ref().and_then(moved).or_else(next_best);
     }
 
     /// Copies of a secret's public id date it only as long as the secret itself has not been seen.

@@ -108,8 +108,7 @@ impl Value {
         }
         let (tally, is_hunted) = match hunted {
             Some(hunted) if !claim.is_name() => (hunted.tally, true),
-            // With `rowLimit2` declared somewhere, `password: rowLimit2` passes a variable and holds no secret.
-            Some(_) if claim.uses.is_in_code() && !claim.is_literal => (Tally::default(), false),
+            Some(_) if claim.is_variable() => (Tally::default(), false),
             _ => (given, false),
         };
         Self {

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use crossbeam_channel::{Receiver, Sender};
 use notify::event::{EventKind, ModifyKind};
-use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use notify::{Config, EventKindMask, PathOp, RecommendedWatcher, Watcher};
+
+use crate::host::files;
 
 /// More events than this may wait while a scan runs. The others are dropped, and a walk finds what they were about.
 const MAX_WAITING: usize = 4096;
@@ -36,6 +38,8 @@ impl Events {
                 let _ = to_us.try_send(if to_us.len() + 1 < MAX_WAITING { change } else { Change::Unknown });
             }
         };
+        // On macOS the watcher takes only a twelfth as many folders as a process may have files open.
+        files::raise_limit_on_open_files();
         // Our own reading must not wake us.
         let config = Config::default().with_event_kinds(EventKindMask::CORE);
         let watcher = are_wanted.then(|| RecommendedWatcher::new(handler, config).ok()).flatten();
@@ -69,21 +73,28 @@ impl Events {
     /// slow to add, and on Windows it holds its folder open, so there one watch covers a whole store.
     pub fn watch(&mut self, folders: BTreeSet<&Path>, listed: &HashSet<PathBuf>) -> bool {
         let covers_all_below = |folder: &Path| !cfg!(target_os = "linux") && listed.contains(folder);
-        let mut has_added = false;
-        for folder in folders {
-            let Some(watcher) = &mut self.watcher else { break };
-            if self.watched.contains(folder) || folder.ancestors().skip(1).any(covers_all_below) {
-                continue;
-            }
-            let mode =
-                if covers_all_below(folder) { RecursiveMode::Recursive } else { RecursiveMode::NonRecursive };
-            match watcher.watch(folder, mode) {
-                Ok(()) => has_added |= self.watched.insert(folder.to_owned()),
-                Err(_) if folder.read_dir().is_err() => {}
-                Err(_) => self.watcher = None,
-            }
+        let Some(watcher) = &mut self.watcher else { return false };
+        let is_covered =
+            |folder: &Path| self.watched.contains(folder) || folder.ancestors().skip(1).any(covers_all_below);
+        let mut new: BTreeSet<&Path> = folders.into_iter().filter(|folder| !is_covered(folder)).collect();
+        let addition = |&folder: &&Path| match covers_all_below(folder) {
+            true => PathOp::watch_recursive(folder),
+            false => PathOp::watch_non_recursive(folder),
+        };
+        // They are added in one go, because macOS starts its stream of events anew for each change.
+        let mut additions: Vec<PathOp> = new.iter().map(addition).collect();
+        while !additions.is_empty()
+            && let Err(error) = watcher.update_paths(additions)
+        {
+            let Some(unreadable) = error.origin.filter(|failed| failed.as_path().read_dir().is_err()) else {
+                self.watcher = None;
+                return false;
+            };
+            new.remove(unreadable.as_path());
+            additions = error.remaining;
         }
-        has_added
+        self.watched.extend(new.iter().map(|&folder| folder.to_owned()));
+        !new.is_empty()
     }
 }
 

@@ -15,10 +15,10 @@ use std::time::{Duration, Instant, SystemTime};
 use memchr::{memchr, memrchr, memrchr2};
 
 use crate::catalog::{FilePart, StoreFile};
-use crate::container::{self, Container, Cursor, Place, syntax_of};
+use crate::container::{Container, Cursor, Place, syntax_of};
 use crate::decode::Syntax;
-use crate::host::files::{self, Identity};
-use crate::host::{matches_under, text};
+use crate::host::files::{self, Stamp};
+use crate::host::text;
 
 /// A smaller file is always read whole.
 const MIN_RESUMED: u64 = 256 << 10;
@@ -36,36 +36,6 @@ const REREAD_RATE: f64 = 10e6;
 const MIN_PAUSE: Duration = Duration::from_millis(200);
 /// What a repository is taken to hold, because its own size says nothing.
 const REPOSITORY_SIZE: u64 = 100 << 20;
-
-/// What tells that a file has changed.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Stamp {
-    pub identity: Identity,
-    /// With that of a database's log.
-    size: u64,
-    modified: SystemTime,
-}
-
-impl Stamp {
-    pub fn of(path: &Path) -> Option<Self> {
-        let metadata = path.metadata().ok()?;
-        let mut stamp = Self {
-            identity: Identity::of(path, &metadata),
-            size: metadata.len(),
-            modified: files::modified(&metadata),
-        };
-        let others = if metadata.is_dir() {
-            matches_under(path, "objects/*")
-        } else {
-            vec![files::side_files(path).log]
-        };
-        for other in others.iter().filter_map(|path| path.metadata().ok()) {
-            stamp.size += other.len();
-            stamp.modified = stamp.modified.max(files::modified(&other));
-        }
-        Some(stamp)
-    }
-}
 
 pub struct Followed {
     /// As it was just before it was last read.
@@ -122,8 +92,7 @@ impl Followed {
 
     /// A file that a scan has read, which began at `started`.
     pub fn scanned(file: &StoreFile, started: SystemTime) -> Self {
-        // File systems round times, some by two seconds.
-        let is_unchanged = |stamp: &Stamp| stamp.modified + Duration::from_secs(2) < started;
+        let is_unchanged = |stamp: &Stamp| stamp.is_older_than(started);
         let Some(stamp) = Stamp::of(&file.path).filter(is_unchanged) else { return Self::unread() };
         let age = stamp.modified.elapsed().unwrap_or_default();
         let text = (file.size >= MIN_RESUMED).then(|| Text::open(&file.path)).flatten();
@@ -196,21 +165,18 @@ impl Followed {
         Ok(())
     }
 
-    /// Fills in how many lines come before a part. The first time, that reads the file, so it is done only for a finding.
-    pub fn count_lines(&mut self, reading: &mut Reading) -> io::Result<()> {
-        let Some(part) = reading.file.part.as_mut().filter(|part| part.bytes.start > 0) else {
-            return Ok(());
-        };
+    /// How many lines come before a part. The first time, this reads the file.
+    pub fn lines_before(&mut self, reading: &Reading) -> io::Result<u64> {
+        let Some(part) = &reading.file.part else { return Ok(0) };
         let (mut offset, mut lines) = if self.counted.0 <= part.bytes.start { self.counted } else { (0, 0) };
-        let file = container::open(&reading.file.path)?;
+        let file = files::open(&reading.file.path)?;
         while offset < part.bytes.start {
             let end = part.bytes.start.min(offset + MAX_LINE);
             lines += bytecount::count(&bytes_of(&file, offset..end)?, b'\n') as u64;
             offset = end;
         }
         self.counted = (offset, lines);
-        part.lines_before = lines;
-        Ok(())
+        Ok(lines)
     }
 }
 
@@ -223,7 +189,7 @@ struct Text {
 
 impl Text {
     fn open(path: &Path) -> Option<Self> {
-        let file = container::open(path).ok()?;
+        let file = files::open(path).ok()?;
         let len = file.metadata().ok()?.len();
         let head = bytes_of(&file, 0..len.min(SAMPLE)).ok()?;
         let is_plain = Container::of(&head).is_none() && !text::is_utf16(&head);

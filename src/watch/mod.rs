@@ -2,8 +2,9 @@
 //!
 //! | Part | Job |
 //! |---|---|
-//! | `run`, `memory`, `removal` | Read what has changed, announce each new secret, and have it redacted |
+//! | `run`, `news`, `removal` | Read what has changed, announce each new secret, and have it redacted |
 //! | `events` | The system's word that something in a folder has changed |
+//! | `glance` | A look every two seconds at what may change without an event |
 //! | `followed` | One file: whether it has changed, when to read it, and how much of it |
 //! | `tracker` | All files and sources of an inventory, and when to walk again |
 //!
@@ -12,7 +13,8 @@
 
 mod events;
 mod followed;
-mod memory;
+mod glance;
+mod news;
 mod removal;
 mod run;
 mod tracker;

@@ -10,7 +10,6 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::memory::Memory;
 use super::tracker::Tracker;
 use crate::audit::{Audit, LeakDetail};
 use crate::config::Context;
@@ -30,7 +29,7 @@ pub struct RemovalInput<'a> {
     pub context: &'a Context,
     pub selection: &'a Selection,
     pub tracker: &'a Tracker,
-    pub memory: &'a Memory,
+    pub home: &'a Scan,
 }
 
 /// The leaks that a redaction was about, and how it went.
@@ -42,6 +41,8 @@ type Holder = (PathBuf, Instant);
 pub struct Removals {
     settle: Duration,
     secrets: BTreeSet<Secret>,
+    /// Those that are left alone for being only guesses. A `.env` file may yet show one to be a secret.
+    guesses: BTreeSet<Secret>,
     /// When the last try was, and how long to wait if nothing has changed since. An agent may have closed a file by then.
     last_try: Option<(Instant, Duration)>,
     next_time: Option<Instant>,
@@ -50,12 +51,21 @@ pub struct Removals {
 
 impl Removals {
     pub fn new(settle: Duration) -> Self {
-        Self { settle, secrets: BTreeSet::new(), last_try: None, next_time: None, copies_left: 0 }
+        Self {
+            settle,
+            secrets: BTreeSet::new(),
+            guesses: BTreeSet::new(),
+            last_try: None,
+            next_time: None,
+            copies_left: 0,
+        }
     }
 
-    pub fn add(&mut self, secret: Secret) {
-        self.secrets.insert(secret);
-        self.last_try = None;
+    pub fn add(&mut self, secrets: Vec<Secret>) {
+        if !secrets.is_empty() {
+            self.secrets.extend(secrets);
+            self.last_try = None;
+        }
     }
 
     pub fn next_time(&self) -> Option<Instant> {
@@ -77,13 +87,26 @@ impl Removals {
         awaits_search: impl Fn(&Secret) -> bool,
     ) -> Result<Option<Redacted>> {
         self.next_time = None;
+        let home = input.home;
+        let confirmed = home.leaked().map(|(_, value)| value).filter(|value| !value.is_guess());
+        let confirmed = confirmed.filter_map(|value| self.guesses.take(&value.claim.needle.value)).collect();
+        self.add(confirmed);
         if self.secrets.is_empty() {
             return Ok(None);
         }
-        let held: BTreeSet<&Secret> = input.memory.copies.values().flat_map(|copies| copies.keys()).collect();
-        self.secrets.retain(|secret| held.contains(secret));
-        let ready: BTreeSet<Secret> = self.secrets.iter().filter(|it| !awaits_search(it)).cloned().collect();
-        let holders: Vec<Holder> = (input.memory.holders(&ready))
+        let (mut ready, mut files) = (BTreeSet::new(), BTreeSet::new());
+        let mut queued = std::mem::take(&mut self.secrets);
+        // A value that has no copy any more is dropped.
+        for (_, value) in home.leaked() {
+            let Some(secret) = queued.take(&value.claim.needle.value) else { continue };
+            if !awaits_search(&secret) {
+                ready.insert(secret.clone());
+                files.extend(value.tally.files());
+            }
+            self.secrets.insert(secret);
+        }
+        let paths = files.into_iter().map(|file| &*home.inventory.files[file].path);
+        let holders: Vec<Holder> = paths
             .filter_map(|path| Some((path.to_owned(), input.tracker.changed_at(path)? + self.settle)))
             .collect();
         let mut outcome = Ok(None);
@@ -122,11 +145,13 @@ impl Removals {
             unsettled: holders.iter().filter(is_changing).map(|(path, _)| path.clone()).collect(),
             writable: None,
         };
-        // What is allowed or is only a guess stays so. A new copy brings it back here, in case that has changed.
+        // What is allowed stays so. A new copy brings it back here, in case that has changed.
         for logged in &audit.leaks {
             let value = &scan.values[logged.value_id];
-            if logged.leak.is_allowed() || unattended.objection(value) == Some(Cause::Guess) {
+            if logged.leak.is_allowed() {
                 self.secrets.remove(&value.claim.needle.value);
+            } else if unattended.objection(value) == Some(Cause::Guess) {
+                self.guesses.extend(self.secrets.take(&value.claim.needle.value));
             }
         }
         let among = Some(Vec::from_iter(ready));
@@ -148,7 +173,7 @@ impl Removals {
 
 /// A log or a `.env` file may have been replaced, or written to, in a way that has not yet set off an event.
 fn scan_afresh(
-    RemovalInput { context, selection, tracker, memory }: &RemovalInput<'_>,
+    RemovalInput { context, selection, tracker, home }: &RemovalInput<'_>,
     holders: &[Holder],
 ) -> Result<Scan> {
     let mut files = Vec::new();
@@ -160,10 +185,12 @@ fn scan_afresh(
     }
     let mut inventory = tracker.inventory().with_only(files.into_iter());
     tracker.add_sources_to(&mut inventory);
-    let known =
-        memory.values.values().map(|value| RememberedValue { sources: BTreeSet::new(), ..value.clone() });
+    let known = home
+        .values
+        .iter()
+        .map(|value| RememberedValue { sources: BTreeSet::new(), ..RememberedValue::of(value) });
     let request = ScanRequest { known: known.collect(), ..ScanRequest::of(selection) };
     let mut scan = scan::scan_files(context, Scanner::of(context), inventory, &request, Passes::Both)?;
-    scan.diagnostics.extend(memory.unread.iter().cloned());
+    scan.diagnostics.extend(home.diagnostics.iter().cloned());
     Ok(scan)
 }

@@ -1,11 +1,11 @@
-//! Keeps looking, at only what is new.
+//! The loop of a watch.
 //!
-//! One full scan fills the `memory`. After that, each step reads what the tracker says has changed, and announces the
-//! secrets that have a new copy. A value that is new is then hunted in the old logs. Whatever takes long runs on a
-//! second thread, so that an appended key is never kept waiting. `removal` redacts what has been announced.
+//! It starts with one scan of the whole home. After that, each step reads what the tracker says has changed, merges that
+//! into the scan, and announces the secrets that have a new copy. The old logs are then searched for any value that is
+//! new. Whatever takes long runs on a second thread, so that an appended key is never kept waiting.
 
-use std::collections::{BTreeSet, HashSet};
-use std::path::Path;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -14,16 +14,15 @@ use crossbeam_channel::{Receiver, select};
 
 use super::events::Events;
 use super::followed::Reading;
-use super::memory::{Memory, NewFrom};
+use super::news::News;
 use super::removal::{RemovalInput, Removals};
 use super::tracker::Tracker;
-use crate::audit::{LeakDetail, LeakMaker, LoggedLeak};
-use crate::catalog::{Inventory, Scope};
+use crate::catalog::{Inventory, Scope, StoreFile};
 use crate::config::{Context, Unobserved};
 use crate::container;
-use crate::detect::Masker;
-use crate::model::{Class, Confidence, Diagnostic, Leak, OutcomeSummary, Remark, Secret};
-use crate::scan::{self, Passes, RememberedValue, Scan, ScanRequest, Scanner, Selection, Value};
+use crate::host::files;
+use crate::model::{Diagnostic, Leak, OutcomeSummary, Remark, Secret};
+use crate::scan::{self, Passes, RememberedValue, Reread, Scan, ScanRequest, Scanner, Selection};
 use crate::triage::Decisions;
 
 /// A scan of more than this runs on the second thread.
@@ -62,16 +61,16 @@ pub type Listener<'a> = &'a mut dyn FnMut(Update) -> Result<bool>;
 
 struct Watch<'a> {
     context: &'a Arc<Context>,
-    decisions: Decisions,
-    /// That of the last scan which knew every value.
-    masker: Arc<Masker>,
     selection: &'a Selection,
     tracker: Tracker,
-    memory: Memory,
-    announced: BTreeSet<Secret>,
+    /// All that is known of the home. Its diagnostics are the failures that have been reported.
+    home: Scan,
+    news: News,
+    /// The values that the old logs have not been searched for.
+    unsearched: BTreeSet<Secret>,
     removals: Option<Removals>,
     /// Large files that wait for the second thread.
-    backlog: Vec<Reading>,
+    backlog: Vec<StoreFile>,
     /// What the second thread is busy with.
     slow_scan: Option<SlowScan>,
     updates: Vec<Update>,
@@ -82,7 +81,7 @@ struct SlowScan {
     passes: Passes,
     began: Instant,
     /// The values for which it searches the old logs.
-    hunted: BTreeSet<Secret>,
+    searched: BTreeSet<Secret>,
 }
 
 /// Goes on until nobody listens.
@@ -107,29 +106,23 @@ pub fn watch(
 impl<'a> Watch<'a> {
     fn start(context: &'a Arc<Context>, selection: &'a Selection, options: &WatchOptions) -> Result<Self> {
         let decisions = Decisions::load(context)?;
-        let projects: BTreeSet<_> =
-            decisions.record().iter().flat_map(|it| it.projects(&context.host)).collect();
+        let projects =
+            BTreeSet::from_iter(decisions.record().iter().flat_map(|it| it.projects(&context.host)));
         let started = SystemTime::now();
-        let mut scan =
+        let mut home =
             scan::scan(context, &ScanRequest { projects: projects.clone(), ..ScanRequest::of(selection) })?;
-        let mut memory = Memory::default();
-        memory.absorb(&context.detector, &mut scan, &NewFrom::new(), |_| true);
-        memory.projects.extend(projects);
-        memory.news.clear();
-        memory.unhunted.clear();
-
-        let leaks = leaks_of(context, &scan, &decisions, |_| true);
-        let secrets = leaks.iter().filter(|it| it.leak.is_live_secret() && !it.leak.is_allowed()).count();
-        let Scan { inventory, diagnostics, masker, .. } = scan;
-        let files = inventory.scanned().count();
+        home.projects.extend(projects);
+        let news = News::new(decisions);
+        let (files, secrets) = (home.inventory.scanned().count(), news.open_secrets(context, &home));
+        let diagnostics = std::mem::take(&mut home.diagnostics);
+        let inventory = home.inventory.with_only(home.inventory.files.iter().cloned());
         let mut watch = Self {
             context,
-            decisions,
-            masker,
             selection,
             tracker: Tracker::new(Events::new(options.uses_events), options.poll, inventory, started),
-            memory,
-            announced: BTreeSet::new(),
+            home,
+            news,
+            unsearched: BTreeSet::new(),
             removals: options.settle.map(Removals::new),
             backlog: Vec::new(),
             slow_scan: None,
@@ -146,7 +139,8 @@ impl<'a> Watch<'a> {
     /// Sleeps until there is something to do.
     fn wait(&mut self) -> Result<()> {
         let removal = self.removals.as_ref().and_then(|removals| removals.next_time());
-        let until = removal.into_iter().fold(self.tracker.next_time(), Instant::min);
+        let until =
+            removal.into_iter().chain(self.news.next_time()).fold(self.tracker.next_time(), Instant::min);
         let outcome = self.slow_scan.as_ref().map_or(crossbeam_channel::never(), |scan| scan.outcome.clone());
         let changes = self.tracker.events.changes.clone();
         select! {
@@ -157,8 +151,8 @@ impl<'a> Watch<'a> {
                 }
             }
             recv(outcome) -> scan => {
-                if let Some(SlowScan { passes, began, hunted, .. }) = self.slow_scan.take() {
-                    self.finish_hunt(scan??, passes, began, &hunted);
+                if let Some(SlowScan { passes, began, .. }) = self.slow_scan.take() {
+                    self.merge(scan??, &[], passes, began);
                 }
             }
             default(until.saturating_duration_since(Instant::now())) => {}
@@ -170,8 +164,7 @@ impl<'a> Watch<'a> {
         if self.tracker.needs_walk() {
             self.walk()?;
         }
-        let mut quick = Vec::new();
-        let mut size = 0;
+        let (mut quick, mut size) = (Vec::new(), 0);
         let mut readings = self.tracker.take_readings();
         readings.sort_by_key(Reading::size);
         for mut reading in readings {
@@ -180,16 +173,16 @@ impl<'a> Watch<'a> {
                 quick.push(reading);
             } else {
                 // It will be read whole, and by then may have changed again.
-                (reading.file.part, reading.new_from) = (None, None);
-                self.backlog.retain(|earlier| earlier.file.path != reading.file.path);
-                self.backlog.push(reading);
+                self.backlog.retain(|earlier| earlier.path != reading.file.path);
+                reading.file.part = None;
+                self.backlog.push(reading.file);
             }
         }
-        self.read(quick)?;
+        self.read(&quick)?;
         if self.slow_scan.is_none() {
             self.start_slow_scan();
         }
-        self.remove_what_has_settled();
+        self.announce_and_remove();
         Ok(())
     }
 
@@ -202,27 +195,30 @@ impl<'a> Watch<'a> {
         };
         let mut walker = self.selection.walk(self.context, scope)?;
         walker.add_home_sources();
-        walker.add_projects(&self.memory.projects);
-        let awaited = walker.awaited(&self.memory.projects);
+        walker.add_projects(&self.home.projects);
+        let awaited = walker.awaited(&self.home.projects);
         let mut inventory = walker.finish();
-        inventory
-            .env_files
-            .extend(self.selection.env_files.iter().map(|path| crate::host::files::resolve(path)));
+        inventory.env_files.extend(self.selection.env_files.iter().map(|path| files::resolve(path)));
         self.note_unread(&inventory.diagnostics, |_| false);
         let moves = self.tracker.update(inventory, awaited, began);
-        self.memory.follow(moves, |path| self.tracker.file(path).is_some());
+        self.home.follow(self.tracker.inventory(), &moves);
+        self.watch_gaps();
         if had_events && !self.tracker.events.are_available() {
             self.updates.push(Update::Polling(self.tracker.poll_interval()));
         }
         Ok(())
     }
 
-    fn options(&self, is_wanted: impl Fn(&Secret) -> bool) -> ScanRequest {
-        let known = self.memory.values.iter().filter(|(secret, _)| is_wanted(secret));
-        ScanRequest {
-            known: known.map(|(_, value)| RememberedValue::clone(value)).collect(),
-            ..ScanRequest::default()
-        }
+    /// A project that is not there may be made later, and what cannot be read may become readable.
+    fn watch_gaps(&mut self) {
+        let unread = self.home.diagnostics.iter().map(|it| PathBuf::from(&*it.path));
+        let missing = self.home.projects.iter().filter(|path| path.is_absolute() && !path.is_dir());
+        self.tracker.set_gaps(unread.chain(missing.cloned()));
+    }
+
+    fn request(&self, is_wanted: impl Fn(&Secret) -> bool) -> ScanRequest {
+        let known = self.home.values.iter().filter(|value| is_wanted(&value.claim.needle.value));
+        ScanRequest { known: known.map(RememberedValue::of).collect(), ..ScanRequest::default() }
     }
 
     fn scan(&self, inventory: Inventory) -> Result<Scan> {
@@ -230,176 +226,137 @@ impl<'a> Watch<'a> {
             self.context,
             Scanner::of(self.context),
             inventory,
-            &self.options(|_| true),
+            &self.request(|_| true),
             Passes::Both,
         )
     }
 
-    fn read(&mut self, mut readings: Vec<Reading>) -> Result<()> {
-        let (inventory, has_sources) = self.tracker.take_inventory_of(&readings);
+    fn read(&mut self, readings: &[Reading]) -> Result<()> {
+        let (inventory, has_sources) = self.tracker.take_inventory_of(readings);
+        if !has_sources && readings.is_empty() {
+            return Ok(());
+        }
         if has_sources {
-            for value in self.memory.values.values_mut() {
+            for value in &mut self.home.values {
                 value.sources.clear();
             }
-        } else if readings.is_empty() {
-            return Ok(());
         }
-        let new_from: NewFrom =
-            readings.iter().filter_map(|it| Some((it.file.path.clone(), it.new_from?))).collect();
-        let mut scan = self.scan(inventory)?;
-        self.absorb(&mut scan, &new_from, Passes::Both, Instant::now());
-        if self.memory.news.is_empty() && self.memory.unhunted.is_empty() {
-            return Ok(());
-        }
-
-        let home = self.tracker.inventory();
-        if home.scanned().map(|file| home.files[file].size).sum::<u64>() <= MAX_QUICK
-            && !self.memory.unhunted.is_empty()
+        self.merge(self.scan(inventory)?, readings, Passes::Both, Instant::now());
+        let all = self.tracker.inventory();
+        if !self.unsearched.is_empty()
+            && all.scanned().map(|file| all.files[file].size).sum::<u64>() <= MAX_QUICK
         {
             // The old logs are so few that the first report can have all the copies.
-            let hunted = std::mem::take(&mut self.memory.unhunted);
-            let everything = self.scan(self.tracker.as_read())?;
-            self.finish_hunt(everything, Passes::Both, Instant::now(), &hunted);
-            return Ok(());
+            self.unsearched.clear();
+            self.merge(self.scan(self.tracker.as_read())?, &[], Passes::Both, Instant::now());
         }
-        if !new_from.is_empty() && !self.memory.news.is_empty() {
-            for reading in &mut readings {
-                self.tracker.count_lines(reading);
-            }
-            let headings = std::mem::take(&mut scan.headings);
-            let inventory =
-                self.tracker.inventory().with_only(readings.into_iter().map(|reading| reading.file));
-            scan = Scan { headings, ..self.scan(inventory)? };
-        }
-        self.announce(&scan);
         Ok(())
     }
 
-    fn absorb(&mut self, scan: &mut Scan, new_from: &NewFrom, passes: Passes, began: Instant) {
+    /// Takes in a scan that began at `began`. Of the files in `readings`, it may have read only the ends.
+    fn merge(&mut self, later: Scan, readings: &[Reading], passes: Passes, began: Instant) {
+        let has_new_projects = !later.projects.is_subset(&self.home.projects);
         // A walk looks at every file, and a project that is not on this machine would add none.
-        if scan.projects.difference(&self.memory.projects).any(|project| project.is_dir()) {
+        if later.projects.difference(&self.home.projects).any(|project| project.is_dir()) {
             self.tracker.walk_soon();
         }
-        // While the second thread was reading a file, this one may have found more in it.
-        let is_current = |path: &Path| self.tracker.changed_at(path).is_none_or(|changed| changed <= began);
-        self.memory.absorb(&self.context.detector, scan, new_from, |path| {
-            passes == Passes::Both && is_current(path)
-        });
-        if passes == Passes::Both {
-            self.masker = scan.masker.clone();
-            self.context.observer.scanned(&scan.masker);
+        let detector = &self.context.detector;
+        let searchable = self.home.values.iter().filter(|value| detector.is_huntable(&value.claim));
+        let searchable: HashSet<&Secret> = searchable.map(|value| &value.claim.needle.value).collect();
+        for value in later.values.iter().filter(|value| detector.is_huntable(&value.claim)) {
+            if !searchable.contains(&value.claim.needle.value) {
+                self.unsearched.insert(value.claim.needle.value.clone());
+            }
         }
-        let whole = scan.inventory.files.iter().filter(|file| !new_from.contains_key(&file.path));
-        let whole: HashSet<_> = whole.map(|file| file.path.to_string_lossy()).collect();
-        self.note_unread(&scan.diagnostics, |old| whole.contains(&*old.path));
+        let ends: HashMap<&Path, &Reading> =
+            readings.iter().filter(|it| it.new_from.is_some()).map(|it| (&*it.file.path, it)).collect();
+        let whole = later.inventory.files.iter().filter(|file| !ends.contains_key(&*file.path));
+        let whole: HashSet<String> = whole.map(|file| file.path.to_string_lossy().into()).collect();
+        let (diagnostics, tracker) = (later.diagnostics.clone(), &mut self.tracker);
+
+        let gained = self.home.merge(self.context, later, |file, has_copies| match ends.get(&*file.path) {
+            Some(&reading @ Reading { new_from: Some(new_from), .. }) => {
+                // Counting lines may read the whole file, so it is done only for a finding.
+                let lines_before = if has_copies { tracker.lines_before(reading) } else { 0 };
+                Reread::End { lines_before, new_from: *new_from }
+            }
+            // While the second thread was reading a file, this one may have found more in it.
+            _ if passes == Passes::Both && tracker.changed_at(&file.path).is_none_or(|at| at <= began) => {
+                Reread::Whole
+            }
+            _ => Reread::InPart,
+        });
+        self.news.add(gained);
+        self.context.observer.scanned(&self.home.masker);
+        let has_new_failures = self.note_unread(&diagnostics, |old| whole.contains(&*old.path));
+        if has_new_projects || has_new_failures {
+            self.watch_gaps();
+        }
     }
 
-    /// Reports each failure once. Those that are `tried_again`, and have not failed again, are forgotten.
-    fn note_unread(&mut self, diagnostics: &BTreeSet<Diagnostic>, tried_again: impl Fn(&Diagnostic) -> bool) {
-        self.memory.unread.retain(|old| !tried_again(old) || diagnostics.contains(old));
-        let failures =
-            diagnostics.iter().filter(|it| it.is_failure() && self.memory.unread.insert((*it).clone()));
-        let remarks = self.masker.remarks(failures);
-        if !remarks.is_empty() {
-            self.updates.push(Update::Unread(remarks));
+    /// Reports each failure once, and says whether there was any. Those that are `tried_again`, and have not failed
+    /// again, are forgotten.
+    fn note_unread(
+        &mut self,
+        diagnostics: &BTreeSet<Diagnostic>,
+        tried_again: impl Fn(&Diagnostic) -> bool,
+    ) -> bool {
+        let reported = &mut self.home.diagnostics;
+        reported.retain(|old| !tried_again(old) || diagnostics.contains(old));
+        let failures = diagnostics.iter().filter(|it| it.is_failure() && reported.insert((*it).clone()));
+        let remarks = self.home.masker.remarks(failures);
+        if remarks.is_empty() {
+            return false;
         }
+        self.updates.push(Update::Unread(remarks));
+        true
     }
 
     fn start_slow_scan(&mut self) {
-        let mut hunted = BTreeSet::new();
-        let (inventory, passes) = if !self.memory.unhunted.is_empty() {
-            hunted = std::mem::take(&mut self.memory.unhunted);
-            // Whether a guess is only a name takes the rules to tell, where a hunt sees it used as one.
-            let has_guess = hunted.iter().any(|secret| self.memory.values[secret].claim.could_be_name());
+        let searched = std::mem::take(&mut self.unsearched);
+        let (inventory, passes) = if !searched.is_empty() {
+            // Whether a guess is only a name takes the rules to tell, where a search sees it used as one.
+            let mut values = self.home.values.iter().filter(|it| searched.contains(&it.claim.needle.value));
+            let has_guess = values.any(|value| value.claim.could_be_name());
             (self.tracker.as_read(), if has_guess { Passes::Both } else { Passes::OnlyHunt })
         } else if !self.backlog.is_empty() {
-            (
-                self.tracker.inventory().with_only(self.backlog.drain(..).map(|reading| reading.file)),
-                Passes::Both,
-            )
+            (self.tracker.inventory().with_only(self.backlog.drain(..)), Passes::Both)
         } else {
             return;
         };
-        let options = self.options(|secret| passes == Passes::Both || hunted.contains(secret));
+        let request = self.request(|secret| passes == Passes::Both || searched.contains(secret));
         let context = self.context.clone();
-        // One core is left for what is new.
-        let threads = (context.threads() - 1).max(1);
-        let began = Instant::now();
         let (sender, outcome) = crossbeam_channel::bounded(1);
+        self.slow_scan = Some(SlowScan { outcome, passes, began: Instant::now(), searched });
         std::thread::spawn(move || {
+            // One core is left for what is new.
+            let threads = (context.threads() - 1).max(1);
             let scanner = Scanner { threads, observer: &Unobserved, ..Scanner::of(&context) };
-            let _ = sender.send(scan::scan_files(&context, scanner, inventory, &options, passes));
+            let _ = sender.send(scan::scan_files(&context, scanner, inventory, &request, passes));
         });
-        self.slow_scan = Some(SlowScan { outcome, passes, began, hunted });
     }
 
-    fn finish_hunt(&mut self, mut scan: Scan, passes: Passes, began: Instant, hunted: &BTreeSet<Secret>) {
-        self.absorb(&mut scan, &NewFrom::new(), passes, began);
-        self.announce(&scan);
-        self.memory.news.retain(|secret| !hunted.contains(secret));
-    }
-
-    /// Whether the old logs have yet to be searched for it.
-    fn awaits_hunt(&self, secret: &Secret) -> bool {
-        self.memory.unhunted.contains(secret)
-            || self.slow_scan.as_ref().is_some_and(|scan| scan.hunted.contains(secret))
-    }
-
-    /// Reports the news among these findings, each secret once, and has them removed if that is wanted.
-    fn announce(&mut self, scan: &Scan) {
-        if self.memory.news.is_empty() {
-            return;
-        }
-        // The user may have allowed something since. A list that is being edited leaves the last one in force.
-        if let Ok(decisions) = Decisions::load(self.context) {
-            self.decisions = decisions;
-        }
-        let mut leaks = leaks_of(self.context, scan, &self.decisions, |value| {
-            let secret = &value.claim.needle.value;
-            let is_in_doubt =
-                value.claim.could_be_name() && !value.claim.is_literal && self.awaits_hunt(secret);
-            self.memory.news.contains(secret) && !is_in_doubt
-        });
-        leaks.retain(|LoggedLeak { leak, value_id }| {
-            let value = &scan.values[*value_id];
-            let secret = &value.claim.needle.value;
-            self.memory.news.remove(secret);
-            let is_secret = leak.class == Class::Secret && leak.confidence > Confidence::Low;
-            if !is_secret || leak.is_allowed() || self.memory.is_variable(value) {
-                return false;
-            }
-            if let Some(removals) = &mut self.removals {
-                removals.add(secret.clone());
-            }
-            leak.counts() && self.announced.insert(secret.clone())
-        });
+    fn announce_and_remove(&mut self) {
+        let being_searched = self.slow_scan.as_ref().map(|scan| &scan.searched);
+        let awaits_search = |secret: &Secret| {
+            self.unsearched.contains(secret) || being_searched.is_some_and(|it| it.contains(secret))
+        };
+        let (leaks, secrets) = self.news.take(self.context, &self.home, awaits_search);
         if !leaks.is_empty() {
-            self.updates.push(Update::Leaks(leaks.into_iter().map(|it| it.leak).collect()));
+            self.updates.push(Update::Leaks(leaks));
         }
-    }
-
-    fn remove_what_has_settled(&mut self) {
-        let Some(mut removals) = self.removals.take() else { return };
+        let Some(removals) = &mut self.removals else { return };
+        removals.add(secrets);
         let input = RemovalInput {
             context: self.context,
             selection: self.selection,
             tracker: &self.tracker,
-            memory: &self.memory,
+            home: &self.home,
         };
-        match removals.remove_what_has_settled(&input, |secret| self.awaits_hunt(secret)) {
+        match removals.remove_what_has_settled(&input, awaits_search) {
             Ok(Some((leaks, outcome))) => self.updates.push(Update::Removed { leaks, outcome }),
             Ok(None) => {}
             Err(error) => self.updates.push(Update::Failed(error)),
         }
-        self.removals = Some(removals);
     }
-}
-
-fn leaks_of(
-    context: &Context,
-    scan: &Scan,
-    decisions: &Decisions,
-    is_wanted: impl Fn(&Value) -> bool,
-) -> Vec<LoggedLeak> {
-    LeakMaker { context, scan, decisions, exposed: &[], detail: &LeakDetail::default() }.of_values(is_wanted)
 }

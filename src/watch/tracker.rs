@@ -4,17 +4,18 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
+use typed_index_collections::TiVec;
+
 use super::events::{Change, Events};
-use super::followed::{Followed, Reading, Stamp};
-use crate::catalog::{Awaited, FilePart, Inventory, Role, StoreFile};
-use crate::host::files::{self, Identity};
-use crate::model::FileId;
+use super::followed::{Followed, Reading};
+use super::glance::{Glance, LATELY};
+use crate::catalog::{Awaited, FilePart, Inventory, Role, Store, StoreFile};
+use crate::host::files::{self, Identity, Stamp};
+use crate::model::{FileId, StoreId};
 
 /// How often everything is looked at, unless the user says. With events, this only makes up for those that are lost.
 const POLL_WITH_EVENTS: Duration = Duration::from_secs(900);
 const POLL_WITHOUT_EVENTS: Duration = Duration::from_secs(2);
-/// An agent that releases a lock, or crashes, sets off no event. So its open conversations are looked at this often.
-const POLL_OPEN_CONVERSATIONS: Duration = Duration::from_secs(2);
 /// After a walk, the next waits this many times as long as it took.
 const WALK_PAUSE_FACTOR: u32 = 5;
 
@@ -32,8 +33,7 @@ pub struct Tracker {
     poll: Option<Duration>,
     next_walk: Instant,
     earliest_walk: Instant,
-    /// When to see whether a conversation has closed, if any is open.
-    next_look: Option<Instant>,
+    glance: Glance,
 }
 
 impl Tracker {
@@ -55,7 +55,7 @@ impl Tracker {
             poll,
             next_walk: now,
             earliest_walk: now,
-            next_look: None,
+            glance: Glance::new(),
         }
     }
 
@@ -81,18 +81,43 @@ impl Tracker {
     }
 
     pub fn needs_walk(&mut self) -> bool {
-        if self.next_look.is_some_and(|time| time <= Instant::now()) {
-            self.plan_next_look();
-            if self.inventory.has_conversation_closed() {
+        if let Some(paths) = self.glance.take_files() {
+            for path in paths {
+                self.check(&path);
+            }
+            for (path, stamp) in &mut self.sources {
+                self.have_sources_changed |= std::mem::replace(stamp, Stamp::of(path)) != *stamp;
+            }
+            // An agent that releases a lock, or crashes, sets off no event either.
+            if self.glance.has_gap_changed() || self.inventory.has_conversation_closed() {
                 self.walk_soon();
             }
         }
         self.next_walk <= Instant::now()
     }
 
-    fn plan_next_look(&mut self) {
-        self.next_look =
-            self.inventory.has_open_conversations().then(|| Instant::now() + POLL_OPEN_CONVERSATIONS);
+    /// Has the home walked again once any of these paths changes, which are missing or cannot be read.
+    pub fn set_gaps(&mut self, paths: impl Iterator<Item = PathBuf>) {
+        self.glance.set_gaps(paths);
+    }
+
+    /// Chooses the files to glance at: all that have changed lately, and the others too where events cannot be trusted.
+    fn plan_glances(&mut self) {
+        let has_prompt_events =
+            |store: &Store| cfg!(target_os = "linux") && files::has_reliable_stamps(&store.path);
+        let prompt: TiVec<StoreId, bool> = self.inventory.stores.iter().map(has_prompt_events).collect();
+        let (mut busy, mut others) = (Vec::new(), Vec::new());
+        for (path, (id, followed)) in &self.files {
+            let file = &self.inventory.files[*id];
+            let age = followed.stamp.map_or(Duration::ZERO, |it| it.modified.elapsed().unwrap_or_default());
+            if age < LATELY || file.database().is_some() {
+                busy.push((age, path.clone()));
+            } else if !prompt[file.store] {
+                others.push(path.clone());
+            }
+        }
+        busy.sort_unstable();
+        self.glance.set_files(busy.into_iter().map(|(_, path)| path).collect(), others);
     }
 
     pub fn walk_soon(&mut self) {
@@ -103,7 +128,7 @@ impl Tracker {
     pub fn next_time(&self) -> Instant {
         let readings = self.waiting.iter().filter_map(|path| self.files.get(path)?.1.due);
         readings
-            .chain(self.next_look)
+            .chain([self.glance.next_time])
             .chain(self.have_sources_changed.then(Instant::now))
             .fold(self.next_walk, Instant::min)
     }
@@ -146,7 +171,10 @@ impl Tracker {
     fn check(&mut self, path: &Path) {
         if let Some((_, followed)) = self.files.get_mut(path) {
             followed.check(path);
-            self.waiting.extend(followed.due.map(|_| path.into()));
+            if followed.due.is_some() {
+                self.waiting.insert(path.into());
+                self.glance.mark_busy(path);
+            }
         }
     }
 
@@ -156,7 +184,7 @@ impl Tracker {
         mut inventory: Inventory,
         awaited: Awaited,
         began: Instant,
-    ) -> Vec<(Box<Path>, Box<Path>)> {
+    ) -> HashMap<Box<Path>, Box<Path>> {
         let mut earlier = std::mem::take(&mut self.files);
         let (stayed, new): (Vec<FileId>, Vec<FileId>) =
             inventory.scanned().partition(|&id| earlier.contains_key(&inventory.files[id].path));
@@ -171,7 +199,7 @@ impl Tracker {
             .into_iter()
             .filter_map(|(path, (_, it))| Some((it.stamp?.identity, (path, it))))
             .collect();
-        let mut moves = Vec::new();
+        let mut moves = HashMap::new();
         for id in new {
             let StoreFile { path, identity, .. } = &inventory.files[id];
             let (old_path, followed) = gone.remove(identity).unzip();
@@ -202,7 +230,7 @@ impl Tracker {
             self.check(&inventory.files[id].path);
         }
         (self.inventory, self.awaited) = (inventory, awaited);
-        self.plan_next_look();
+        self.plan_glances();
 
         self.earliest_walk = Instant::now() + began.elapsed() * WALK_PAUSE_FACTOR;
         // A file that came into a new folder before that was watched has set off no event.
@@ -228,11 +256,11 @@ impl Tracker {
         readings
     }
 
-    pub fn count_lines(&mut self, reading: &mut Reading) {
-        if let Some((_, followed)) = self.files.get_mut(&reading.file.path) {
-            // If the file has shrunk meanwhile, it is about to be read whole.
-            let _ = followed.count_lines(reading);
-        }
+    /// How many lines of its file come before the part that `reading` covers.
+    pub fn lines_before(&mut self, reading: &Reading) -> u64 {
+        // If the file has shrunk meanwhile, it is about to be read whole.
+        let followed = self.files.get_mut(&reading.file.path);
+        followed.and_then(|(_, followed)| followed.lines_before(reading).ok()).unwrap_or_default()
     }
 
     /// An inventory of every file, less the ends that are still held back or have not yet been read.

@@ -157,7 +157,7 @@ impl Story {
 
     #[track_caller]
     fn assert_cached_is_fresh(&self, options: &[&str], fresh: &(Value, i32)) {
-        assert!(report(&self.home, options) == *fresh, "{options:?} differs after {:?}", self.changes);
+        assert_eq!(&report(&self.home, options), fresh, "{options:?} differs after {:?}", self.changes);
     }
 }
 
@@ -187,7 +187,7 @@ fn a_cached_report_equals_a_fresh_one_whatever_has_changed() {
         }
     }
     for story in &stories {
-        for options in [&["--no-pii"][..], &["--agent", "claude-code"], &["--since", "1h"]] {
+        for options in [&["--no-pii"][..], &["--agent", "claude-code"], &["--since", "2026-01-01"]] {
             story.assert_cached_is_fresh(options, &report(&story.home, &[options, &["--no-cache"]].concat()));
         }
     }
@@ -205,7 +205,7 @@ fn a_call_names_its_value_however_far_back_it_is() {
     let_files_settle();
     let fresh = report(&home, &[]);
     assert_eq!(fresh.0["leaks"][0]["value"], value);
-    assert!(report(&home, &[]) == fresh);
+    assert_eq!(report(&home, &[]), fresh);
     let id = fresh.0["leaks"][0]["id"].as_str().unwrap();
     assert_eq!(home.run(&["show", id]).stdout, home.run(&["show", id, "--no-cache"]).stdout);
 }
@@ -313,7 +313,7 @@ fn a_password_of_the_record_is_recognised_again_through_the_cache() {
     let_files_settle();
     let fresh = report(&home, &["--no-cache"]);
     for _ in 0..2 {
-        assert!(report(&home, &[]) == fresh);
+        assert_eq!(report(&home, &[]), fresh);
     }
     assert!(home.path(CACHE).join("recognised.json").exists());
 }

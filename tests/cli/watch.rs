@@ -61,6 +61,49 @@ fn a_value_that_env_gains_is_hunted_in_old_logs_of_any_size() {
     }
 }
 
+/// A write through another name of the file sets off no event in its folder, just as one to an open log does on macOS.
+#[test]
+fn an_append_that_sets_off_no_event_is_noticed() {
+    let home = Home::with_output("PORT=3000");
+    std::fs::hard_link(home.path(CLAUDE), home.prepare("elsewhere/deep/log")).unwrap();
+    let watcher = Watcher::start(&home, &[]);
+    for seed in [1, 2] {
+        append(&home, "elsewhere/deep/log", &message(&token(seed)));
+        assert_eq!(watcher.next("leak")["id"], home.audit(&[]).id(&token(seed)));
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_linked_env_file_and_a_project_that_is_made_later_are_followed() {
+    let home = Home::new();
+    for (log, project, seed) in [(CLAUDE, "shop", 1), (".claude/projects/b/c2.jsonl", "later/blog", 2)] {
+        let output = format!("log in with {}", password(seed));
+        home.write(log, Turn { project: &home.text(project), ..Turn::reading(&output) }.claude());
+    }
+    home.write("vault/deep/settings", "PORT=3000\n");
+    home.link("shop/.env", "vault/deep/settings");
+    let watcher = Watcher::start(&home, &[]);
+    watcher.is_quiet(&home);
+    home.write("vault/deep/settings", format!("DB_PASSWORD={}\n", password(1)));
+    assert_eq!(watcher.next("leak")["name"], "DB_PASSWORD");
+    home.write("later/blog/.env", format!("SMTP_PASSWORD={}\n", password(2)));
+    assert_eq!(watcher.next("leak")["name"], "SMTP_PASSWORD");
+}
+
+#[test]
+fn a_private_key_that_arrives_line_by_line_is_announced_once() {
+    let (home, log) = (Home::new(), ".claude/projects/p/c1/tool-results/build.txt");
+    home.write(log, "starting\n");
+    let watcher = Watcher::start(&home, &[]);
+    for line in fake::key_lines(1) {
+        append(&home, log, &format!("{line}\n"));
+        std::thread::sleep(Duration::from_millis(300));
+    }
+    assert_eq!(watcher.next("leak")["rule"], "private-key");
+    watcher.is_quiet(&home);
+}
+
 #[test]
 fn what_cannot_be_read_is_said_and_what_is_allowed_is_not() {
     let home = Home::with_output(&token(1));

@@ -107,3 +107,18 @@ pub fn sync(file: &File) -> io::Result<()> {
     #[cfg(not(target_os = "macos"))]
     return file.sync_all();
 }
+
+/// Lets this process have more files open than the 256 that macOS starts it with, as far as the system agrees.
+pub fn raise_limit_on_open_files() {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+        /// macOS refuses more than this, whatever it gives as the maximum.
+        const WANTED: u64 = 10_240;
+        let limit = getrlimit(Resource::Nofile);
+        let allowed = limit.maximum.map_or(WANTED, |maximum| maximum.min(WANTED));
+        if limit.current.is_some_and(|current| current < allowed) {
+            let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(allowed), ..limit });
+        }
+    }
+}

@@ -15,7 +15,9 @@ mod stamp;
 mod status;
 
 pub use databases::{DatabaseLease, database_of, side_files};
-pub use handles::{Access, OpenFile, open, open_file_or_folder, open_for, read, read_text, sync};
+pub use handles::{
+    Access, OpenFile, open, open_file_or_folder, open_for, raise_limit_on_open_files, read, read_text, sync,
+};
 pub use rights::{
     attribute, copy_metadata, create_private_folder, give_to_folder_owner, is_own, is_root, mode,
     only_root_can_write, remove_folder, restrict, set_attribute, work_in_home,
