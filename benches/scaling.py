@@ -132,6 +132,7 @@ def main() -> None:
     arguments = parser.parse_args()
     # Capped at two minutes and 2 GB of address space.
     audit: list[str | Path] = ["prlimit", "--cpu=120", f"--as={2 << 30}", arguments.agentlogs.resolve(), "audit"]
+    audit.append("--no-cache")
     rows = []
     for name, build in cases(arguments.corpus).items():
         if arguments.only in name:
