@@ -11,9 +11,9 @@ use typed_index_collections::TiVec;
 use super::claim::{Claim, Evidence};
 use super::facts::CredentialFacts;
 use super::finders::private_key;
-use super::heuristics::{Dismissal, appearance, identifiers};
+use super::heuristics::{appearance, identifiers};
 use super::hunt::Needle;
-use super::matching::{self, MAX_ANCHOR_DISTANCE, Match, RuleIndex};
+use super::matching::{self, Dismissal, MAX_ANCHOR_DISTANCE, Match, RuleIndex};
 use super::name_uses::NameUses;
 use super::rules::{Finder, Rule, Rules, Specificity};
 use super::seams;
@@ -84,7 +84,7 @@ impl Detector {
     }
 
     /// What nearly matched, and why it is not among the findings.
-    pub fn explain(&self, layers: &Layers) -> Vec<(Spot, RuleId, Dismissal)> {
+    pub fn explain(&self, layers: &Layers) -> Vec<(Spot, RuleId, &'static Dismissal)> {
         let winners = self.best_matches(layers);
         let mut dismissed = Vec::new();
         for (depth, text) in layers.texts() {
@@ -99,7 +99,7 @@ impl Detector {
             }
         }
         let public = winners.into_iter().filter(|(_, found)| found.is_public);
-        dismissed.extend(public.map(|(spot, found)| (spot, found.rule, Dismissal::Public)));
+        dismissed.extend(public.map(|(spot, found)| (spot, found.rule, &matching::PUBLIC)));
         dismissed
     }
 

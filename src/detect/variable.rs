@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use super::claim::{Claim, Evidence};
 use super::detector::{Detector, Supplied};
 use super::heuristics::vocabulary::{VOCABULARY, words};
-use super::heuristics::{Holds, appearance, identifiers, names};
+use super::heuristics::{Holds, appearance, identifiers, names, notation};
 use super::matching::{self, Match};
 use super::rules::Specificity;
 use crate::decode::{Layers, Syntax};
@@ -67,7 +67,7 @@ impl Detector {
 
 fn is_secret_by_looks(name: &[u8], value: &[u8]) -> bool {
     if names::is_harmless(name)
-        || appearance::is_reference(value)
+        || notation::is_reference(value)
         || appearance::is_placeholder(value)
         || appearance::is_filler(value)
     {

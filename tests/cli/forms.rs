@@ -444,7 +444,7 @@ fn what_only_looks_like_these_forms_is_no_finding() {
         r#"if (token === 'IDENTIFIER') {} if (typeof password == "undefined")"#,
         "- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef:\n      key: password\n- name: X\n  value: §",
         r#"<input type="password" value={password2} /><input type="password" value="{{ old('x1') }}">"#,
-        r#"cache_key = "§"; sessionKey: "§""#,
+        r#"cache_key = "§"; threadKey: "§""#,
         "| Name | Password |\n|--|--|\n| a | required |\n| b | $2b$12$§ |",
         "net use of resources and net user accounts expire",
         "docker run --name mysql -p3306:3306 mysql:8; sshpass -e ssh -p 2222 h",

@@ -25,6 +25,7 @@ mod gaps;
 mod harden;
 mod hooks;
 mod hunting;
+mod literals;
 mod live_writer;
 mod names;
 mod open_agents;

@@ -1,4 +1,4 @@
-//! Reads `name = value` in the many ways that shells, configuration files and code spell it.
+//! Reads a name, and what ties it to its value, in the many ways that shells, configuration files and code spell them.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -6,39 +6,28 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 use regex::bytes::Regex;
 
-use super::bounds::{MAX_VALUE, is_name_byte, literal_within, quoted, spaced, unquoted};
+use super::bounds::{MAX_VALUE, is_name_byte, quoted};
+use super::expression::{self, Assignment};
 use super::lines::{Line, skip_blanks};
 use crate::decode::runs::{after_escape, run_end, run_start, skip_while, widen};
 use crate::decode::{EDGE, is_quote};
-use crate::detect::heuristics::names::is_upper;
+use crate::detect::heuristics::names::{self, is_upper};
 use crate::detect::heuristics::vocabulary::VOCABULARY;
-use crate::detect::heuristics::{Setting, appearance};
+use crate::detect::heuristics::{Holds, Setting, appearance};
 
 /// The endings that make a name a secret's only together with another word. The vocabulary has the others.
-const WEAK_ENDINGS: [&str; 7] = ["key", "pass", "auth", "_pw", "_pat=", "_pat:", "_salt"];
+const WEAK_ENDINGS: [&str; 5] = ["key", "_pw", "_pat=", "_pat:", "_salt"];
 
 /// In every name that can hold a secret, a word ends with one of these.
 pub fn anchors() -> impl Iterator<Item = &'static str> {
-    let endings = VOCABULARY.names.password.texts().chain(VOCABULARY.names.secret.texts());
+    let known = &VOCABULARY.names;
+    let endings = known.password.texts().chain(known.secret.texts()).chain(known.perhaps.texts());
     WEAK_ENDINGS
         .into_iter()
         .chain(endings.filter(|ending| !WEAK_ENDINGS.iter().any(|weak| ending.ends_with(weak))))
 }
 
 const MAX_NAME: usize = 80;
-
-pub struct Assignment {
-    pub value: Range<usize>,
-    pub setting: Setting,
-    /// The value does not follow the name, so what stands between the two says nothing about it.
-    pub is_apart: bool,
-}
-
-impl Assignment {
-    pub fn apart(value: Range<usize>, setting: Setting) -> Self {
-        Self { value, setting, is_apart: true }
-    }
-}
 
 /// What finds a rule's own name. An anchor within it comes with the next letters, because there a word may go on.
 pub fn anchors_of(name: &str, anchors: &[&str]) -> Vec<String> {
@@ -97,50 +86,21 @@ pub fn name_before(text: &[u8], at: usize) -> Option<Range<usize>> {
     (assigned && name.end == tie && name.len() >= 3 && !text[name.start].is_ascii_digit()).then_some(name)
 }
 
-/// What is assigned to the name at `name`.
-pub fn read(text: &[u8], name: Range<usize>) -> Option<Assignment> {
-    let (start, setting) = value_start(text, &name)?;
-    value_at(text, start, &name, setting)
-}
-
-/// The value that starts at `start`, with or without quotes.
-pub fn value_at(text: &[u8], start: usize, name: &Range<usize>, setting: Setting) -> Option<Assignment> {
-    let start = before_quote(text, start);
-    let in_quotes = if setting == Setting::Bare { Setting::Quoted } else { setting };
-    let (value, setting) = match text[start..] {
-        [quote, second, third, ..] if is_quote(quote) && [second, third] == [quote; 2] => {
-            let inside = skip_while(text, start + 3, |byte| byte.is_ascii_whitespace());
-            (unquoted(text, inside, name, Setting::Bare), in_quotes)
-        }
-        [quote, ..] if is_quote(quote) => (quoted(text, start + 1, quote)?, in_quotes),
-        [b'{', ..] if text[..name.start].ends_with(b";") && !text[start..].starts_with(b"{{") => {
-            (quoted(text, start + 1, b'}')?, setting)
-        }
-        _ => (spaced(text, unquoted(text, start, name, setting), name, setting), setting),
-    };
-    let cut_short = text[value.end..].starts_with("…".as_bytes()) && value.len() < 20;
-    let literal = literal_within(text, value.clone(), name);
-    let follows_scheme = literal.start > value.start && text[value.start] != b'$';
-    (!cut_short).then_some(Assignment { value: literal, setting, is_apart: follows_scheme })
-}
-
-/// Passes over what may open a string: a prefix as in `f"…"`, a curly quote, or a wrapper as in `SecretStr("…")`.
-fn before_quote(text: &[u8], start: usize) -> usize {
-    if let Some(quote) = ["“", "‘", "「"].iter().find(|quote| text[start..].starts_with(quote.as_bytes()))
+/// The literals that are assigned to the name at `name`.
+pub fn read(text: &[u8], name: Range<usize>) -> Vec<Assignment> {
+    if matches!(text[name.end..], [b':', b'\n' | b'\r', ..])
+        && let Some(line) = Line::around(text, name.end)
+        && line.next(text).is_some_and(|next| next.is_item)
     {
-        return start + quote.len();
+        return expression::items_below(text, &line, &name);
     }
-    let word = run_end(text, start, 24, |byte| byte.is_ascii_alphabetic() || b":$@".contains(&byte));
-    let quote = match (&text[start..word], text.get(word)) {
-        (wrapper, Some(b'(')) if wrapper.is_empty() || VOCABULARY.values.wrappers.has(wrapper) => {
-            after_wrap(text, word + 1)
-        }
-        ([b'b' | b'f' | b'r' | b'u' | b'L' | b'N' | b'$' | b'@'] | b"rb" | b"br", _) => word,
-        _ => start,
-    };
-    if matches!(text.get(quote), Some(b'"' | b'\'' | &EDGE)) { quote } else { start }
+    match value_start(text, &name) {
+        Some((start, setting)) => expression::literals(text, start, &name, setting),
+        None => Vec::new(),
+    }
 }
 
+/// Reads what ties the name to a value. Returns where the value starts, and how tight the tie is.
 fn value_start(text: &[u8], name: &Range<usize>) -> Option<(usize, Setting)> {
     let before = &text[..name.start];
     let word = &text[name.clone()];
@@ -157,6 +117,7 @@ fn value_start(text: &[u8], name: &Range<usize>) -> Option<(usize, Setting)> {
         }
         [b'|', b'|', ..] => return None,
         [b'(', next, ..] if tight && is_quote(next) && is_setter(before, word) => (at + 1, Setting::Bare),
+        [b'(', ..] if tight && takes_its_secret(word) => (at + 1, Setting::Nested),
         // Bold type in Markdown.
         [b':', b'*', b'*', b' ', ..] => (at + 3, Setting::Bare),
         [b':', b'-' | b'=', ..] if before.ends_with(b"${") => (at + 2, Setting::Certain),
@@ -166,6 +127,7 @@ fn value_start(text: &[u8], name: &Range<usize>) -> Option<(usize, Setting)> {
         [b'=', next, ..] if tight && (is_upper(word) || is_flag || before.ends_with(b";")) => {
             return (next != b' ').then_some((at + 1, Setting::Certain));
         }
+        [b'=', ..] if tight && is_whole_line(text, name) => (at + 1, Setting::Property),
         [b'=', ..] => (at + 1, Setting::Bare),
         [b':', b'\n' | b'\r', ..] => return alone_on_next_line(text, at),
         [b':', ..] => (after_yaml_marks(text, after_type(text, at + 1)), Setting::Bare),
@@ -174,7 +136,8 @@ fn value_start(text: &[u8], name: &Range<usize>) -> Option<(usize, Setting)> {
         [b'>', ..] if tight && before.ends_with(b"<") && is_element(&text[at + 1..]) => {
             (at + 1, Setting::Quoted)
         }
-        [b',', ..] if closed > name.end => (at + 1, Setting::Loose),
+        [b',', ..] if closed > name.end && is_upper(word) && is_looked_up(before) => (at + 1, Setting::Bare),
+        [b',', ..] if closed > name.end || is_symbol(before, &text[at..]) => (at + 1, Setting::Loose),
         [b'|', ..] => (at + 1, Setting::Loose),
         [b'\n' | b'\r', ..] if before.ends_with(b"# ") => return alone_on_next_line(text, at),
         [b'\n' | b'\r', ..] if is_flag => {
@@ -182,6 +145,9 @@ fn value_start(text: &[u8], name: &Range<usize>) -> Option<(usize, Setting)> {
             (next.words, Setting::Loose)
         }
         [b'\\', b'\n' | b'\r', ..] if is_flag => (Line::around(text, at)?.next(text)?.words, Setting::Loose),
+        [b'f', b'r', b'o', b'm', b' ', next, ..] if !tight && is_quote(next) => {
+            (at + "from".len(), Setting::Loose)
+        }
         [_, ..] if !tight && (is_flag || word.contains(&b'_') && word.len() > 6) => (at, Setting::Loose),
         [b'"' | b'\'' | b'`', first, ..] if !tight && closed == name.end && first.is_ascii_alphanumeric() => {
             (at, Setting::Loose)
@@ -241,6 +207,30 @@ fn is_setter(before: &[u8], name: &[u8]) -> bool {
     name.starts_with(b"set") || name.starts_with(b"with") || before.ends_with(b".") && is_builder()
 }
 
+/// `SecretKeySpec(…)`, `clientSecret(…)`, `setCipherKey(…)`. What `getToken(…)` or `rowKey(…)` takes is an id.
+fn takes_its_secret(callee: &[u8]) -> bool {
+    matches!(names::classify(callee), Some(Holds::Password | Holds::Secret)) && !names::gets_a_value(callee)
+}
+
+/// Ruby and Elixir write a key as `:secret`. `after` starts with the comma that follows it.
+fn is_symbol(before: &[u8], after: &[u8]) -> bool {
+    matches!(before, [.., b' ' | b'(', b':']) && matches!(after, [_, b' ', b'"' | b'\'', ..])
+}
+
+/// Whether `before` ends in the call of a function such as `getenv`, up to the quote of its first argument.
+fn is_looked_up(before: &[u8]) -> bool {
+    let [callee @ .., b'(', _] = before else { return false };
+    names::gets_a_value(&callee[run_start(callee, callee.len(), MAX_NAME, is_name_byte)..])
+}
+
+/// Whether the name, perhaps with dots in it, starts its line, and one plain word after it ends that line.
+fn is_whole_line(text: &[u8], name: &Range<usize>) -> bool {
+    let start = run_start(text, name.start, MAX_NAME, |byte| is_name_byte(byte) || byte == b'.');
+    let end = run_end(text, name.end + 1, MAX_NAME, is_name_byte);
+    matches!(text[end..], [] | [b'\n' | b'\r' | EDGE, ..])
+        && Line::around(text, start).is_some_and(|line| line.start == start)
+}
+
 /// A name and one word, with the line to themselves: `requirepass …`.
 fn is_directive(text: &[u8], name: usize, value: usize) -> bool {
     let ends_line = |byte: Option<&u8>| matches!(byte, None | Some(&(b'\n' | b'\r' | b'\t' | EDGE)));
@@ -272,10 +262,11 @@ fn after_yaml_marks(text: &[u8], start: usize) -> usize {
         Regex::new(r"(?-u)^ (?:!!str |&[\w-]+ |[|>][+-]?\r?\n +)([!-~]+)(?:[\r\n\xFF]|$)")
             .expect("the pattern is valid")
     });
-    let is_marked = matches!(text[start..], [b' ', b'!' | b'&' | b'|' | b'>', ..]);
-    let word =
-        is_marked.then(|| MARKS.captures(&text[start..text.len().min(start + MAX_VALUE)])?.get(1)).flatten();
-    start + word.map_or(0, |word| word.start())
+    if !matches!(text[start..], [b' ', b'!' | b'&' | b'|' | b'>', ..]) {
+        return start;
+    }
+    let marks = MARKS.captures(&text[start..text.len().min(start + MAX_VALUE)]);
+    start + marks.and_then(|marks| marks.get(1)).map_or(0, |word| word.start())
 }
 
 /// Code formatters move a long string to the next line.
@@ -295,7 +286,7 @@ mod tests {
 
     fn value_in(text: &str) -> Option<(&str, Setting)> {
         let name = name_around(text.as_bytes(), text.to_lowercase().find("password").unwrap());
-        read(text.as_bytes(), name).map(|found| (&text[found.value], found.setting))
+        read(text.as_bytes(), name).pop().map(|found| (&text[found.value], found.setting))
     }
 
     #[test]

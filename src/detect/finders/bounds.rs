@@ -86,8 +86,9 @@ pub fn spaced(text: &[u8], first: Range<usize>, name: &Range<usize>, setting: Se
     }
     let end = run_end(text, first.end, MAX_PASSPHRASE, |byte| byte >= b' ' && byte != EDGE);
     let rest = text[first.start..end].trim_end();
-    let element = rest.split_once_str("</").filter(|_| setting == Setting::Quoted);
-    if let Some((content, _)) = element {
+    if setting == Setting::Quoted
+        && let Some((content, _)) = rest.split_once_str("</")
+    {
         return first.start..first.start + content.len();
     }
     // `PGPASSWORD=… psql shop` sets a variable for one command. A list of variables has one on every line.

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::assignment::Assignment;
 use super::bounds::{IN_NAME, quoted};
+use super::expression::Assignment;
 use super::lines::skip_blanks;
 use crate::decode::is_quote;
 use crate::decode::lanes::ByteSet;

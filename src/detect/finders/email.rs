@@ -117,7 +117,7 @@ pub fn find_even_published(text: &[u8], sign: usize) -> Option<Range<usize>> {
     let is_country =
         ending.len() == 2 && ending.iter().all(u8::is_ascii_alphabetic) && !listed(&FILE_ENDINGS, ending);
     let well_formed = (2..=MAX_LOCAL).contains(&local.len())
-        && !local.ends_with(b".")
+        && !matches!(local, [.., b'.' | b'-'])
         && !text[start..end].contains_str("..")
         && owner.len() >= 2
         && (is_country || listed(&ENDINGS, ending) || ending.starts_with(b"xn--") || !ending.is_ascii());

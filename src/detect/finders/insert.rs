@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 use regex::bytes::Regex;
 
-use super::assignment::Assignment;
 use super::bounds::{IN_NAME, quoted};
+use super::expression::Assignment;
 use crate::decode::lanes::ByteSet;
 use crate::decode::runs::widen;
 use crate::detect::heuristics::Setting;
@@ -30,21 +30,23 @@ pub fn read(text: &[u8], name: Range<usize>) -> Vec<Assignment> {
     }
     let list = widen(text, name.clone(), MAX_COLUMN_LIST, |byte| IN_LIST.has(byte));
     let is_bracketed = text[..list.start].ends_with(b"(") && text[list.end..].starts_with(b")");
-    let Some(keyword) = is_bracketed.then(|| VALUES.find(&text[list.end..])).flatten() else {
+    if !is_bracketed {
         return Vec::new();
-    };
+    }
+    let Some(keyword) = VALUES.find(&text[list.end..]) else { return Vec::new() };
     let wanted = bytecount::count(&text[list.start..name.start], b',');
 
     let mut values = Vec::new();
     let (mut at, mut depth, mut column) = (list.end + keyword.end(), 1, 0);
-    while let Some(&byte) = text.get(at).filter(|_| at < list.end + MAX_ROW_BYTES) {
+    while at < text.len().min(list.end + MAX_ROW_BYTES) {
+        let byte = text[at];
         match byte {
             b'\'' if depth > 0 => {
                 let Some(string) = quoted(text, at + 1, byte) else { break };
                 at = string.end;
-                values.extend(
-                    (depth == 1 && column == wanted).then(|| Assignment::apart(string, Setting::Loose)),
-                );
+                if depth == 1 && column == wanted {
+                    values.push(Assignment::apart(string, Setting::Loose));
+                }
             }
             b'(' if depth == 0 => (depth, column) = (1, 0),
             b'(' => depth += 1,

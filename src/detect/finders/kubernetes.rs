@@ -8,7 +8,7 @@ use regex::bytes::Regex;
 
 use crate::decode::base64_bytes;
 use crate::detect::heuristics::vocabulary::{VOCABULARY, words};
-use crate::detect::heuristics::{appearance, names};
+use crate::detect::heuristics::{appearance, names, notation};
 
 /// How far from `kind` the data may be. kubectl prints it first, people write it last.
 const MAX_DATA_DISTANCE: usize = 6000;
@@ -78,7 +78,7 @@ pub fn find(text: &[u8], at: usize) -> Vec<(Range<usize>, Range<usize>)> {
             || [value.as_bytes(), &plain]
                 .iter()
                 .any(|text| appearance::is_placeholder(text) || appearance::is_filler(text))
-            || appearance::is_reference(value.as_bytes());
+            || notation::is_reference(value.as_bytes());
         (!harmless).then(|| (shifted(name.range()), shifted(value.range())))
     };
     ENTRY.captures_iter(entries.as_bytes()).filter_map(secret).collect()

@@ -13,13 +13,16 @@
 //! | `tables` | Below the name, or further along its row | `user,password` and then `ops,…` |
 //! | `insert` | At the same place in a later list | `INSERT INTO t (password) VALUES ('…')` |
 //!
-//! `bounds` and `lines` hold what they share: where a value ends, and where a printed line really starts.
+//! `expression`, `bounds` and `lines` hold what they share: which literals a list or a call holds, where a value ends,
+//! and where a printed line really starts.
 
 pub mod assignment;
 pub mod bounds;
 pub mod command;
 pub mod comparison;
+pub mod cookie;
 pub mod email;
+pub mod expression;
 pub mod insert;
 pub mod kubernetes;
 pub mod labelled;

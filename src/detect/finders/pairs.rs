@@ -18,8 +18,8 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 use regex::bytes::Regex;
 
-use super::assignment::{self, Assignment};
 use super::bounds::{IN_NAME, is_name_byte};
+use super::expression::{self, Assignment};
 use super::lines::{Line, skip_blanks};
 use crate::decode::lanes::ByteSet;
 use crate::decode::runs::{run_end, run_start, skip_while, widen};
@@ -88,7 +88,7 @@ fn beside(text: &[u8], key: Range<usize>, name_end: usize) -> Option<Assignment>
     if text[field.clone()].contains(&b'=') && text[..tag.start].ends_with(b"<") {
         // A page's hidden fields hold its tokens against forged requests, which open nothing.
         let is_hidden = text[tag.clone()].contains_str("hidden");
-        return (!is_hidden).then(|| on_either_side(&tag).or_else(|| in_element(text, tag)))?;
+        return if is_hidden { None } else { on_either_side(&tag).or_else(|| in_element(text, tag)) };
     }
     let mut record = widen(text, field.clone(), MAX_DISTANCE, is_in_record);
     if let Some(next_record) = text[field.end..record.end].find(&text[key]) {
@@ -134,8 +134,11 @@ fn inside(text: &[u8], name: &Range<usize>) -> Option<Assignment> {
     let has_brace = text.get(after) == Some(&b'{');
     let start = skip_blanks(text, after + usize::from(has_brace));
     if !matches!(text.get(start), Some(b'\n' | b'\r')) {
-        let end = || run_end(text, start, MAX_DISTANCE, is_in_record);
-        return has_brace.then(|| value_in(text, start..end()))?;
+        return if has_brace {
+            value_in(text, start..run_end(text, start, MAX_DISTANCE, is_in_record))
+        } else {
+            None
+        };
     }
     if !has_brace && !text[name.end..after].contains(&b':') {
         return None;
@@ -152,7 +155,7 @@ fn inside(text: &[u8], name: &Range<usize>) -> Option<Assignment> {
 /// The value of the field that the line starts with, if it is a field for values.
 fn opening_value(text: &[u8], line: &Line) -> Option<Assignment> {
     let field = VALUE_FIELD.find(&text[line.words..line.whole.end.min(line.words + 40)])?;
-    (field.start() == 0).then(|| value_in(text, line.words..line.words + field.end()))?
+    if field.start() == 0 { value_in(text, line.words..line.words + field.end()) } else { None }
 }
 
 /// The value of the first field for values that starts in `stretch`.
@@ -164,7 +167,7 @@ fn value_in(text: &[u8], stretch: Range<usize>) -> Option<Assignment> {
     }
     let setting = if field.name("vague").is_some() { Setting::Loose } else { Setting::Bare };
     let key = stretch.start + field.get_match().start()..start;
-    assignment::value_at(text, start, &key, setting)
+    expression::one_literal(text, start, &key, setting)
         .map(|found| Assignment::apart(found.value, found.setting))
 }
 
@@ -176,6 +179,7 @@ fn element_text(text: &[u8], start: usize, setting: Setting) -> Option<Assignmen
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::detect::finders::assignment;
 
     fn value_of(text: &str) -> Option<&str> {
         let name = assignment::name_around(text.as_bytes(), text.find("password").unwrap());

@@ -7,8 +7,8 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 
-use super::assignment::Assignment;
 use super::bounds::{is_name_byte, unquote};
+use super::expression::Assignment;
 use super::lines::Line;
 use crate::decode::EDGE;
 use crate::decode::runs::{run_start, skip_while};

@@ -1,16 +1,26 @@
-//! What a value looks like: random, made of words, a placeholder, or a reference to a secret kept elsewhere.
+//! What a value looks like: random, made of words, or a placeholder.
 
 use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
 use bstr::ByteSlice;
 
-use super::sealed;
 use super::vocabulary::{VOCABULARY, any_of, words};
 use crate::decode::{base64_bytes, is_base64};
 
 /// The percentage of a random value that chance puts into words stays under this, in 99 cases of 100.
 const MAX_WORDINESS_OF_RANDOM: usize = 55;
+/// Names and code have this much in words, even with their abbreviations. Few random values do.
+const MIN_WORDINESS_OF_CODE: usize = 30;
+/// With this much in words, a value is made of them.
+const MIN_WORDINESS_OF_WORDS: usize = 70;
+/// The percentage of common pairs of letters in what can be pronounced, in a word, and in a long word of capitals.
+/// Random letters have about 35.
+const PRONOUNCEABLE: usize = 50;
+const FLUENT: usize = 75;
+const VERY_FLUENT: usize = 90;
+/// So many letters and digits in a row are no word, even if their kinds seldom change.
+const MIN_UNBROKEN: usize = 16;
 /// This many random characters cannot all be tried.
 const MIN_UNGUESSABLE: usize = 20;
 
@@ -68,13 +78,18 @@ fn fluency(letters: &[u8]) -> usize {
 }
 
 pub fn is_word(letters: &[u8]) -> bool {
-    letters.len() >= 3 && fluency(letters) >= 75
+    letters.len() >= 3 && fluency(letters) >= FLUENT
 }
 
 /// The percentage of the letters and digits of `value` that are in words.
 pub fn wordiness(value: &[u8]) -> usize {
     let in_words: usize = words(value).filter(|letters| is_word(letters)).map(<[u8]>::len).sum();
     100 * in_words / value.iter().filter(|byte| byte.is_ascii_alphanumeric()).count().max(1)
+}
+
+/// Enough of it is words for it to be a name or a piece of code.
+pub fn has_words(value: &[u8]) -> bool {
+    wordiness(value) >= MIN_WORDINESS_OF_CODE
 }
 
 /// Too little of it is words for a person to have made it up from those.
@@ -97,8 +112,8 @@ pub fn is_beyond_guessing(value: &[u8], prefix: usize) -> bool {
 
 pub fn is_wordy(value: &[u8]) -> bool {
     // An id in base32 is sometimes nearly all capitals, and must not pass for one long word.
-    let is_id = |word: &[u8]| word.len() >= 12 && word[1].is_ascii_uppercase() && fluency(word) < 90;
-    wordiness(value) >= 70 && !words(value).any(is_id)
+    let is_id = |word: &[u8]| word.len() >= 12 && word[1].is_ascii_uppercase() && fluency(word) < VERY_FLUENT;
+    wordiness(value) >= MIN_WORDINESS_OF_WORDS && !words(value).any(is_id)
 }
 
 pub fn mixes_letters_and_digits(value: &[u8]) -> bool {
@@ -113,7 +128,10 @@ pub fn is_random(value: &[u8]) -> bool {
         .windows(2)
         .filter(|pair| pair.iter().all(u8::is_ascii_alphanumeric) && kind(pair[0]) != kind(pair[1]))
         .count();
-    let unbroken = alphanumeric == value.len() && value.len() >= 16;
+    let unbroken = alphanumeric == value.len() && value.len() >= MIN_UNBROKEN
+        || value
+            .split(|byte| !byte.is_ascii_alphanumeric())
+            .any(|run| run.len() >= MIN_UNGUESSABLE && mixes_letters_and_digits(run));
     alphanumeric >= 8
         && (unbroken || 5 * changes >= value.len().min(40))
         && has_few_words(value)
@@ -137,7 +155,7 @@ fn is_hump(word: &[u8]) -> bool {
 
 /// Anything as short as `Jwks` may be an abbreviation, and passes.
 pub fn is_pronounceable(letters: &[u8]) -> bool {
-    letters.len() <= 4 || fluency(letters) >= 50
+    letters.len() <= 4 || fluency(letters) >= PRONOUNCEABLE
 }
 
 /// Counts, repeats itself or runs through the alphabet.
@@ -157,6 +175,29 @@ pub fn is_placeholder(value: &[u8]) -> bool {
     MARKS.is_match(value) || is_marker(value) || is_patterned(value)
 }
 
+/// Whether a value with no format of its own is a placeholder, also once it is decoded from base64.
+pub fn stands_for_a_secret(value: &[u8]) -> bool {
+    if is_placeholder(value) || is_filler(value) {
+        return true;
+    }
+    let digits = value.trim_end_with(|last| last == '=');
+    if !value.len().is_multiple_of(4) || !digits.iter().all(|&byte| is_base64(byte)) {
+        return false;
+    }
+    let decoded: Vec<u8> = base64_bytes(digits).collect();
+    decoded.len() >= 4
+        && decoded.trim_end().iter().all(|byte| matches!(byte, b' '..=b'~'))
+        && is_filler(&decoded)
+}
+
+/// `sha256`, `CRAM-MD5`, `varchar2`: what a program does with a password, or keeps it in.
+pub fn is_technical_term(value: &[u8]) -> bool {
+    let known = &VOCABULARY.values;
+    value.iter().all(|&byte| byte.is_ascii_alphanumeric() || b"-_()".contains(&byte))
+        && words(value).any(|word| known.terms.has(word))
+        && words(value).all(|word| known.terms.has(word) || known.fillers.has(word))
+}
+
 /// One of our own markers, even cut short or numbered.
 pub fn is_marker(value: &[u8]) -> bool {
     let number = value.trim_start_with(|first| first.is_ascii_uppercase());
@@ -169,7 +210,10 @@ pub fn is_marker(value: &[u8]) -> bool {
 
 /// Made only of words such as "my", "test" and "password", and perhaps a few digits.
 pub fn is_filler(value: &[u8]) -> bool {
-    if value.len() > 60 || value.iter().filter(|byte| byte.is_ascii_digit()).count() > 6 {
+    let digits = value.iter().filter(|byte| byte.is_ascii_digit()).count();
+    // Whoever adds both a number and a sign is meeting a policy, and so means to use the result.
+    let meets_policy = mixes_letters_and_digits(value) && value.find_byteset(b"!#$%&*+?@^~;'").is_some();
+    if value.len() > 60 || digits > 6 || meets_policy {
         return false;
     }
     let lower = value.to_ascii_lowercase();
@@ -184,54 +228,6 @@ pub fn is_filler(value: &[u8]) -> bool {
         }
     }
     reached[lower.len()] && !lower.iter().all(u8::is_ascii_digit)
-}
-
-/// Points at a secret, or at anything else: a variable, a template, a path, a hash.
-pub fn is_reference(value: &[u8]) -> bool {
-    let starts = |start: &[u8]| value.get(..start.len()).is_some_and(|head| head.eq_ignore_ascii_case(start));
-    let is_name = |name: &[u8]| {
-        name.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_-.:/ ".contains(byte))
-            && (!is_random(name) || name.to_ascii_uppercase() == name)
-    };
-    let encloses_name = |open: u8, close: u8| {
-        value
-            .split(|&byte| byte == open)
-            .skip(1)
-            .any(|rest| rest.find_byte(close).is_some_and(|end| is_name(&rest[..end])))
-    };
-    let templated = ["${", "$(", "{{", "#{", "<%", "%(", "://"].iter().any(|mark| value.contains_str(mark));
-    let random = is_random(value);
-    match value {
-        [b'$' | b'@' | b':' | b'%' | b'`', name @ ..]
-            if is_name(name.trim_with(|mark| "$%`".contains(mark))) =>
-        {
-            true
-        }
-        [.., b'/', b'*'] if !random => true,
-        _ if is_name_of_a_variable(value) => true,
-        [b'<', .., b'>'] | [b'{', .., b'}'] | [b'[', .., b']'] | [b'(', .., b')'] if !random => true,
-        [b'~' | b'.', b'/', ..] | [b'.', b'.', b'/', ..] | [_, b':', b'\\', ..] => true,
-        [b'/', rest @ ..] | [b'#', b'/', rest @ ..]
-            if !random || rest.contains(&b'.') || rest.contains(&b'/') && wordiness(rest) > 40 =>
-        {
-            true
-        }
-        _ => {
-            VOCABULARY.values.references.iter().any(starts)
-                || templated
-                || sealed::is_public_or_sealed(value)
-                || !random
-                    && (encloses_name(b'{', b'}')
-                        || encloses_name(b'<', b'>')
-                        || ["%s", "{$", "{%", "%}"].iter().any(|mark| value.contains_str(mark)))
-        }
-    }
-}
-
-/// `REPLICA_USER_PASSWORD`, as instructions write what the reader is to fill in.
-fn is_name_of_a_variable(value: &[u8]) -> bool {
-    value.iter().all(|&byte| byte.is_ascii_uppercase() || byte == b'_')
-        && value.rsplit_once_str("_").is_some_and(|(_, last)| VOCABULARY.names.hints.has(last))
 }
 
 /// Unlikely to turn up in text by chance, so every copy of it is the secret.

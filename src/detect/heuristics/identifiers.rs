@@ -75,8 +75,45 @@ pub fn is_file_or_path(value: &[u8]) -> bool {
     }
     let is_ssh_key =
         ["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"].iter().any(|name| value.starts_with_str(name));
-    let is_path = value.find_byteset(b"/\\").is_some() && is_in_words(value);
+    // Base64 has slashes too, but no dot, and no hyphen or underscore beside them.
+    let is_unlike_base64 =
+        value.find_byteset(b"-_.").is_some() && value.split_str("/").next().is_some_and(is_folder);
+    let is_path = value.find_byteset(b"/\\").is_some() && (is_in_words(value) || is_unlike_base64);
     is_ssh_key || is_path || has_file_ending(value)
+}
+
+fn is_folder(name: &[u8]) -> bool {
+    name.len() >= 4 && !name.iter().any(u8::is_ascii_uppercase) && appearance::is_wordy(name)
+}
+
+/// A URL, a path from a root, a secret's address in a manager, or the name of the variable that holds it.
+pub fn points_elsewhere(value: &[u8]) -> bool {
+    let is_rooted = match value {
+        [b'~' | b'.', b'/', ..] | [b'.', b'.', b'/', ..] | [_, b':', b'\\', ..] => true,
+        [.., b'/', b'*'] => !appearance::is_random(value),
+        [b'/', rest @ ..] | [b'#', b'/', rest @ ..] => {
+            !appearance::is_random(value)
+                || rest.contains(&b'.')
+                || rest.contains(&b'/') && appearance::wordiness(rest) >= MIN_WORDINESS_OF_A_NAME
+        }
+        _ => false,
+    };
+    // `REPLICA_USER_PASSWORD`, as instructions write what the reader is to fill in.
+    let is_variable = value.iter().all(|&byte| byte.is_ascii_uppercase() || byte == b'_')
+        && value.rsplit_once_str("_").is_some_and(|(_, last)| VOCABULARY.names.hints.has(last));
+    is_rooted || is_variable || value.contains_str("://") || VOCABULARY.values.references.has_start_of(value)
+}
+
+/// A lock file lists a package such as `@prompts/password` with its version.
+pub fn is_version(value: &[u8]) -> bool {
+    let number = value.trim_start_with(|first| "^~v".contains(first));
+    let number = number.split(|byte| b"(-+".contains(byte)).next().unwrap_or_default();
+    let is_small_number = |part: &[u8]| (1..=4).contains(&part.len()) && part.iter().all(u8::is_ascii_digit);
+    number.split_str(".").count() == 3 && number.split_str(".").all(is_small_number)
+}
+
+pub fn is_uuid(value: &[u8]) -> bool {
+    value.split_str("-").map(<[u8]>::len).eq([8, 4, 4, 4, 12]) && is_hex_or_uuid(value)
 }
 
 /// A host's name, perhaps with a user before it, and a port or a path after it.

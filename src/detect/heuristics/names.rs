@@ -33,7 +33,25 @@ pub fn hints_at_secret(name: &[u8]) -> bool {
     words(name).any(|word| VOCABULARY.names.hints.has(word))
 }
 
+/// What a variable of this name holds, if that can be a secret.
 pub fn classify(name: &[u8]) -> Option<Holds> {
+    if is_plural(name) {
+        // Much else is counted or listed under such a name, so the value has to speak for itself.
+        return classify_singular(&name[..name.len() - 1]).and(Some(Holds::Perhaps));
+    }
+    classify_singular(name)
+}
+
+/// `API_KEYS`, `tokens`.
+pub fn is_plural(name: &[u8]) -> bool {
+    let ends_with = |ending: &str| {
+        name.len() >= ending.len()
+            && name[name.len() - ending.len()..].eq_ignore_ascii_case(ending.as_bytes())
+    };
+    ["keys", "tokens", "secrets", "passwords"].into_iter().any(ends_with)
+}
+
+fn classify_singular(name: &[u8]) -> Option<Holds> {
     if VOCABULARY.labels.password.has(name) {
         return Some(Holds::Password);
     }
@@ -54,24 +72,23 @@ pub fn classify(name: &[u8]) -> Option<Holds> {
         _ if by_ending == Some(Holds::Password) => Holds::Password,
         b"pass" | b"pw" if !parts.is_empty() && is_upper(name) => Holds::Password,
         b"pass" | b"pw" if qualified_by(&known.pass_qualifiers) => Holds::Password,
-        b"key" | b"token" if qualified_by(&known.harmless_qualifiers) => return None,
-        // Agents keep keys of their own in fields such as `blobEncryptionKey`.
-        b"key" if parts.len() > 1 && name.ends_with(b"EncryptionKey") && !name.contains_str("__") => {
-            return None;
-        }
-        // In camel case it makes a request idempotent. Vault's `client_token` is a secret.
-        b"token" if name.eq_ignore_ascii_case(b"clientToken") => return None,
+        b"key" if qualified_by(&known.harmless_keys) => return None,
+        b"token" if qualified_by(&known.harmless_tokens) => return None,
+        [qualifier @ .., b'k', b'e', b'y'] if known.key_qualifiers.has(qualifier) => Holds::Secret,
         b"key" if qualified_by(&known.key_qualifiers) => Holds::Secret,
         _ if by_ending == Some(Holds::Secret) => Holds::Secret,
         b"key" | b"pat" | b"salt" if !parts.is_empty() && is_upper(name) => Holds::Perhaps,
         b"key" if !parts.is_empty() && !qualified_by(&known.identifiers) && !qualified_by(&known.lookups) => {
             Holds::Perhaps
         }
-        b"auth" | b"pass" => Holds::Perhaps,
-        _ if is_upper(name) && is_qualified_secret(name) => Holds::Perhaps,
+        _ if known.perhaps.has(last) || is_upper(name) && is_qualified_secret(name) => Holds::Perhaps,
         _ => return None,
     };
-    (!is_harmless(name)).then_some(holds)
+    if is_harmless(name) || known.harmless_names.iter().any(|harmless| harmless == name) {
+        None
+    } else {
+        Some(holds)
+    }
 }
 
 /// The same for the name at `name`, where what stands before it and how it is tied to a value count too.
@@ -82,15 +99,23 @@ pub fn classify_in_line(text: &[u8], name: Range<usize>, setting: Setting) -> Op
     if is_pass && before.to_ascii_lowercase().contains_str("user") {
         return Some(Holds::Password);
     }
-    // With nothing but a space after it, "pass" is a verb. And agents' own records are full of fields such as `blobKey`.
-    let is_own_field = text.get(name.end) == Some(&EDGE) && word.ends_with(b"Key");
-    if (is_own_field || setting == Setting::Loose && !is_upper(word))
-        && classify(word) == Some(Holds::Perhaps)
+    if setting == Setting::Nested
+        && is_plural(word)
+        && classify(&word[..word.len() - 1]) == Some(Holds::Password)
     {
-        return None;
+        return Some(Holds::Password);
     }
-    let is_in_query = word == b"key" && matches!(before, [.., b'?' | b'&']);
-    if is_in_query { Some(Holds::Perhaps) } else { classify(word) }
+    let is_plain_key = word.eq_ignore_ascii_case(b"key");
+    let holds = if is_plain_key { Holds::Perhaps } else { classify(word)? };
+    // With nothing but a space after it, "pass" is a verb. And agents' own records are full of fields such as `blobKey`.
+    let is_own_field = text.get(name.end) == Some(&EDGE) && (is_plain_key || word.ends_with(b"Key"));
+    let is_too_loose = is_own_field || setting == Setting::Loose && !is_upper(word);
+    if holds == Holds::Perhaps && is_too_loose { None } else { Some(holds) }
+}
+
+/// Whether a function of this name looks a value up, as `getenv` does.
+pub fn gets_a_value(callee: &[u8]) -> bool {
+    words(callee).any(|word| VOCABULARY.calls.getters.has(word))
 }
 
 /// `API_KEY_WEATHER` or `DB_PASSWORD_REPLICA`, but not `API_KEY_ID`.
@@ -108,7 +133,7 @@ fn holds_by_ending(squashed: &[u8]) -> Option<Holds> {
 
 /// `"current-password"`, `"X-Auth-Token"`: the name of a field or a header.
 pub fn names_a_secret(value: &[u8]) -> bool {
-    words(value).any(|word| classify(word).is_some() || word.eq_ignore_ascii_case(b"key"))
+    words(value).any(|word| classify_singular(word).is_some() || word.eq_ignore_ascii_case(b"key"))
 }
 
 #[cfg(test)]
@@ -122,6 +147,8 @@ mod tests {
             ("smtpPass", Some(Holds::Password)),
             ("signing_key", Some(Holds::Secret)),
             ("API_KEY_WEATHER", Some(Holds::Perhaps)),
+            ("api_keys", Some(Holds::Perhaps)),
+            ("input_tokens", None),
             ("API_KEY_ID", None),
             ("primary_key", None),
             ("clientToken", None),

@@ -28,8 +28,7 @@ pub fn has_random_parts(value: &[u8]) -> bool {
     let is_group = |word: &[u8]| word.len() == 4 && word.iter().all(u8::is_ascii_alphanumeric);
     let is_part = |word: &[u8]| identifiers::is_generated(word) && word.find_byteset(b"=/{}()<>").is_none();
     let words = || value.split_str(" ");
-    words().all(is_part)
-        || words().count() >= 4 && words().all(is_group) && appearance::wordiness(value) <= 50
+    words().all(is_part) || words().count() >= 4 && words().all(is_group) && appearance::has_few_words(value)
 }
 
 /// Four or more plain words, or three and a number.

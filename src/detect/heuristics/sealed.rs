@@ -9,14 +9,16 @@ use crate::decode::{base64_bytes, is_base64};
 const MIN_PUBLIC_KEY: usize = 59;
 /// A sealed secret starts with a session key that is encrypted to a 4096-bit RSA key.
 const MIN_SEALED_SECRET: usize = 680;
+/// Longer JSON in base64 may be a token of another kind.
+const MAX_WEB_TOKEN_HEADER: usize = 64;
 
 pub fn is_public_or_sealed(value: &[u8]) -> bool {
-    let starts = |start: &[u8]| value.get(..start.len()).is_some_and(|head| head.eq_ignore_ascii_case(start));
-    VOCABULARY.values.sealed.iter().any(starts)
+    VOCABULARY.values.sealed.has_start_of(value)
         || has_scheme_in_braces(value)
         || is_database_hash(value)
         || is_modular_hash(value)
-        || is_web_token_header(value)
+        || is_wallet_address(value)
+        || is_unsigned_web_token(value)
         || value.starts_with(b"Ag") && value.len() >= MIN_SEALED_SECRET
         || is_public_key_or_certificate(value)
 }
@@ -44,10 +46,18 @@ fn is_modular_hash(value: &[u8]) -> bool {
         && digest.iter().all(|&byte| is_base64(byte) || b".=".contains(&byte))
 }
 
-/// The first part of a web token, alone, only names an algorithm.
-fn is_web_token_header(value: &[u8]) -> bool {
+/// Only its third part makes a web token a secret.
+fn is_unsigned_web_token(value: &[u8]) -> bool {
     let is_header = value.starts_with(b"eyJhbGci") || value.starts_with(b"eyJ0eXAi");
-    is_header && value.len() < 64 && !value.contains(&b'.')
+    let dots = value.find_iter(".").count();
+    is_header && (dots == 1 || dots == 0 && value.len() < MAX_WEB_TOKEN_HEADER)
+}
+
+/// A coin is called a token too, and has an address of twenty bytes. A wallet's key has 32.
+fn is_wallet_address(value: &[u8]) -> bool {
+    value
+        .strip_prefix(b"0x")
+        .is_some_and(|digits| digits.len() == 40 && digits.iter().all(u8::is_ascii_hexdigit))
 }
 
 /// As PostgreSQL and MySQL store a password.

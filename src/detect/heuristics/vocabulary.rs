@@ -11,6 +11,7 @@ pub struct Vocabulary {
     pub names: NameWords,
     pub labels: LabelWords,
     pub values: ValueWords,
+    pub calls: CallWords,
 }
 
 #[derive(Deserialize)]
@@ -40,7 +41,13 @@ pub struct NameWords {
     pub secret: WordList,
     pub key_qualifiers: WordList,
     pub pass_qualifiers: WordList,
-    pub harmless_qualifiers: WordList,
+    pub harmless_keys: WordList,
+    pub harmless_tokens: WordList,
+    pub actions: WordList,
+    pub perhaps: WordList,
+    pub cursors: WordList,
+    pub harmless_names: WordList,
+    pub key_topics: WordList,
     pub lookups: WordList,
     pub harmless: WordList,
     pub suffixes: WordList,
@@ -56,6 +63,7 @@ pub struct NameWords {
 pub struct ValueWords {
     pub marks: WordList,
     pub fillers: WordList,
+    pub terms: WordList,
     pub references: WordList,
     pub sealed: WordList,
     pub password_words: WordList,
@@ -66,7 +74,16 @@ pub struct ValueWords {
     pub sentence_words: WordList,
     pub programs: WordList,
     pub schemes: WordList,
+    pub image_endings: WordList,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CallWords {
+    pub getters: WordList,
+    pub setters: WordList,
     pub wrappers: WordList,
+    pub conversions: WordList,
 }
 
 #[derive(Deserialize)]
@@ -83,6 +100,10 @@ impl WordList {
 
     pub fn has(&self, word: &[u8]) -> bool {
         self.iter().any(|known| known.eq_ignore_ascii_case(word))
+    }
+
+    pub fn has_start_of(&self, text: &[u8]) -> bool {
+        self.iter().any(|known| text.get(..known.len()).is_some_and(|head| head.eq_ignore_ascii_case(known)))
     }
 
     pub fn has_ending_of(&self, text: &[u8]) -> bool {

@@ -68,7 +68,7 @@ impl RuleIndex {
         }
         let endings: Vec<&str> = assignment::anchors().collect();
         for ending in &endings {
-            anchors.push((Word::in_any_case(ending).ending_word_but_before(b""), Anchor::Name));
+            anchors.push((Word::in_any_case(ending).ending_word_but_before(b"s"), Anchor::Name));
         }
         let in_names: BTreeSet<String> = rules
             .iter()

@@ -1,9 +1,10 @@
 //! Runs the rules over one layer of text.
 //!
 //! The [`RuleIndex`] says which rules each anchor and trigger sets off. A `search` follows each of those to a value,
-//! with a pattern or a finder, and `raw_match` judges what a pattern matched. `named` does the same for a name. `typeset`
-//! gives the rules a second try, on text that is rewritten for them.
+//! with a pattern or a finder, and `named` does the same for a name. The `dismissals` decide which values count.
+//! `typeset` gives the rules a second try, on text that is rewritten for them.
 
+mod dismissals;
 mod found;
 mod index;
 mod named;
@@ -17,10 +18,13 @@ use std::sync::LazyLock;
 
 use memchr::memmem;
 
-pub use found::{MAX_ANCHOR_DISTANCE, Match, Matches};
+pub use dismissals::{Dismissal, PUBLIC};
+pub use found::{Match, Matches};
 pub use index::RuleIndex;
+pub use raw_match::MAX_ANCHOR_DISTANCE;
 
-use super::finders::assignment::{self, Assignment};
+use super::finders::assignment;
+use super::finders::expression::Assignment;
 use super::heuristics::Setting;
 use super::prefilter::triggers;
 use super::rules::Rules;

@@ -3,15 +3,16 @@
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
-use smallvec::smallvec;
 
 use super::found::Match;
 use super::index::RuleIndex;
+use super::raw_match::Suspect;
 use super::search::Search;
-use crate::detect::finders::assignment::{self, Assignment};
 use crate::detect::finders::bounds::MAX_VALUE;
-use crate::detect::finders::{comparison, insert, pairs, tables};
-use crate::detect::heuristics::{Dismissal, Holds, judge, literal, names};
+use crate::detect::finders::expression::Assignment;
+use crate::detect::finders::{assignment, comparison, insert, pairs, tables};
+use crate::detect::heuristics::guess::Guess;
+use crate::detect::heuristics::{Holds, names};
 
 /// No built-in rule matches a shorter value of a name, so its pattern need not even be compiled for one.
 const MIN_BUILT_IN_NAMED: usize = 16;
@@ -59,11 +60,15 @@ impl<'a> NameReader<'a> {
             return;
         }
         let known = search.matches.found.len();
-        if let Some(found) = assignment::read(text, name.clone()) {
+        for found in assignment::read(text, name.clone()) {
             if found.value.len() >= MAX_VALUE {
                 self.unbroken_end = found.value.start + MAX_VALUE / 2;
             }
             judge_named(search, name.clone(), found);
+        }
+        // These say too little for a value that does not follow them.
+        if names::is_plural(&text[name.clone()]) || text[name.clone()].eq_ignore_ascii_case(b"key") {
+            return;
         }
         for read in READERS_OF_VALUES_APART {
             if search.matches.found.len() > known {
@@ -78,7 +83,7 @@ impl<'a> NameReader<'a> {
     /// Whether a variable of this name can hold a secret.
     fn is_telling(&mut self, index: &RuleIndex, name: &'a [u8]) -> bool {
         *self.telling_names.entry(name).or_insert_with(|| {
-            name == b"key"
+            name.eq_ignore_ascii_case(b"key")
                 || name == b"--pass"
                 || names::classify(name).is_some()
                 || !index.rules_for(name).is_empty()
@@ -99,21 +104,9 @@ pub fn judge_named(
     let Some(holds) = names::classify_in_line(text, name.clone(), setting) else { return };
     let rule = if holds == Holds::Password { search.index.named_password } else { search.index.named_secret };
     let Some(rule) = rule else { return };
-    let is_code = || {
-        repeats_name(&text[name.clone()], &text[value.clone()])
-            || !is_apart && literal::is_operand(text, name.clone(), value.clone(), setting)
-            || literal::is_variable(text, name.start, value.clone(), holds, setting)
-    };
-    let verdict = match judge::judge(&text[value.clone()], holds, setting) {
-        Ok(_) if is_code() => Err(Dismissal::Code),
-        Ok(confidence) => Ok(Match {
-            name: Some(name),
-            is_literal: !literal::may_be_variable(text, value.start, setting),
-            ..Match::new(rule, smallvec![value.clone()], confidence)
-        }),
-        Err(why) => Err(why),
-    };
-    search.matches.add(rule, value, verdict);
+    let mut guess = Guess::new(text, value.clone(), holds, setting);
+    (guess.name, guess.is_apart) = (Some(name), is_apart);
+    search.matches.add(rule, value, Match::judged(rule, &Suspect::named(guess, &search.rules[rule])));
 }
 
 /// Tries the rules that go by this name, until one takes the value.
@@ -133,11 +126,4 @@ fn is_found_by_rule_of_name(search: &mut Search<'_>, name: Range<usize>, value: 
         }
     }
     false
-}
-
-/// `X_API_TOKEN = "x-api-token"` names a header.
-fn repeats_name(name: &[u8], value: &[u8]) -> bool {
-    (8..=name.len()).contains(&value.len())
-        && value[0].is_ascii_alphabetic()
-        && names::squash(name).starts_with(&names::squash(value))
 }

@@ -1,21 +1,25 @@
-//! Whether something that matches a rule's pattern is to be believed, and how far.
+//! Something that a rule has matched, before it is judged, and what can be asked about it.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use smallvec::smallvec;
 
-use super::found::{MAX_ANCHOR_DISTANCE, Match};
 use crate::decode::runs::{ends_with_escape, widen};
 use crate::decode::{is_base64, line_around};
-use crate::detect::finders::assignment;
-use crate::detect::heuristics::{Dismissal, Holds, Setting, appearance, identifiers, judge, literal, sealed};
+use crate::detect::heuristics::guess::Guess;
+use crate::detect::heuristics::{Holds, Setting, appearance, identifiers, sealed};
 use crate::detect::rules::{CheckResult, Rule, ValueTest};
-use crate::model::{Class, Confidence, RuleId};
+use crate::model::Class;
 
+/// How far from its anchor a pattern may start, and how far a secret may be from its identifier.
+pub const MAX_ANCHOR_DISTANCE: usize = 200;
 /// A prefix this long does not turn up by chance, even in a large image.
 pub const STRONG_PREFIX: usize = 7;
+/// This much base64 beside a match makes it part of a blob.
+const MIN_BLOB: usize = 24;
 
+/// Where a rule has matched.
 pub struct RawMatch<'a> {
     pub text: &'a [u8],
     /// All that the pattern matched.
@@ -27,121 +31,145 @@ pub struct RawMatch<'a> {
     pub must_be_proved: bool,
 }
 
-impl RawMatch<'_> {
-    pub fn judge(&self, id: RuleId, rule: &Rule) -> Result<Match, Dismissal> {
-        let secret = self.secret.clone();
-        if secret.is_empty() || appearance::is_marker(self.value()) {
-            return Err(Dismissal::Placeholder);
-        }
-        if !rule.near.is_empty() && !self.is_near(&rule.near) {
-            return Err(Dismissal::NotNear);
-        }
-        let checked = rule.check.map_or(CheckResult::Passed, |check| {
-            check.run(self.value(), self.body(), &self.text[secret.end..])
-        });
-        let is_proved = checked == CheckResult::Proved;
-        let confidence = self.judge_value(rule, is_proved)?;
-        if checked == CheckResult::Rejected {
-            return Err(Dismissal::FailedCheck);
-        }
-        if self.is_ignored_by(rule) {
-            return Err(Dismissal::Ignored);
-        }
-        let may_be_chance = || self.must_be_proved || self.prefix < STRONG_PREFIX && self.is_in_blob(&secret);
-        if !is_proved && may_be_chance() || rule.class == Class::Pii && self.is_in_number(&secret) {
-            return Err(Dismissal::ByChance);
-        }
+/// A match with its rule, as the dismissals see it.
+pub struct Suspect<'a> {
+    pub raw: RawMatch<'a>,
+    pub rule: &'a Rule,
+    /// Set if the value has no format of its own.
+    pub guess: Option<Guess<'a>>,
+    checked: OnceCell<CheckResult>,
+}
 
-        let ceiling = if checked == CheckResult::Doubted { Confidence::Medium } else { Confidence::High };
-        Ok(Match {
-            rule: id,
-            prefix: self.prefix,
-            confidence: confidence.min(ceiling).min(rule.confidence),
-            name: if rule.is_chosen_by_people() {
-                None
-            } else {
-                assignment::name_before(self.text, secret.start)
-            },
-            is_public: rule.public || checked == CheckResult::Public || self.is_near(&rule.public_near),
-            is_literal: rule.judge != Some(ValueTest::Loose)
-                || !literal::may_be_variable(self.text, secret.start, Setting::Loose),
-            pieces: smallvec![secret],
-        })
+impl<'a> Suspect<'a> {
+    /// What a rule's pattern or finder gave.
+    pub fn matched(raw: RawMatch<'a>, rule: &'a Rule) -> Self {
+        let setting = match rule.judge {
+            Some(ValueTest::Password) => Some(Setting::Certain),
+            Some(ValueTest::Loose) => Some(Setting::Loose),
+            _ => None,
+        };
+        let guess = setting.map(|setting| Guess::new(raw.text, raw.secret.clone(), Holds::Password, setting));
+        Self { raw, rule, guess, checked: OnceCell::new() }
     }
 
-    fn value(&self) -> &[u8] {
-        &self.text[self.secret.clone()]
+    /// The value of a secret's name.
+    pub fn named(guess: Guess<'a>, rule: &'a Rule) -> Self {
+        let span = guess.span.clone();
+        let raw = RawMatch {
+            text: guess.text,
+            whole: span.clone(),
+            secret: span,
+            prefix: 0,
+            must_be_proved: false,
+        };
+        Self { raw, rule, guess: Some(guess), checked: OnceCell::new() }
+    }
+
+    pub fn value(&self) -> &'a [u8] {
+        &self.raw.text[self.raw.secret.clone()]
     }
 
     /// The value without its prefix.
-    fn body(&self) -> &[u8] {
-        &self.value()[self.prefix..]
+    fn body(&self) -> &'a [u8] {
+        &self.value()[self.raw.prefix..]
     }
 
-    /// Whether the value looks as the rule's `judge` wants it to.
-    fn judge_value(&self, rule: &Rule, is_proved: bool) -> Result<Confidence, Dismissal> {
+    /// The result of the rule's checksum, or of its test of the structure.
+    pub fn checked(&self) -> CheckResult {
+        let Some(check) = self.rule.check else { return CheckResult::Passed };
+        *self
+            .checked
+            .get_or_init(|| check.run(self.value(), self.body(), &self.raw.text[self.raw.secret.end..]))
+    }
+
+    /// Whether it has less of the look of a secret than its rule asks for.
+    pub fn is_plain(&self) -> bool {
         let body = self.body();
-        match rule.judge.unwrap_or(ValueTest::Any) {
-            ValueTest::Password => judge::judge(self.value(), Holds::Password, Setting::Certain),
-            ValueTest::Loose => judge::judge(self.value(), Holds::Password, Setting::Loose),
-            ValueTest::Token | ValueTest::Random if appearance::is_placeholder(body) => {
-                Err(Dismissal::Placeholder)
+        match (&self.guess, self.rule.judge) {
+            (Some(guess), _) => guess.confidence().is_none(),
+            (None, Some(ValueTest::Token)) => {
+                self.checked() != CheckResult::Proved && appearance::is_wordy(body)
             }
-            ValueTest::Token if !is_proved && appearance::is_wordy(body) => Err(Dismissal::TooPlain),
-            ValueTest::Random if !appearance::is_random(body) => Err(Dismissal::TooPlain),
-            ValueTest::Random if self.prefix == 0 && identifiers::is_word_like(body) => {
-                Err(Dismissal::TooPlain)
+            (None, Some(ValueTest::Random)) => {
+                !appearance::is_random(body) || self.raw.prefix == 0 && identifiers::is_word_like(body)
             }
-            ValueTest::Random if self.prefix == 0 && sealed::is_public_or_sealed(body) => {
-                Err(Dismissal::Reference)
-            }
-            ValueTest::Token | ValueTest::Random | ValueTest::Any => Ok(Confidence::High),
+            (None, _) => false,
         }
     }
 
-    fn is_near(&self, words: &[String]) -> bool {
+    pub fn is_placeholder(&self) -> bool {
+        match (&self.guess, self.rule.judge) {
+            (Some(guess), _) => appearance::stands_for_a_secret(guess.value),
+            (None, Some(ValueTest::Token | ValueTest::Random)) => appearance::is_placeholder(self.body()),
+            (None, _) => false,
+        }
+    }
+
+    pub fn is_sealed(&self) -> bool {
+        let has_no_format =
+            self.guess.is_some() || self.rule.judge == Some(ValueTest::Random) && self.raw.prefix == 0;
+        has_no_format && sealed::is_public_or_sealed(self.value())
+    }
+
+    pub fn is_near(&self, words: &[String]) -> bool {
         if words.is_empty() {
             return false;
         }
-        let start = self.secret.start.saturating_sub(MAX_ANCHOR_DISTANCE);
-        let around =
-            self.text[start..self.text.len().min(self.secret.end + MAX_ANCHOR_DISTANCE)].to_ascii_lowercase();
+        let around = widen(self.raw.text, self.raw.secret.clone(), MAX_ANCHOR_DISTANCE, |_| true);
+        let around = self.raw.text[around].to_ascii_lowercase();
         words.iter().any(|word| around.contains_str(word.to_lowercase()))
     }
 
-    fn is_ignored_by(&self, rule: &Rule) -> bool {
+    pub fn is_ignored(&self) -> bool {
+        let Self { raw, rule, .. } = self;
+        if rule.min_entropy.is_some_and(|least| appearance::entropy(self.value()) <= least) {
+            return true;
+        }
+        if rule.ignore.is_empty() && rule.ignore_match.is_empty() && rule.ignore_line.is_empty() {
+            return false;
+        }
         let compiled = rule.compiled();
-        let line = || &self.text[line_around(self.text, self.secret.start)];
         compiled.ignore.as_ref().is_some_and(|ignore| ignore.is_match(self.value()))
             || compiled
                 .ignore_match
                 .as_ref()
-                .is_some_and(|ignore| ignore.is_match(&self.text[self.whole.clone()]))
-            || compiled.ignore_line.as_ref().is_some_and(|ignore| ignore.is_match(line()))
-            || rule.min_entropy.is_some_and(|least| appearance::entropy(self.value()) <= least)
+                .is_some_and(|ignore| ignore.is_match(&raw.text[raw.whole.clone()]))
+            || compiled
+                .ignore_line
+                .as_ref()
+                .is_some_and(|ignore| ignore.is_match(&raw.text[line_around(raw.text, raw.secret.start)]))
     }
 
-    fn is_in_blob(&self, range: &Range<usize>) -> bool {
-        let blob = widen(self.text, range.clone(), 48, is_base64);
-        let is_noise = |side: &[u8]| {
-            side.len() >= 24 && side.iter().any(u8::is_ascii_uppercase) && appearance::is_random(side)
-        };
-        is_noise(&self.text[blob.start..range.start]) || is_noise(&self.text[range.end..blob.end])
+    pub fn is_by_chance(&self) -> bool {
+        let is_named = self.guess.as_ref().is_some_and(|guess| guess.name.is_some());
+        let may_be_chance =
+            self.raw.must_be_proved || !is_named && self.raw.prefix < STRONG_PREFIX && self.is_in_blob();
+        may_be_chance && self.checked() != CheckResult::Proved
+            || self.rule.class == Class::Pii && self.is_in_number()
+    }
+
+    fn is_in_blob(&self) -> bool {
+        let RawMatch { text, secret, .. } = &self.raw;
+        let blob = widen(text, secret.clone(), 2 * MIN_BLOB, is_base64);
+        [&text[blob.start..secret.start], &text[secret.end..blob.end]].into_iter().any(|side| {
+            side.len() >= MIN_BLOB && side.iter().any(u8::is_ascii_uppercase) && appearance::is_random(side)
+        })
     }
 
     /// Part of a longer number, a fraction, a version or a UUID.
-    fn is_in_number(&self, range: &Range<usize>) -> bool {
-        let (before, value, after) =
-            (&self.text[..range.start], &self.text[range.clone()], &self.text[range.end..]);
-        let joins = |mark: u8, beyond: u8| match mark {
-            b' ' => beyond.is_ascii_digit() && value.contains(&b' ') && value[0].is_ascii_digit(),
-            _ => b"-._/".contains(&mark) && beyond.is_ascii_alphanumeric(),
+    fn is_in_number(&self) -> bool {
+        let RawMatch { text, secret, .. } = &self.raw;
+        let (before, value, after) = (&text[..secret.start], self.value(), &text[secret.end..]);
+        let is_in_groups = value.contains(&b' ') && value[0].is_ascii_digit();
+        let goes_on_before = match *before {
+            [.., b'0'..=b'9' | b'.', b'e' | b'E'] => value[0] == b'+',
+            [.., beyond, b' '] => beyond.is_ascii_digit() && is_in_groups,
+            [.., beyond, b'-' | b'.' | b'_' | b'/'] => beyond.is_ascii_alphanumeric(),
+            _ => false,
         };
-        let is_exponent = value[0] == b'+' && matches!(before, [.., b'0'..=b'9' | b'.', b'e' | b'E']);
-        !value.contains(&b'@')
-            && (is_exponent
-                || matches!(*before, [.., beyond, mark] if joins(mark, beyond))
-                || matches!(*after, [mark, beyond, ..] if mark != b' ' && joins(mark, beyond)))
+        let goes_on_after =
+            matches!(*after, [b'-' | b'.' | b'_' | b'/', beyond, ..] if beyond.is_ascii_alphanumeric());
+        !value.contains(&b'@') && (goes_on_before || goes_on_after)
     }
 }
 

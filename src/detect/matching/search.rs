@@ -7,13 +7,15 @@ use regex_automata::{Anchored, Input};
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
-use super::found::{MAX_ANCHOR_DISTANCE, Match, Matches};
+use super::found::{Match, Matches};
 use super::index::RuleIndex;
-use super::raw_match::{RawMatch, STRONG_PREFIX, server_prefix_start, splits_word, starts_word};
+use super::raw_match::{
+    MAX_ANCHOR_DISTANCE, RawMatch, STRONG_PREFIX, Suspect, server_prefix_start, splits_word, starts_word,
+};
 use crate::decode::EDGE;
 use crate::decode::runs::widen;
 use crate::detect::finders::command::PasswordOptions;
-use crate::detect::finders::{email, kubernetes, labelled, private_key, seed_phrase, url};
+use crate::detect::finders::{cookie, email, kubernetes, labelled, private_key, seed_phrase, url};
 use crate::detect::heuristics::appearance;
 use crate::detect::rules::{Finder, MAX_MATCH, Rules, Trigger};
 use crate::detect::spot::Pieces;
@@ -21,6 +23,8 @@ use crate::model::RuleId;
 
 /// No built-in rule matches less than this after a prefix, so its pattern need not even be compiled for less.
 const MIN_BUILT_IN_BODY: usize = 6;
+/// The parts of a 4096-bit RSA key take 3,200 bytes.
+const MAX_WEB_KEY: usize = 4000;
 
 pub struct Search<'a> {
     pub index: &'a RuleIndex,
@@ -31,8 +35,8 @@ pub struct Search<'a> {
     regions: Vec<(RuleId, Range<usize>)>,
     /// The end of the last private key, whose other anchors need no second look.
     key_end: usize,
-    /// The same for the string in which each imported rule last had a keyword.
-    keyword_ends: FxHashMap<RuleId, usize>,
+    /// The same for the string, the cookies or the key that each rule last searched as a whole.
+    searched_to: FxHashMap<RuleId, usize>,
 }
 
 impl<'a> Search<'a> {
@@ -44,7 +48,7 @@ impl<'a> Search<'a> {
             matches: Matches::default(),
             regions: Vec::new(),
             key_end: 0,
-            keyword_ends: FxHashMap::default(),
+            searched_to: FxHashMap::default(),
         }
     }
 
@@ -101,6 +105,13 @@ impl<'a> Search<'a> {
                 }
             }
             Some(Finder::SeedPhrase) => self.push_each(rule, seed_phrase::in_list(text, anchor.start)),
+            Some(Finder::Cookie | Finder::WebKey) if self.has_searched(rule, &anchor) => {}
+            Some(Finder::Cookie) => self.in_cookies(rule, cookie::stretch_of(text, anchor)),
+            Some(Finder::WebKey) => {
+                let key = widen(text, anchor, MAX_WEB_KEY, |byte| byte != b'{' && byte != b'}');
+                self.searched_to.insert(rule, key.end);
+                self.regions.push((rule, key.start.saturating_sub(1)..key.end));
+            }
             Some(Finder::Email) => self.push_each(rule, email::find(text, anchor.start)),
             Some(Finder::Labelled) => {
                 let compiled = self.rules[rule].compiled();
@@ -119,6 +130,19 @@ impl<'a> Search<'a> {
         }
     }
 
+    fn has_searched(&self, rule: RuleId, anchor: &Range<usize>) -> bool {
+        self.searched_to.get(&rule).is_some_and(|&end| anchor.start < end)
+    }
+
+    fn in_cookies(&mut self, rule: RuleId, stretch: Range<usize>) {
+        self.searched_to.insert(rule, stretch.end);
+        for value in cookie::values_in(self.text, stretch) {
+            if self.rules[rule].matches_whole(&self.text[value.clone()]) {
+                self.accept(rule, value.clone(), value, 0, false);
+            }
+        }
+    }
+
     fn search_around(&mut self, rule: RuleId, stretch: Range<usize>) {
         let end = self.text.len().min(stretch.end + 2 * MAX_ANCHOR_DISTANCE);
         self.regions.push((rule, stretch.start.saturating_sub(MAX_ANCHOR_DISTANCE)..end));
@@ -126,10 +150,10 @@ impl<'a> Search<'a> {
 
     /// To gitleaks, a keyword only says that a text is worth searching. The match may be anywhere in it.
     fn in_string_of(&mut self, rule: RuleId, keyword: Range<usize>) {
-        if self.keyword_ends.get(&rule).is_none_or(|&end| keyword.start >= end) {
+        if !self.has_searched(rule, &keyword) {
             let start = self.text[..keyword.start].rfind_byte(EDGE).unwrap_or(0);
             let end = self.text[keyword.end..].find_byte(EDGE).map_or(self.text.len(), |at| keyword.end + at);
-            self.keyword_ends.insert(rule, end);
+            self.searched_to.insert(rule, end);
             self.search_around(rule, start..end);
         }
     }
@@ -256,7 +280,7 @@ impl<'a> Search<'a> {
         must_be_proved: bool,
     ) {
         let raw = RawMatch { text: self.text, whole, secret: secret.clone(), prefix, must_be_proved };
-        self.matches.add(rule, secret, raw.judge(rule, &self.rules[rule]));
+        self.matches.add(rule, secret, Match::judged(rule, &Suspect::matched(raw, &self.rules[rule])));
     }
 
     /// Adds what a finder has found.

@@ -5,7 +5,8 @@
 use bstr::ByteSlice;
 use smallvec::smallvec;
 
-use super::found::{MAX_ANCHOR_DISTANCE, Match};
+use super::found::Match;
+use super::raw_match::MAX_ANCHOR_DISTANCE;
 use super::search::Search;
 use crate::detect::prefilter::triggers;
 use crate::detect::rules::Trigger;

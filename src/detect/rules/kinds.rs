@@ -40,6 +40,10 @@ pub enum Finder {
     PrivateKey,
     KubernetesSecret,
     SeedPhrase,
+    /// Takes the cookies that sign in, if `pattern` matches their value.
+    Cookie,
+    /// Tries `pattern` on the whole of the JSON Web Key that an anchor is in.
+    WebKey,
     Email,
     /// Takes what `pattern` matches of a value that has one of the rule's `labels`.
     Labelled,

@@ -1,0 +1,75 @@
+//! Which of the things after a secret's name are literals, and which random literals are public.
+
+use crate::support::Home;
+use crate::support::fake::random;
+use crate::support::finding::{assert_found, audit_outputs};
+
+fn key(seed: u64) -> String {
+    random(seed, 32)
+}
+
+#[test]
+fn a_literal_is_found_in_a_list_a_call_a_default_or_a_change() {
+    assert_found(
+        key,
+        &[
+            r#"{"X-Api-Key":["§"]}"#,
+            r#"url.Values{"client_secret":[]string{"§"}}"#,
+            "API_KEYS=retired,§",
+            "api_keys:\n  - retired\n  - §\n",
+            "\"tokens\": [\n    12\t  \"retired\",\n    13\t  \"§\"\n]",
+            r#"secret = os.environ.get("SIGNING", "§")"#,
+            r#"env_or("SIGNING_SECRET", "§")"#,
+            r#"token = ENV["RELAY"] || "§""#,
+            r#"manager.setCipherKey(Base64.decode("§"));"#,
+            r#"new SecretKeySpec("§".getBytes(), "AES")"#,
+            r#"apiKey := []byte("§")"#,
+            r#"~ api_key = null -> "§""#,
+            "changed RELAY_TOKEN from 'unset' to '§'",
+            "config.set :secret, '§'",
+            "cipher = { key: '§' }",
+        ],
+    );
+}
+
+#[test]
+fn both_sides_of_a_change_and_every_private_part_of_a_web_key_are_redacted() {
+    let parts = [1, 2, 3].map(|seed| random(seed, 342));
+    let (modulus, old, new) = (random(4, 683), key(5), key(6));
+    let [d, p, qi] = &parts;
+    let home = Home::with_output(&format!(
+        "~ password = \"{old}\" -> \"{new}\"\n{{\"d\": \"{d}\", \"kty\": \"RSA\", \"n\": \"{modulus}\", \"p\": \"{p}\", \"qi\": \"{qi}\"}}"
+    ));
+    home.redact(&[]).exits(0);
+    assert!(parts.iter().chain([&old, &new]).all(|value| home.holders(value).is_empty()));
+    assert_eq!(home.holders(&modulus).len(), 1);
+}
+
+#[test]
+fn what_stands_for_a_value_or_is_public_is_no_finding() {
+    let texts = [
+        "DB_PASSWORD=<pick 2 words and a number>",
+        "DB_PASSWORD=${DB_PASSWORD:-\"`openssl rand -hex 8`\"}",
+        "PASSWORD = \"###LEDGER2_PWD###\"",
+        "<input type=\"password\" value=\"@site.relay2.map(_.password)\"/>",
+        "fields = [\"username\", \"password\", \"address2\"]",
+        "login.password=Wachtwoord\nreset.password=NeuesPasswort",
+        "password = raw.decode('ISO-8859-1')",
+        "token = client.get('§')",
+        "getToken(\"§\")",
+        "{ key: '§', label: 'first' }",
+        "https://graph.internal/v1/delta?$deltatoken=§",
+        "avatar_key: 'uploads/§/small.webp'",
+        "https://ci.internal/badge.svg?token=§",
+        "HashPassword(\"password\", \"§\", 5000)",
+        "spec:\n  encryptedData:\n    api_key: §§\n",
+    ];
+    let report = audit_outputs(texts.map(|text| text.replace('§', &key(1))));
+    assert_eq!(report.values(), [""; 0]);
+}
+
+#[test]
+fn verbose_names_the_dismissal() {
+    let home = Home::with_output(&format!("DB_PASSWORD=<the password>\nskip_token={}", key(1)));
+    home.run(&["audit", "-v"]).exits(0).says("[slot]").says("[cursor]");
+}
