@@ -32,9 +32,14 @@ KINGFISHER_FOUND_SOME = 200
 DIFFERING = rb"\x01(?:\x00{0,3}\x01)*"
 
 
+def short_hash(text: str) -> str:
+    """Too short to give a value away."""
+    return hashlib.sha256(text.encode()).hexdigest()[:6]
+
+
 def label_of(value: str) -> str:
-    """Stands for a value in the labels, and is too short to give it away."""
-    return hashlib.sha256(value.encode()).hexdigest()[:6]
+    """Stands for a value in the packages' labels. A private key has the same label with or without its armour."""
+    return short_hash(re.sub(r"-----[A-Z ]+-----|\n", "", value))
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,10 @@ class Labels:
     false_alarms: set[str]
     # For each secret that must be found, the file that holds it.
     required: dict[str, str]
+
+    def accepts(self, value: str) -> bool:
+        """Whether it is right to report the value. The repositories' labels are of the value as it is reported."""
+        return label_of(value) in self.accepted or short_hash(value) in self.accepted
 
 
 def without_comments(path: Path) -> list[str]:
@@ -74,28 +83,44 @@ def is_confident_secret(leak: Json) -> bool:
     return bool(leak["class"] == "secret" and leak["confidence"] != "low")
 
 
-def kingfisher(program: Path, home: Path, text: Path) -> Counter[str]:
-    """How often Kingfisher reports each value, with no network."""
+def kingfisher(program: Path, home: Path, text: Path) -> list[Json]:
+    """What Kingfisher reports, with no network."""
     options = ["--no-update-check", "scan", "--no-validate", "--no-dedup", "--git-history", "none", "--format", "jsonl"]
     jail = ["unshare", "-rn", "env", "-i", f"HOME={home}", f"TMPDIR={home}"]
     result = subprocess.run([*jail, program.resolve(), *options, text], capture_output=True, check=False)
     if result.returncode not in (0, KINGFISHER_FOUND_SOME):
         raise SystemExit(f"Kingfisher exits {result.returncode}")
     found = (json.loads(line).get("finding") for line in result.stdout.splitlines())
-    return Counter(finding["snippet"] for finding in found if finding)
+    return [finding for finding in found if finding]
 
 
-def print_row(tool: str, part: str, copies: Counter[str], labels: Labels, cpu: float) -> None:
+def print_row(part: str, found: list[Json], labels: Labels, cpu: float) -> None:
     """Prints one row of the table."""
-    false = Counter({value: count for value, count in copies.items() if label_of(value) not in labels.accepted})
-    print(f"| {part} | {tool} | {len(copies)} | {len(false)} | {copies.total()} | {false.total()} | {cpu:.1f} |")
+    false = [leak for leak in found if not labels.accepts(leak["value"])]
+    print(f"| {part} | {len(found)} | {len(false)} | {count_copies(found)} | {count_copies(false)} | {cpu:.1f} |")
+
+
+def count_copies(found: list[Json]) -> int:
+    """Of all these leaks together."""
+    return sum(leak["copies"] for leak in found)
+
+
+def compare_with_kingfisher(found: list[Json], theirs: list[Json]) -> None:
+    """The two spell a value differently, so they are compared by record. In code/, a record is one whole file."""
+    own = {(copy["path"], copy["line"]) for leak in found for copy in leak["occurrences"]}
+    other = {(finding["path"], finding["line"]) for finding in theirs}
+    print(
+        f"Records with a finding, true or false: {len(own & other)} from both scanners,",
+        f"{len(own - other)} only from agentlogs, and {len(other - own)} only from Kingfisher.",
+    )
 
 
 def new_false_alarms(found: list[Json], labels: Labels) -> list[str]:
     """Each leak that has no label, with its place, if there are too many of them or of their copies."""
-    new = [leak for leak in found if label_of(leak["value"]) not in labels.accepted | labels.false_alarms]
-    new_copies, copies = (sum(leak["copies"] for leak in group) for group in (new, found))
-    if len(new) <= MAX_UNLABELLED_SHARE * len(found) and new_copies <= MAX_UNLABELLED_SHARE * copies:
+    false = (leak for leak in found if not labels.accepts(leak["value"]))
+    new = [leak for leak in false if label_of(leak["value"]) not in labels.false_alarms]
+    has_few_values = len(new) <= MAX_UNLABELLED_SHARE * len(found)
+    if has_few_values and count_copies(new) <= MAX_UNLABELLED_SHARE * count_copies(found):
         return []
     return [
         f"false or not yet read: {label_of(leak['value'])}, {leak['rule']}, in {copy['path']} ({copy.get('command')})"
@@ -107,7 +132,7 @@ def new_false_alarms(found: list[Json], labels: Labels) -> list[str]:
 def lost_secrets(found: list[Json], labels: Labels) -> list[str]:
     """The known secrets that were not reported."""
     reported = {label_of(leak["value"]) for leak in found}
-    if not reported & labels.accepted:
+    if not any(labels.accepts(leak["value"]) for leak in found):
         return ["no known secret was found, so the run proves nothing. packages.py lays out text that has some"]
     return [f"no longer found: {label}, in {file}" for label, file in labels.required.items() if label not in reported]
 
@@ -162,26 +187,21 @@ def main() -> None:
     labels, failures, doubtful = read_labels(text), [], 0
     all_secrets: list[Json] = []
     parts = [part for part in ("transcripts", "code") if any((text / part).glob("*"))]
-    print("| Text | Tool | Values | False or unread | Copies | False or unread | CPU s |\n" + "|---" * 7 + "|")
+    print("| Text | Values | False or unread | Copies | False or unread | CPU s |\n" + "|---" * 6 + "|")
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder)
-        if arguments.kingfisher:
-            # Its first run in a home compiles its rules, which later runs need not.
-            kingfisher(arguments.kingfisher, home, PACKAGE_LABELS.resolve())
         for part in parts:
             start = cpu_of_children()
             found = leaks(arguments.program, home, text / part)
             secrets = [leak for leak in found if is_confident_secret(leak)]
-            copies = Counter({leak["value"]: leak["copies"] for leak in secrets})
-            print_row("agentlogs", part, copies, labels, cpu_of_children() - start)
+            print_row(part, secrets, labels, cpu_of_children() - start)
             failures += new_false_alarms(secrets, labels)
             all_secrets += secrets
             doubtful += sum(leak["class"] == "secret" and leak["confidence"] == "low" for leak in found)
-            if arguments.kingfisher:
-                start = cpu_of_children()
-                copies = kingfisher(arguments.kingfisher, home, text / part)
-                print_row("Kingfisher", part, copies, labels, cpu_of_children() - start)
         print(f"\nagentlogs also lists {doubtful} values of low confidence.")
+        if arguments.kingfisher:
+            theirs = [finding for part in parts for finding in kingfisher(arguments.kingfisher, home, text / part)]
+            compare_with_kingfisher(all_secrets, theirs)
         failures += lost_secrets(all_secrets, labels)
         failures += check_redaction(arguments.program, home, text)
     conclude("real text", failures)
