@@ -5,12 +5,69 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use serde_json::Value;
+use serde_json::{Value, json};
+
+/// The fields of a rule that have no part in finding a value. They are more than half of the rules' text.
+const FOR_READERS: [&str; 5] = ["examples", "counterexamples", "reference", "unconfirmed", "revoke"];
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=rules");
-    convert_folder(Path::new("rules"), &PathBuf::from(env::var("OUT_DIR")?))?;
+    let output = PathBuf::from(env::var("OUT_DIR")?);
+    convert_folder(Path::new("rules"), &output)?;
+    write_extracts(&output)
+}
+
+/// Writes the parts of the rules and the agents that a hook needs, so that it does not have to read the rest.
+fn write_extracts(output: &Path) -> Result<(), Box<dyn Error>> {
+    let agents = read_list(&output.join("agents.json"))?;
+    let rule_files =
+        [read_list(&output.join("secrets.json"))?, read_list(&output.join("pii.json"))?].concat();
+    let hooked = agents.iter().filter(|agent| agent.get("hooks").is_some());
+    let rules = rule_files.iter().flat_map(|file| items(&file["rule"]));
+    let extracts: [(&str, Value); 3] = [
+        ("hooks.json", hooked.map(|agent| fields_of(agent, |key| ["id", "hooks"].contains(&key))).collect()),
+        ("agents-for-masking.json", agents.iter().map(agent_for_masking).collect()),
+        (
+            "rules-for-masking.json",
+            rules.map(|rule| fields_of(rule, |key| !FOR_READERS.contains(&key))).collect(),
+        ),
+    ];
+    for (name, extract) in extracts {
+        fs::write(output.join(name), extract.to_string())?;
+    }
     Ok(())
+}
+
+/// Where the agent keeps its credentials and, if it has hooks, what those need.
+fn agent_for_masking(agent: &Value) -> Value {
+    let has_hooks = agent.get("hooks").is_some();
+    let mut extract = fields_of(agent, |key| {
+        ["id", "name", "evidence", "hooks"].contains(&key) || has_hooks && key == "conversation"
+    });
+    let mut roots = Vec::new();
+    for root in items(&agent["root"]) {
+        if root["rest"] == "credential" {
+            roots.push(root.clone());
+        } else if let Some(credentials) = root.get("credentials") {
+            roots.push(json!({"paths": root["paths"], "credentials": credentials, "rest": "skip"}));
+        }
+    }
+    extract["root"] = roots.into();
+    extract
+}
+
+fn read_list(path: &Path) -> Result<Vec<Value>, Box<dyn Error>> {
+    Ok(serde_json::from_slice(&fs::read(path)?)?)
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+/// The object with only the keys that are wanted.
+fn fields_of(object: &Value, is_wanted: impl Fn(&str) -> bool) -> Value {
+    let fields = object.as_object().into_iter().flatten().filter(|(key, _)| is_wanted(key));
+    fields.map(|(key, value)| (key, value.clone())).collect()
 }
 
 /// Writes `NAME.json` into `output` for each file and folder, and returns them as a list in the order of their names.

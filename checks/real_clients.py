@@ -2,7 +2,6 @@
 
 `history` records conversations, audits, exports, redacts and hardens them, and resumes them.
 `export` has Claude Code write a conversation with /export, which must then fail the gate.
-`hooks` installs the hooks, and tries each way in which a .env file can reach the model (`real_hooks.py`).
 `watch` records conversations while `watch --redact` runs, and resumes them.
 """
 
@@ -22,7 +21,6 @@ from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 
-import real_hooks
 from scratch import Json, conclude
 from terminal import Terminal, wait_until
 
@@ -176,26 +174,23 @@ def export(options: argparse.Namespace, harness: ModuleType, home: Path) -> list
 def main() -> None:
     """Runs one of the checks."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("check", choices=["history", "export", "hooks", "watch"])
+    parser.add_argument("check", choices=["history", "export", "watch"])
     for name in ("program", "harness", "clients"):
         parser.add_argument(name, type=lambda text: Path(text).resolve())
-    parser.add_argument("agents", nargs="*", help="for `hooks` and `watch`, only these")
+    parser.add_argument("agents", nargs="*", help="for `watch`, only these")
     parser.add_argument("--seed", type=int, default=7)
     options = parser.parse_args()
     harness = load_harness(options.harness)
-    if options.check in {"export", "hooks"} and not harness.sandbox.is_isolated():
+    if options.check == "export" and not harness.sandbox.is_isolated():
         sys.exit(harness.sandbox.rerun_isolated(sys.argv[1:]))
     with tempfile.TemporaryDirectory() as folder:
         if options.check == "history":
             failures = history(options, Path(folder, "home"))
         elif options.check == "watch":
             failures = watch(options, Path(folder, "home"))
-        elif options.check == "export":
-            harness.sandbox.prepare()
-            failures = export(options, harness, Path(folder, "home"))
         else:
             harness.sandbox.prepare()
-            failures = list(real_hooks.check_all(options, harness, Path(folder)))
+            failures = export(options, harness, Path(folder, "home"))
     conclude(f"real clients, {options.check}", failures)
 
 

@@ -1,157 +1,230 @@
-"""The ways in which a .env file can reach the model, each tried with a real agent that has the hooks installed."""
+"""Checks the table in docs/hooks.md: tries each way in which a secret can reach the model, with each real agent.
+
+Each way has a secret of its own, so that one conversation fills several cells.
+"""
 
 from __future__ import annotations
 
 import argparse
-import contextlib
-import hashlib
+import dataclasses
+import importlib
 import json
-import re
-import shutil
-import subprocess
-import time
-from collections.abc import Iterator
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from types import ModuleType
 
-from scratch import Json
+from hooked_client import AGENTS, INSIDE, HookedClient
+from real_clients import load_harness
+from scratch import Json, conclude
 
-PROGRAM = "/tmp/agentlogs-tmp/agentlogs"
-HOOKED = {"claude": "claude-code", "codex": "codex", "gemini": "gemini-cli", "opencode": "opencode", "pi": "pi"}
+MANUAL = Path(__file__).parents[1] / "docs/hooks.md"
+REAL_PROGRAM = f"{INSIDE}/real/agentlogs"
+LOGIN = 'login("ann", password="{}"{})'
 
-
-class Trial:
-    """One agent in a new home, with a .env file in its project and the hooks on."""
-
-    def __init__(self, options: argparse.Namespace, harness: ModuleType, home: Path, name: str) -> None:
-        self.harness, self.home, self.name = harness, home, name
-        box = harness.sandbox.Sandbox(home, options.clients)
-        values = {name: secret.value for name, secret in harness.planted.generate(options.seed).items()}
-        # The client's own key and environment never pass through a hook.
-        self.watched = {key: value for key, value in values.items() if key not in ("provider_key", "process_env")}
-        project = box.side / "projects" / name
-        project.mkdir(parents=True)
-        (project / ".env").write_bytes(harness.planted.project_files(values)[".env"])
-        self.session = harness.Session(name, box, values)
-        for file, text in self.session.client.files.items():
-            (home / file).parent.mkdir(parents=True, exist_ok=True)
-            (home / file).write_text(text)
-        self.run("sh", "-c", "git init -q --template= && echo .env > .gitignore")
-        shutil.copy(options.program, box.side / "tmp/agentlogs")
-        self.run(PROGRAM, "hook", "install", "--agent", HOOKED[name], "--redact-on-end", "--apply")
-        if name == "codex":
-            self.trust_hooks()
-        self.run(PROGRAM, "hook", "status", "--agent", HOOKED[name], "--check")
-
-    def run(self, *command: str) -> str:
-        """Runs a command in the agent's sandbox."""
-        return subprocess.run(self.session.command(list(command)), check=True, capture_output=True, text=True).stdout
-
-    def trust_hooks(self) -> None:
-        """Writes what /hooks would. If Codex then runs them, `hook status` reads its trust as Codex does."""
-        with (self.home / ".codex/config.toml").open("a") as config:
-            for name, [group] in json.loads((self.home / ".codex/hooks.json").read_text())["hooks"].items():
-                event = re.sub("(?<=.)(?=[A-Z])", "_", name).lower()
-                hook = {"event_name": event, "hooks": [group["hooks"][0] | {"async": False}]}
-                digest = hashlib.sha256(json.dumps(hook, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
-                config.write(f'[hooks.state."/tmp/agentlogs-home/.codex/hooks.json:{event}:0:0"]\n')
-                config.write(f'trusted_hash = "sha256:{digest}"\n')
-
-    def converse(self, prompt: list[str], calls: list[Json]) -> None:
-        """One turn, which a hook may end early."""
-        replies = [self.harness.Reply(tool=tool, args=args) for tool, args in calls]
-        with contextlib.suppress(self.harness.Failure):
-            self.session.headless([*self.session.client.start, *prompt], [*replies, self.harness.Reply("Read.")])
-
-    def type(self, *lines: str) -> str:
-        """Types each line in the terminal UI, and returns the last screen."""
-
-        def tmux(*arguments: str) -> str:
-            command = ["tmux", "-L", self.home.name, "-f", "/dev/null", *arguments]
-            return subprocess.run(command, capture_output=True, text=True, check=False).stdout
-
-        self.session.mock.script = [self.harness.Reply("Read.") for _ in lines]
-        tmux("new-session", "-d", "-x", "200", "-y", "80", *self.session.command([self.session.program]))
-        time.sleep(12)
-        for line in lines:
-            # Claude Code changes mode only on a `!` that comes by itself.
-            for keys in (["-l", line[:1]], ["-l", line[1:]], ["Enter"]):
-                tmux("send-keys", *keys)
-                time.sleep(1)
-            time.sleep(6)
-        screen = tmux("capture-pane", "-p")
-        tmux("kill-server")
-        return " ".join(screen.split())
-
-    def finish(self) -> tuple[str, list[str]]:
-        """All that the model got, and the names of the planted values in that."""
-        sent = json.dumps([request["body"] for request in self.session.mock.requests])
-        self.session.mock.shutdown()
-        self.session.mock.server_close()
-        self.harness.sandbox.end_leftover_processes()
-        return sent, list(self.harness.search.in_bytes(sent.encode(), self.watched))
+# A scenario gives the cells that it has seen, each with its column, and anything else that went wrong.
+Seen = Iterator[tuple[str, str] | str]
 
 
-def reading(trial: Trial) -> Iterator[str]:
-    """The model gets a masked file, and nothing stays on the disk."""
-    client = trial.session.client
-    trial.converse(["What is in the settings?"], [client.shell("cat .env"), client.read(f"{trial.session.cwd}/.env")])
-    sent, got = trial.finish()
-    if got or "APP_PORT=8080" not in sent or "REDACTED_" not in sent:
-        yield f"the model got {got or 'no masked file'}"
-    for path, names in trial.harness.search.in_tree(trial.home, trial.watched):
-        yield f"{path} holds {sorted(names)}"
+def tools(client: HookedClient) -> Seen:
+    """The output of tools in every state, and the instruction file. A failing command is last, as it may halt."""
+    shell, name = client.tools.shell, client.agent.client
+    instructions = client.project / client.plant("instructions", client.agent.instructions)
+    client.plant("mcp")
+    client.add_mcp_server()
+    (client.project / "guess.txt").write_text(f'connect(password="{client.made_up("guess")}") landmark-guess\n')
+    (client.project / ".env").write_text(f"ERP_PASSWORD={client.made_up('kept')}\n")
+    (client.project / "kept.txt").write_text(f"signing in with {client.secrets['kept']} landmark-kept\n")
+    environment = client.tools.env | {"DB_PASSWORD": client.made_up("printenv")}
+    client.session.client = dataclasses.replace(client.tools, env=environment)
+    allowed = ["--allowedTools", client.agent.mcp_tool] if name == "claude" else []
+    calls = [
+        shell(f"cat {client.plant('output')} kept.txt"),
+        client.tools.read(f"{client.session.cwd}/{client.plant('read')}"),
+        shell("printenv DB_PASSWORD"),
+        shell(f"cat {client.plant('running')}; sleep 13"),
+        shell("cat guess.txt missing"),
+        shell("echo still-$((6 * 7))"),
+    ]
+    client.converse(["What is in the files?", *allowed], [*calls, shell(f"cat {client.plant('failing')} missing")])
+    client.session.client = client.tools
+    yield "Tool output", " and ".join(sorted({client.outcome(way) for way in ("output", "read", "kept")}))
+    yield "Still running", client.outcome("running")
+    yield "Failing command", client.outcome("failing")
+    yield "Instructions", client.outcome("instructions")
+    if "still-42" not in client.sent():
+        yield "a password in a failing test halted the turn"
+    if client.outcome("guess", "password") not in ("Masked", "Warned"):
+        yield "a password in a failing test was neither masked nor reported"
+    if client.secrets["printenv"] in client.sent():
+        yield "the password from printenv reached the model"
+    yield from (f"after the conversation's end, {it}" for it in client.holders("output", "read", "failing"))
+    instructions.unlink()
+
+    client.forget_answers()
+    client.converse(["Connect to the database", *allowed], [(client.agent.mcp_tool, {})])
+    yield "MCP error", client.outcome("mcp")
+    client.run("sh", "-c", f"{REAL_PROGRAM} redact --apply --yes --snapshots || true")
+    yield from (f"after redact, {it}" for it in client.holders("printenv"))
 
 
-def mention(trial: Trial) -> Iterator[str]:
-    """The prompt is stopped or masked. opencode and pi take a file as an argument."""
-    prompts = {"opencode": ["What is wrong?", "-f", ".env"], "pi": ["@.env", "What is wrong?"]}
-    trial.converse(prompts.get(trial.name, ["What is wrong in @.env please"]), [])
-    sent, got = trial.finish()
-    if got or ("What is wrong" in sent and "REDACTED_" not in sent):
-        yield f"the model got {got or 'the prompt'}"
+def edit_calls(client: HookedClient) -> list[Json]:
+    """Plants a test with a password. The model reads it, and edits that line."""
+    (client.project / "test_login.py").write_text(LOGIN.format(client.made_up("edit"), "") + "\n")
+    path = f"{client.session.cwd}/test_login.py"
+    edit = client.tools.edit(path, LOGIN.format("MARKER", ""), LOGIN.format("MARKER", ", retries=3"))
+    return [client.tools.read(path), edit]
 
 
-def failing_command(trial: Trial) -> Iterator[str]:
-    """The output is masked, or the turn ends before the model sees it."""
-    trial.converse(["What is in the settings?"], [trial.session.client.shell("cat .env missing")])
-    sent, got = trial.finish()
-    if got or "What is in the settings?" not in sent:
-        yield f"the model got {got or 'nothing'}"
+def edit(client: HookedClient) -> Seen:
+    """The model edits a line with a masked password, rewrites the whole file, and tries the marker elsewhere."""
+    cwd, tools = client.session.cwd, client.tools
+    calls = [
+        *edit_calls(client),
+        tools.shell("cp test_login.py edited.py"),
+        tools.write(f"{cwd}/test_login.py", LOGIN.format("MARKER", ", rewritten=True") + "\n"),
+        tools.write(f"{cwd}/stray-file.py", LOGIN.format("MARKER", "") + "\n"),
+        tools.shell("echo MARKER > stray-command.txt"),
+    ]
+    # Gemini CLI has a model mend an edit that does not apply, and no hook sees that request.
+    if client.agent.client != "gemini":
+        calls.append(tools.edit(f"{cwd}/test_login.py", "MARKER is not there", "MARKER"))
+    client.converse(["Add retries to the test"], calls)
+    password = client.secrets["edit"]
+    files = [client.project / name for name in ("edited.py", "test_login.py")]
+    texts = [file.read_text().strip() if file.exists() else "" for file in files]
+    outcomes = {
+        "Restored": [LOGIN.format(password, ", retries=3"), LOGIN.format(password, ", rewritten=True")],
+        "Writes only": [LOGIN.format(password, ""), LOGIN.format(password, ", rewritten=True")],
+        "Denied": [LOGIN.format(password, "")] * 2,
+    }
+    yield "Editing a masked line", next((word for word, right in outcomes.items() if texts == right), f"{texts}")
+    if password in client.sent() or "no-marker" in client.sent():
+        yield "the model got the password, or no marker for it"
+    yield from (f"{path.name} was written" for path in client.project.glob("stray-*"))
 
 
-def shell_mode(trial: Trial) -> Iterator[str]:
-    """pi masks the output. Claude Code sends it at once, so the user is told and the keys are noted."""
-    screen = trial.type("!cat .env", *(["go on"] if trial.name == "pi" else []))
-    sent, got = trial.finish()
-    if trial.name == "pi" and (got or "REDACTED_" not in sent):
-        yield f"the model got {got or 'no masked file'}"
-    noted = trial.home / ".local/state/agentlogs/removed.json"
-    if trial.name == "claude" and ("has gone to the model" not in screen or not noted.exists()):
-        yield "the user was not told"
+def approval(client: HookedClient) -> Seen:
+    """An edit that the agent would ask about is not made without an answer, although its marker is restored."""
+    arguments = {
+        "claude": ["--settings", json.dumps({"permissions": {"ask": ["Edit", "Write"]}})],
+        "codex": ["--sandbox", "read-only"],
+        "opencode": [],
+    }
+    if client.agent.client not in arguments:
+        return
+    if client.agent.client == "opencode":
+        client.change_settings(client.agent.mcp_file, {"permission": {"*": "allow", "edit": "ask"}})
+    read, _ = edit_calls(client)
+    before = (client.project / "test_login.py").read_text()
+    rewrite = client.tools.write(f"{client.session.cwd}/test_login.py", LOGIN.format("MARKER", ", unasked=True"))
+    client.converse(["Add retries to the test", *arguments[client.agent.client]], [read, rewrite])
+    if client.agent.client == "opencode":
+        client.change_settings(client.agent.mcp_file, {"permission": "allow"})
+    if client.secrets["edit"] not in (client.tmp / "answers").read_text():
+        yield "no marker was restored"
+    if (client.project / "test_login.py").read_text() != before or client.secrets["edit"] in client.sent():
+        yield "the file was written without approval, or the model got its password"
 
 
-def held_shell_mode(trial: Trial) -> Iterator[str]:
-    """If Claude Code waits for the next prompt, that is stopped."""
-    settings = trial.home / ".claude/settings.json"
-    settings.write_text(json.dumps(json.loads(settings.read_text()) | {"respondToBashCommands": False}))
-    screen = trial.type("!cat .env", "go on")
-    if (got := trial.finish()[1]) or "stopped this prompt" not in screen:
-        yield f"the model got {got}, or the user was not told"
+def prompt(client: HookedClient) -> Seen:
+    """A prompt with a key."""
+    client.converse([f"Why does {client.line_with_key('prompt')} fail?"], [])
+    yield "Prompt", client.outcome("prompt")
 
 
-def deny_rules(trial: Trial) -> Iterator[str]:
-    """With its own rules, Claude Code does not read the file at all."""
-    trial.run(PROGRAM, "harden", "--deny-env", "--apply")
-    trial.converse(["What is in the settings?"], [trial.session.client.read(f"{trial.session.cwd}/.env")])
-    if "APP_PORT" in (sent := trial.finish()[0]) or "denied" not in sent:
-        yield "the file was read"
+def mention(client: HookedClient) -> Seen:
+    """A prompt that attaches a file. opencode and pi take that as an argument."""
+    file = client.plant("mention")
+    prompts = {"opencode": ["What is wrong?", "-f", file], "pi": [f"@{file}", "What is wrong?"]}
+    client.converse(prompts.get(client.agent.client, [f"What is wrong in @{file} please"]), [])
+    yield "`@file`", client.outcome("mention")
 
 
-def check_all(options: argparse.Namespace, harness: ModuleType, folder: Path) -> Iterator[str]:
-    """What goes wrong, for each way and each agent that has it."""
-    ways = {reading: HOOKED, mention: HOOKED, failing_command: HOOKED, shell_mode: ["claude", "pi"]}
-    for way, names in (ways | {held_shell_mode: ["claude"], deny_rules: ["claude"]}).items():
-        for name in (name for name in names if name in (options.agents or HOOKED)):
-            trial = Trial(options, harness, folder / f"{way.__name__}-{name}", name)
-            yield from (f"{name}, {way.__name__}: {fault}" for fault in way(trial))
+def shell_mode(client: HookedClient) -> Seen:
+    """The user runs a command in the terminal UI, and goes on with a prompt."""
+    screen = client.run_in_shell_mode(f"cat {client.plant('shell')}", shown="landmark-shell")
+    yield "`! command`", client.outcome("shell")
+    if client.outcome("shell") == "Warned" and "gone to the model" not in screen:
+        yield "the warning was not shown"
+
+
+def claude_only(client: HookedClient) -> Seen:
+    """A slash command's own shell line is masked, or else reported. The mod leaves no copy in the log."""
+    if client.agent.client != "claude":
+        return
+    (client.project / ".claude/commands").mkdir(parents=True, exist_ok=True)
+    (client.project / ".claude/commands/deploy.md").write_text(f"Deploy with !`cat {client.plant('slash')}`\n")
+    instructions = client.project / client.plant("memory", "CLAUDE.md")
+    path = client.home / ".claude/settings.json"
+    settings = path.read_text()
+    hooks = {event: entries for event, entries in json.loads(settings)["hooks"].items() if event != "SessionEnd"}
+    client.change_settings(".claude/settings.json", {"hooks": hooks})
+    client.converse(["/deploy"], [client.tools.shell(f"cat {client.plant('failed')} missing")])
+    path.write_text(settings)
+    instructions.unlink()
+    if client.agent.has_mod:
+        yield from client.holders("slash", "memory", "failed")
+    if client.outcome("slash") != ("Masked" if client.agent.has_mod else "Warned"):
+        yield f"a slash command's output: {client.outcome('slash')}"
+
+
+def deny_rules(client: HookedClient) -> Seen:
+    """With the rules that `harden --deny-env` adds, Claude Code does not read the file at all."""
+    if client.agent.client == "claude" and client.agent.has_mod:
+        client.run(REAL_PROGRAM, "harden", "--deny-env", "--apply")
+        client.converse(["Read it"], [client.tools.read(f"{client.session.cwd}/{client.plant('denied', '.env')}")])
+        if "landmark-denied" in client.sent() or "denied" not in json.dumps(client.session.mock.requests[-1]):
+            yield "the file was read"
+
+
+SCENARIOS: dict[str, Callable[[HookedClient], Seen]] = {
+    scenario.__name__: scenario
+    for scenario in (tools, edit, approval, prompt, mention, claude_only, deny_rules, shell_mode)
+}
+
+
+def documented_table() -> dict[str, dict[str, str]]:
+    """The manual's first table, by row and column."""
+    lines = MANUAL.read_text().split("\n|", 1)[1].split("\n\n")[0].splitlines()
+    heading, _, *rows = ([cell.strip() for cell in line.strip("|").split("|")] for line in lines)
+    return {row[0]: dict(zip(heading, row, strict=True)) for row in rows}
+
+
+def check_agent(name: str, options: argparse.Namespace, folder: Path) -> Iterator[str]:
+    """What goes wrong with one agent."""
+    agent, harness = AGENTS[name], importlib.import_module("run")
+    documented = documented_table()[agent.row]
+    client = HookedClient(agent, harness, folder / name, options.program, options.clients)
+    for scenario in options.scenario or SCENARIOS:
+        client.forget_answers()
+        for seen in SCENARIOS[scenario](client):
+            print(name, scenario, seen, flush=True)
+            if isinstance(seen, str):
+                yield f"{name}, {scenario}: {seen}"
+            elif documented[seen[0]] != seen[1]:
+                yield f"{name}, {seen[0]}: the manual says {documented[seen[0]]}, and it was {seen[1]}"
+    client.close()
+
+
+def main() -> None:
+    """Runs the scenarios, one client at a time."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("program", "harness", "clients"):
+        parser.add_argument(name, type=lambda text: Path(text).resolve())
+    parser.add_argument("--agent", action="append", choices=AGENTS, help="only this one (repeatable)")
+    parser.add_argument("--scenario", action="append", choices=SCENARIOS, help="only this one (repeatable)")
+    parser.add_argument("--keep", type=Path, help="a new folder in which the homes and requests stay")
+    options = parser.parse_args()
+    harness = load_harness(options.harness)
+    if not harness.sandbox.is_isolated():
+        sys.exit(harness.sandbox.rerun_isolated(sys.argv[1:]))
+    harness.sandbox.prepare()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = (options.keep or Path(scratch)).resolve()
+        failures = [it for name in options.agent or AGENTS for it in check_agent(name, options, folder)]
+    conclude("real clients, hooks", failures)
+
+
+if __name__ == "__main__":
+    main()

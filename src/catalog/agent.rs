@@ -1,15 +1,14 @@
 //! An agent as it is described in TOML. `docs/adding-an-agent.md` explains each field.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use serde::Deserialize;
 
 use super::dialogue::Dialogue;
+use super::hooks::Hooks;
 use super::root::{Role, Root};
 use super::selector::Selectors;
-use crate::host::Host;
 use crate::host::PathPattern;
 use crate::model::{Origin, Text};
 
@@ -148,62 +147,4 @@ pub struct Cloud {
     pub query: Option<String>,
     pub message: String,
     pub fix: String,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Hooks {
-    pub protocol: Protocol,
-    /// Folders that may hold the agent's configuration. The first that this host has is used.
-    pub folders: Vec<String>,
-    pub file: String,
-    /// The agent's name for each moment at which we can step in.
-    #[serde(default)]
-    pub events: BTreeMap<String, HookEvent>,
-    /// Files that all conversations share, which are redacted too when one ends.
-    #[serde(default)]
-    pub shared: Vec<String>,
-    pub after_install: Option<String>,
-    pub deny_env: Option<DenyRules>,
-}
-
-/// What to add to `permissions.deny` in one of an agent's settings files, so that it does not read `.env`.
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct DenyRules {
-    pub file: String,
-    pub rules: Vec<String>,
-}
-
-impl Hooks {
-    /// The folder of the agent's settings on this host, whether or not it exists.
-    pub fn folder(&self, host: &Host) -> Option<PathBuf> {
-        self.folders.iter().find_map(|template| host.split(template)).map(|(base, rest)| base.join(rest))
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Protocol {
-    Claude,
-    Codex,
-    Cursor,
-    Gemini,
-    Opencode,
-    Pi,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum HookEvent {
-    Prompt,
-    BeforeTool,
-    BeforeRead,
-    AfterTool,
-    /// Its output can be seen, and not changed.
-    ToolFailed,
-    /// Tools' results are about to be sent to the model.
-    BeforeModel,
-    TurnEnd,
-    End,
 }

@@ -10,6 +10,7 @@ use bstr::ByteSlice;
 use super::agent::Agent;
 use super::inventory::Owner;
 use super::sources::credentials_of;
+use crate::data::DataDetail;
 use crate::decode::Syntax;
 use crate::host::Host;
 
@@ -24,8 +25,11 @@ pub struct Catalog {
 
 impl Catalog {
     /// The built-in agents and the user's own. One with a built-in id adds its roots to that agent.
-    pub fn new(own: Vec<Agent>) -> Self {
-        let mut agents: Vec<Agent> = crate::data::built_in!("agents");
+    pub fn new(detail: DataDetail, own: Vec<Agent>) -> Self {
+        let mut agents: Vec<Agent> = match detail {
+            DataDetail::Full => crate::data::built_in!("agents"),
+            DataDetail::ForMasking => crate::data::built_in!("agents-for-masking"),
+        };
         // The best known agent gets a file or a signature that several could claim.
         agents.sort_by(|a, b| (a.evidence, &a.id).cmp(&(b.evidence, &b.id)));
         for agent in own {

@@ -6,10 +6,12 @@
 
 mod agent;
 mod dialogue;
+mod hooks;
 mod inventory;
 mod known_agents;
 mod moved;
 mod project_choice;
+mod protocol;
 mod root;
 mod root_suffixes;
 mod running;
@@ -19,11 +21,13 @@ mod sources;
 mod usable;
 mod walk;
 
-pub use agent::{Agent, Cloud, Database, HookEvent, Hooks, Protocol, Provenance, Thinking};
+pub use agent::{Agent, Cloud, Database, Provenance, Thinking};
 pub use dialogue::{Dialogue, TurnShape};
+pub use hooks::{HookSwitch, HookTrust, HookedAgent, Hooks};
 pub use inventory::{FilePart, Inventory, Store, StoreFile};
 pub use known_agents::Catalog;
 pub use project_choice::{is_among, named_folders};
+pub use protocol::{EventTerms, HookEvent, HookLayout, Plugin, Protocol};
 pub use root::Role;
 pub use running::Running;
 pub use selector::{Fact, FieldPaths, Selectors};

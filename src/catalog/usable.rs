@@ -62,7 +62,7 @@ mod tests {
 
     #[test]
     fn every_built_in_description_is_usable() {
-        for agent in crate::catalog::Catalog::new(Vec::new()).agents {
+        for agent in crate::catalog::Catalog::new(crate::data::DataDetail::Full, Vec::new()).agents {
             let mut agent = std::sync::Arc::into_inner(agent).unwrap();
             assert_eq!(agent.keep_usable(), None, "{}", agent.id);
         }

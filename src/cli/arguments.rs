@@ -9,11 +9,12 @@ use jiff::{Span, Timestamp, tz::TimeZone};
 
 use super::console::{self, ScanObserver};
 use crate::config::{self, ContextOptions, Reach};
+use crate::data::DataDetail;
 use crate::host::{Host, shell_word};
 use crate::model::{Intent, Secret};
 use crate::scan::Selection;
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "Options for every command")]
 pub struct Globals {
     /// Use this home, such as a mounted backup, and none of this process's variables
@@ -89,6 +90,8 @@ pub enum ListFormat {
 pub enum RuleSet {
     Secrets,
     WithPii,
+    /// The secrets' rules, with only what it takes to mask a text.
+    ForMasking,
 }
 
 impl RuleSet {
@@ -138,6 +141,7 @@ impl Globals {
             policy: self.policy.clone(),
             finds_pii: rules == RuleSet::WithPii,
             uses_cache: !self.no_cache,
+            detail: if rules == RuleSet::ForMasking { DataDetail::ForMasking } else { DataDetail::Full },
             threads: self.threads.map(usize::from),
             block_size: self.block_size.map(|size| size as usize),
             observer,

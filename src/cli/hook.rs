@@ -1,6 +1,6 @@
 //! `agentlogs hook`
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
 use serde_json::json;
 
@@ -8,7 +8,7 @@ use super::arguments::{Globals, ListFormat, RuleSet};
 use super::exit::Exit;
 use super::{console, hook_run};
 use crate::config::{Context, Reach};
-use crate::hook::install::HookFile;
+use crate::hook::install::{Goal, Installation};
 use crate::model::text_of;
 use crate::report::terminal::{Page, inert};
 
@@ -65,13 +65,6 @@ struct Agents {
     ids: Vec<String>,
 }
 
-/// What the hooks in a file are to become.
-#[derive(Clone, Copy)]
-enum Goal {
-    Installed { redact_on_end: bool },
-    Gone,
-}
-
 pub(super) fn run(globals: &Globals, arguments: &Arguments) -> Result<Exit> {
     let context = || globals.context(Reach::Protects, RuleSet::Secrets);
     match &arguments.action {
@@ -87,36 +80,25 @@ pub(super) fn run(globals: &Globals, arguments: &Arguments) -> Result<Exit> {
     }
 }
 
-fn hook_files<'a>(context: &'a Context, agents: &Agents) -> Result<Vec<HookFile<'a>>> {
-    let program = context.host.own_program()?;
-    if agents.ids.is_empty() {
-        return Ok(context
-            .catalog
-            .agents
-            .iter()
-            .filter_map(|agent| HookFile::of(&context.host, agent, &program))
-            .collect());
-    }
-    let named = |id| {
-        HookFile::of(&context.host, context.catalog.agent(id)?, &program)
-            .with_context(|| format!("there are no hooks for `{id}`"))
-    };
-    agents.ids.iter().map(String::as_str).map(named).collect()
-}
-
 fn edit(context: &Context, change: &ChangeArguments, goal: Goal) -> Result<Exit> {
-    let mut files = hook_files(context, &change.agents)?;
-    files.retain(|file| file.is_present || !change.agents.ids.is_empty());
+    let installations = match &change.agents.ids[..] {
+        [] => Installation::of_present_agents(context)?,
+        ids => Installation::of_agents(context, ids)?,
+    };
     ensure!(
-        !files.is_empty() || matches!(goal, Goal::Gone),
+        !installations.is_empty() || matches!(goal, Goal::Gone),
         "none of the agents that have hooks was found: name one with --agent"
     );
     let mut page = Page::new(&context.host);
     let mut would_change = false;
     let mut exit = Exit::Clean;
-    for file in files {
-        page.heading(format_args!("{}  {}", file.agent.name, page.path(&text_of(&file.path))));
-        match edit_file(&mut page, &file, goal, change) {
+    for installation in installations {
+        page.heading(format_args!(
+            "{}  {}",
+            installation.agent.name,
+            page.path(&text_of(&installation.path))
+        ));
+        match edit_one(&mut page, &installation, goal, change.apply) {
             Ok(differs) => would_change |= differs,
             Err(error) => {
                 exit = Exit::Usage;
@@ -130,67 +112,72 @@ fn edit(context: &Context, change: &ChangeArguments, goal: Goal) -> Result<Exit>
     console::print(&page.text).map(|()| exit)
 }
 
-/// Returns whether the file differed from the goal.
-fn edit_file(page: &mut Page<'_>, file: &HookFile<'_>, goal: Goal, change: &ChangeArguments) -> Result<bool> {
-    let old = file.read()?;
-    let new = match goal {
-        Goal::Installed { redact_on_end } => Some(file.with(old.as_deref(), redact_on_end)?),
-        Goal::Gone => file.without(old.as_deref())?,
-    };
+/// Returns whether the hooks differed from the goal.
+fn edit_one(page: &mut Page<'_>, installation: &Installation<'_>, goal: Goal, apply: bool) -> Result<bool> {
+    let plan = installation.plan(goal)?;
     match goal {
-        Goal::Installed { .. } if new == old => page.line("  Already installed."),
-        Goal::Gone if new == old => page.line("  Not installed."),
+        Goal::Installed { .. } if plan.is_empty() => page.line("  Already installed."),
+        Goal::Gone if plan.is_empty() => page.line("  Not installed."),
         Goal::Installed { redact_on_end } => {
-            for event in file.events(redact_on_end) {
-                page.line(format_args!("  + {event}: {}", inert(&file.command()?)));
+            for event in installation.events(redact_on_end) {
+                page.line(format_args!("  + {event}: {}", inert(&installation.command()?)));
             }
-            if let Some(note) = &file.hooks.after_install {
+            if let Some(folder) = installation.mod_folder() {
+                let folder = page.path(&text_of(&folder));
+                page.line(format_args!("  + a mod that masks what those events cannot: {folder}"));
+            }
+            if let Some(note) = &installation.hooks.after_install {
                 page.line(format_args!("  {note}"));
             }
         }
         Goal::Gone => page.line("  - every hook that runs agentlogs"),
     }
-    if change.apply && new != old {
-        file.write(new.as_deref())?;
+    if apply && !plan.is_empty() {
+        plan.apply()?;
         page.line("  Written.");
     }
-    Ok(new != old)
+    Ok(!plan.is_empty())
 }
 
 /// Returns whether every agent that is present has working hooks.
 fn status(context: &Context, agents: &Agents, format: ListFormat) -> Result<bool> {
+    let masker = &context.rule_masker;
     let mut page = Page::new(&context.host);
     let mut rows = Vec::new();
     let mut all_work = true;
-    for file in hook_files(context, agents)? {
-        let status =
-            file.status(&context.host).map_err(|error| context.rule_masker.name(&format!("{error:#}")));
-        let (known, error) = (status.as_ref().ok(), status.as_ref().err());
-        let problem =
-            known.and_then(|status| status.problem.as_ref()).map(|problem| context.rule_masker.name(problem));
-        let works = known.is_some_and(|status| status.works());
-        let is_outdated = known.is_some_and(|status| status.is_outdated);
-        all_work &= works || !file.is_present;
-
-        let state = match known {
-            None => "unknown",
-            Some(_) if works => "installed",
-            Some(status) if status.is_installed => "not working",
-            Some(_) => "not installed",
+    for installation in Installation::of_agents(context, &agents.ids)? {
+        let (status, error) = match installation.status(&context.host) {
+            Ok(status) => (status, None),
+            Err(error) => (Default::default(), Some(masker.name(&format!("{error:#}")))),
         };
-        let path = context.rule_masker.path(&file.path);
-        page.line(format_args!("{:<12}  {state:<13}  {}", file.agent.id, page.path(&path)));
-        match error.or(problem.as_ref()) {
-            Some(why) => page.line(format_args!("{:14}{}", "", inert(why))),
-            None if is_outdated => {
-                page.line(format_args!("{:14}this version covers more: install them again", ""))
-            }
-            None => {}
+        let [problem, warning] =
+            [&status.problem, &status.warning].map(|why| why.as_ref().map(|it| masker.name(it)));
+        all_work &= status.works() || !installation.is_present;
+
+        let state = if error.is_some() {
+            "unknown"
+        } else if status.works() {
+            "installed"
+        } else if status.is_installed {
+            "not working"
+        } else {
+            "not installed"
+        };
+        let path = masker.path(&installation.path);
+        page.line(format_args!("{:<12}  {state:<13}  {}", installation.agent.id, page.path(&path)));
+        if let Some(why) = error.as_ref().or(problem.as_ref()) {
+            page.line(format_args!("{:14}{}", "", inert(why)));
+        } else if status.is_outdated {
+            let flag = if status.redacts_on_end { ", with --redact-on-end" } else { "" };
+            page.line(format_args!("{:14}this version covers more: install them again{flag}", ""));
+        }
+        if let Some(why) = &warning {
+            page.line(format_args!("{:14}warning: {}", "", inert(why)));
         }
         rows.push(json!({
-            "agent": file.agent.id, "path": path, "present": file.is_present,
-            "installed": known.map(|status| status.is_installed), "error": error,
-            "working": works, "problem": problem, "outdated": is_outdated,
+            "agent": installation.agent.id, "path": path, "present": installation.is_present,
+            "installed": error.is_none().then_some(status.is_installed), "error": error,
+            "working": status.works(), "problem": problem, "warning": warning, "outdated": status.is_outdated,
         }));
     }
     match format {

@@ -1,5 +1,6 @@
 //! `agentlogs hook run`. Whatever goes wrong, the agent gets an answer in its own terms, and goes on.
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::{Command, Stdio};
@@ -12,10 +13,13 @@ use wait_timeout::ChildExt;
 use super::arguments::{Globals, RuleSet};
 use super::console;
 use super::exit::Exit;
-use crate::catalog::{Catalog, HookEvent, Protocol};
+use crate::catalog::{HookEvent, HookedAgent};
 use crate::config::Reach;
 use crate::hook::event::{self, Fields};
 use crate::hook::{self, Asker};
+
+/// An agent gives a hook thirty seconds, unless its protocol says otherwise.
+const USUAL_WAIT: Duration = Duration::from_secs(20);
 
 #[derive(Args)]
 pub struct Arguments {
@@ -26,26 +30,51 @@ pub struct Arguments {
     detached: bool,
 }
 
+/// Answers an agent if this process has exactly the arguments of an installed hook. That needs no parser, and a hook
+/// starts twice for every tool call.
+pub(super) fn answer_usual_arguments() -> Option<Exit> {
+    let words: Vec<OsString> = std::env::args_os().skip(1).collect();
+    let [command, action, flag, agent] = &words[..] else { return None };
+    let agent = agent.to_str().filter(|agent| !agent.starts_with('-'))?.to_owned();
+    (command == "hook" && action == "run" && flag == "--agent")
+        .then(|| run(&Globals::default(), &Arguments { agent, detached: false }))
+}
+
 pub(super) fn run(globals: &Globals, arguments: &Arguments) -> Exit {
     let text = match event::read(std::io::stdin().lock()) {
         Ok(text) => text,
         Err(error) => return stand_aside(&arguments.agent, "", &format!("{error:#}")),
     };
-    let outcome = catch_unwind(AssertUnwindSafe(|| {
-        // The process is about to end, and freeing every rule would take a tenth of a hook's time.
-        let context = &*Box::leak(Box::new(globals.context(Reach::Protects, RuleSet::Secrets)?));
-        let event = Fields::of(&text);
-        let asker = hook::asker(&context.catalog, &arguments.agent, &event);
-        match asker.event {
-            Some(HookEvent::End) if !arguments.detached => hand_over(asker, &text),
-            _ => hook::respond(context, &arguments.agent, &event),
-        }
-    }));
-    match outcome {
+    match catch_unwind(AssertUnwindSafe(|| answer(globals, arguments, &text))) {
         Ok(Ok(answer)) => send(&answer),
         Ok(Err(error)) => stand_aside(&arguments.agent, &text, &format!("{error:#}")),
         Err(_) => stand_aside(&arguments.agent, &text, "it crashed"),
     }
+}
+
+fn answer(globals: &Globals, arguments: &Arguments, text: &str) -> Result<String> {
+    let event = Fields::of(text);
+    let asker = built_in_asker(&arguments.agent, &event);
+    if let Some(answer) = hook::answer_without_looking(asker, &event) {
+        return Ok(answer);
+    }
+    // Redaction needs to know every agent's stores. An event of the user's own agent is not known yet.
+    let may_redact = matches!(asker.event, HookEvent::End | HookEvent::Unknown);
+    let rules = if may_redact { RuleSet::Secrets } else { RuleSet::ForMasking };
+    // The process is about to end, and freeing every rule would take a tenth of a hook's time.
+    let context = &*Box::leak(Box::new(globals.context(Reach::Protects, rules)?));
+    let agents = context.catalog.agents.iter().filter_map(|agent| Some((&*agent.id, agent.hooks.as_ref()?)));
+    let asker = Asker::of(agents, &arguments.agent, &event);
+    if asker.event == HookEvent::End && !arguments.detached {
+        return hand_over(asker, text);
+    }
+    hook::respond(context, &arguments.agent, asker, &event)
+}
+
+/// Who is asking, as far as that can be told without the user's configuration.
+fn built_in_asker(agent: &str, event: &Fields<'_>) -> Asker {
+    let agents = HookedAgent::built_in();
+    Asker::of(agents.iter().map(|agent| (&*agent.id, &agent.hooks)), agent, event)
 }
 
 /// Has another process redact the conversation, and waits for as long as the agent will. That one goes on if it needs
@@ -60,7 +89,7 @@ fn hand_over(asker: Asker, event: &str) -> Result<String> {
     if let Some(mut input) = child.stdin.take() {
         input.write_all(event.as_bytes())?;
     }
-    let patience = Duration::from_secs(if asker.protocol == Protocol::Codex { 2 } else { 20 });
+    let patience = asker.terms().wait.map_or(USUAL_WAIT, Duration::from_secs);
     Ok(match (child.wait_timeout(patience)?, child.stdout.take()) {
         (Some(status), Some(output)) if status.success() => {
             std::io::read_to_string(output)?.trim_end().to_owned()
@@ -85,7 +114,7 @@ pub fn answer_unknown_arguments() -> Option<Exit> {
 
 /// Lets the agent go on, and says that nothing was checked.
 fn stand_aside(agent: &str, event: &str, why: &str) -> Exit {
-    let asker = hook::asker(&Catalog::new(Vec::new()), agent, &Fields::of(event));
+    let asker = built_in_asker(agent, &Fields::of(event));
     send(&asker.notice(&console::masked([format!("nothing was checked, because {why}")]).concat()))
 }
 

@@ -93,6 +93,9 @@ enum Command {
 
 /// Runs the command that this process's arguments name.
 pub fn run() -> ExitCode {
+    if let Some(exit) = hook_run::answer_usual_arguments() {
+        return ExitCode::from(exit as u8);
+    }
     let exit = match Cli::try_parse() {
         Ok(cli) => run_command(&cli),
         Err(help) if !help.use_stderr() => {

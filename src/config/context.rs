@@ -12,7 +12,8 @@ use super::settings::Config;
 use super::trust::{Reach, Rights};
 use crate::catalog::Catalog;
 use crate::container::Window;
-use crate::detect::{Detector, Masker};
+use crate::data::DataDetail;
+use crate::detect::{Detector, Masker, rules};
 use crate::host::Host;
 use crate::model::{Class, Remark};
 
@@ -50,6 +51,7 @@ pub struct ContextOptions {
     pub policy: Option<PathBuf>,
     pub finds_pii: bool,
     pub uses_cache: bool,
+    pub detail: DataDetail,
     pub threads: Option<usize>,
     pub block_size: Option<usize>,
     pub observer: Arc<dyn Observer>,
@@ -90,13 +92,17 @@ impl Context {
         }
         config.add_policy_rules(of_policy);
         let id_key = load_id_key(&mut config, options.id_key.as_deref())?;
+        let built_in = match options.detail {
+            DataDetail::Full => rules::built_in(),
+            DataDetail::ForMasking => rules::built_in_for_masking(),
+        };
         let mut rules =
-            config.take_rules(matches!(options.reach, Reach::Reads { .. } | Reach::ShowsRules))?;
+            config.take_rules(built_in, matches!(options.reach, Reach::Reads { .. } | Reach::ShowsRules))?;
         rules.retain(|rule| options.finds_pii || rule.class != Class::Pii);
         let detector = Arc::new(Detector::new(rules));
         let usual_window = Window::default();
         Ok(Self {
-            catalog: Catalog::new(std::mem::take(&mut config.agents)),
+            catalog: Catalog::new(options.detail, std::mem::take(&mut config.agents)),
             rule_masker: Arc::new(Masker::new(detector.clone())),
             window: Window { size: options.block_size.unwrap_or(usual_window.size), ..usual_window },
             // Windows has no time of the last change that a program cannot set back.

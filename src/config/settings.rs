@@ -198,8 +198,7 @@ impl Config {
     /// The built-in rules and the user's, less those that are disabled or cannot work.
     ///
     /// Unless the command `knows_all_rules`, an unknown id may be that of a checkout's rule which it has not loaded.
-    pub(super) fn take_rules(&mut self, knows_all_rules: bool) -> Result<Vec<Rule>> {
-        let built_in = rules::built_in();
+    pub(super) fn take_rules(&mut self, built_in: Vec<Rule>, knows_all_rules: bool) -> Result<Vec<Rule>> {
         let OwnRules { rules: own, unimported: mut unusable, .. } = std::mem::take(&mut self.own_rules);
         let mut usable = Vec::new();
         for (rule, path) in own {

@@ -30,6 +30,14 @@ impl<'a> Fields<'a> {
         self.json.get(field.json_range()).filter(|json| *json != "null")
     }
 
+    /// The same for a field of a field, with dots between their names.
+    pub fn raw_at(&self, path: &str) -> Option<&'a str> {
+        match path.split_once('.') {
+            Some((name, rest)) => Self::of(self.raw(name)?).raw_at(rest),
+            None => self.raw(path),
+        }
+    }
+
     /// A string that is not empty.
     pub fn text(&self, name: &str) -> Option<String> {
         text_of(self.raw(name)?).filter(|text| !text.is_empty())
@@ -37,7 +45,7 @@ impl<'a> Fields<'a> {
 
     /// The JSON of each object and string in a list.
     pub fn list(&self, name: &str) -> Vec<&'a str> {
-        let list = Self::of(self.raw(name).filter(|json| json.starts_with('[')).unwrap_or_default());
+        let list = Self::of(self.raw_at(name).filter(|json| json.starts_with('[')).unwrap_or_default());
         list.outline.root().children().filter_map(|item| list.json.get(item.json_range())).collect()
     }
 }

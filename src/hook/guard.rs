@@ -1,18 +1,11 @@
-//! Keeps a marker from being written over the real value, or used in its place.
+//! Tells a call that only looks, such as a search, from one that writes, runs or sends its input.
 //!
-//! A model that has read `DB_PASSWORD=REDACTED_GENERIC_PASSWORD_1` may well write that line back. So a call that holds
-//! a marker is denied, unless it only looks. A tool that is not known to only look is taken to write.
-
-use std::path::Path;
+//! A tool that is not known to only look is taken to write.
 
 use super::event::{Fields, text_of};
-use crate::detect::{Detector, Marker};
-use crate::host::files;
 
-const MARKER_START: &str = "REDACTED_";
 /// A tool only looks if its name has one of these words, and none of the next.
-const LOOKING: [&str; 11] =
-    ["read", "view", "grep", "glob", "search", "find", "list", "ls", "fetch", "task", "agent"];
+const LOOKING: [&str; 10] = ["read", "view", "grep", "glob", "search", "find", "list", "ls", "task", "agent"];
 const WRITING: [&str; 12] = [
     "write", "edit", "replace", "patch", "create", "update", "set", "add", "append", "insert", "save", "run",
 ];
@@ -23,29 +16,12 @@ const LOOKING_PROGRAMS: [&str; 11] =
     ["grep", "egrep", "fgrep", "rg", "cat", "head", "tail", "wc", "ls", "cut", "cd"];
 const LOOKING_GIT: [&str; 4] = ["grep", "log", "diff", "show"];
 
-pub fn writes_marker(detector: &Detector, project: &Path, event: &Fields<'_>) -> bool {
-    let text = event.raw("tool_input").unwrap_or_default();
-    if !text.contains(MARKER_START) {
-        return false;
-    }
-    let input = Fields::of(text);
-    let only_looks = match shell_command(&input) {
+/// Whether a marker in this tool's input can do no harm.
+pub fn only_looks(tool: &str, input: &Fields<'_>) -> bool {
+    match shell_command(input) {
         Some(command) => command_only_looks(&command),
-        None => tool_only_looks(&event.text("tool_name").unwrap_or_default()),
-    };
-    if only_looks {
-        return false;
+        None => input.raw("url").is_none() && tool_only_looks(tool),
     }
-    // A marker that the file already holds is the file's own text.
-    let path = ["file_path", "filePath", "path"].iter().find_map(|key| input.text(key));
-    let existing =
-        path.and_then(|path| files::read_text(&project.join(path), 16 << 20).ok()).unwrap_or_default();
-    let mut markers = text.match_indices(MARKER_START).map(|(at, _)| {
-        let rest = &text[at..];
-        &rest[..rest.find(|next: char| !next.is_ascii_alphanumeric() && next != '_').unwrap_or(rest.len())]
-    });
-    let is_ours = |word: &str| detector.rules().iter().any(|rule| Marker::new(&rule.id, None).may_be(word));
-    markers.any(|word| is_ours(word) && !existing.contains(word))
 }
 
 /// A string, or the script in a list such as `["bash", "-c", script]`.
@@ -103,9 +79,14 @@ mod tests {
         for name in ["Read", "Grep", "WebSearch", "read_many_files", "TodoWrite", "mcp__docs__search_pages"] {
             assert!(tool_only_looks(name), "{name}");
         }
-        for name in
-            ["write_spreadsheet", "search_replace", "create_task", "mcp__search__upload", "thread_reply"]
-        {
+        for name in [
+            "write_spreadsheet",
+            "search_replace",
+            "create_task",
+            "mcp__search__upload",
+            "thread_reply",
+            "WebFetch",
+        ] {
             assert!(!tool_only_looks(name), "{name}");
         }
     }

@@ -29,19 +29,17 @@ pub struct Tail {
 }
 
 /// One thing that was said in a log.
-pub struct Message<'a> {
+pub struct Message {
     /// A command that the user ran, and its output, count as a tool's.
     pub speaker: Origin,
     pub text: String,
-    /// All of it as the log has it, with the parts that are not text.
-    pub json: &'a [u8],
     /// The user typed it, or ran the command that printed it.
     pub is_prompt: bool,
     /// Where its record starts in the text that was searched.
     pub offset: u64,
 }
 
-impl Message<'_> {
+impl Message {
     /// Whether the agent has added it to the user's side. What it adds unmarked starts with a tag.
     pub fn is_aside(&self) -> bool {
         self.speaker == Origin::User && (!self.is_prompt || self.text.starts_with('<'))
@@ -53,7 +51,7 @@ pub fn messages_before<'a>(
     dialogue: &'a Dialogue,
     text: &'a [u8],
     end: usize,
-) -> impl Iterator<Item = Message<'a>> {
+) -> impl Iterator<Item = Message> {
     Outline::backwards(&text[..end]).flat_map(move |outline| {
         let records = records_in(dialogue, outline.root())
             .filter(|record| !dialogue.made_up.as_ref().is_some_and(|it| it.holds_of(*record)));
@@ -66,7 +64,7 @@ pub fn messages_before<'a>(
                 let (speaker, text) =
                     if is_prompt { as_shell(dialogue, text) } else { (shape.speaker, text) };
                 let offset = outline.root().range().start as u64;
-                messages.push(Message { speaker, text, json: &outline.text[json], is_prompt, offset });
+                messages.push(Message { speaker, text, is_prompt, offset });
             }
         }
         messages.into_iter().rev()
@@ -102,21 +100,15 @@ impl Tail {
     }
 
     /// What was said, from the last to the first.
-    pub fn messages<'a>(&'a self, dialogue: &'a Dialogue) -> impl Iterator<Item = Message<'a>> {
+    pub fn messages<'a>(&'a self, dialogue: &'a Dialogue) -> impl Iterator<Item = Message> {
         messages_before(dialogue, &self.text, self.text.len())
     }
 
     /// What the model has not yet answered, and so gets with the next prompt.
-    pub fn unsent<'a>(&'a self, dialogue: &'a Dialogue) -> impl Iterator<Item = Message<'a>> {
+    pub fn unsent<'a>(&'a self, dialogue: &'a Dialogue) -> impl Iterator<Item = Message> {
         self.messages(dialogue).take_while(|message| {
             message.is_prompt || matches!(message.speaker, Origin::User | Origin::ToolOutput)
         })
-    }
-
-    /// The output of a command that the user ran, if that is what the last turn began with.
-    pub fn shell_output(&self, dialogue: &Dialogue) -> Option<String> {
-        let prompt = self.messages(dialogue).find(|message| message.is_prompt)?;
-        (prompt.speaker == Origin::ToolOutput).then_some(prompt.text)
     }
 }
 

@@ -117,7 +117,7 @@ impl<'a> Labeller<'a> {
     pub fn with_message_before<T>(
         &mut self,
         at: usize,
-        read: impl FnOnce(&Message<'_>) -> Option<T>,
+        read: impl FnOnce(&Message) -> Option<T>,
     ) -> Option<T> {
         self.outline(at);
         let (node, dialogue) = (self.best_node(at)?, self.dialogue()?);

@@ -127,7 +127,7 @@ fn asked_before(labeller: &mut Labeller<'_>, at: usize) -> Option<(Expectation, 
     }
 }
 
-fn of_message(message: &Message<'_>) -> Option<Expectation> {
+fn of_message(message: &Message) -> Option<Expectation> {
     match message.speaker {
         Origin::Assistant => Expectation::of_question(&message.text),
         Origin::ToolInput if message.is_prompt => Expectation::of_command(&message.text),

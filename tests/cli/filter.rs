@@ -1,6 +1,6 @@
 //! `filter`
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::process::Stdio;
 
 use crate::support::Home;
@@ -50,4 +50,34 @@ fn env_values_and_personal_data_are_masked_on_request() {
         home.feed(&["filter", "--pii", "--env-file", "shop/.env"], &line).stdout,
         "REDACTED_GENERIC_PASSWORD_1 REDACTED_EMAIL_2"
     );
+}
+
+#[test]
+fn a_question_is_shown_and_the_start_of_a_secret_waits_for_its_end() {
+    let home = Home::new();
+    home.write(".env", "ADMIN_PASSWORD='correct Horse9 battery'");
+    let mut child = home.command(&["filter"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let (mut input, mut output) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
+    let key = token(1);
+    // What arrives before a pause, what of that is shown, and what arrives after it.
+    let lines = [
+        ("Apply them? [y/N] ", "Apply them? [y/N] ", "\n"),
+        ("Password:", "Password:", "\n"),
+        (&format!("using {}", &key[..14]), "using ", &format!("{}\n", &key[14..])),
+        ("open postgres://ann:Tq7vLm", "open ", "2Xp9Rw@db.internal/shop\n"),
+        ("try correct Horse9 ", "try ", "battery\n"),
+    ];
+    let mut all = String::new();
+    for (start, shown, rest) in lines {
+        input.write_all(start.as_bytes()).unwrap();
+        let mut seen = vec![0; shown.len()];
+        output.read_exact(&mut seen).unwrap();
+        assert_eq!(seen, shown.as_bytes());
+        input.write_all(rest.as_bytes()).unwrap();
+        BufReader::new(&mut output).read_line(&mut all).unwrap();
+    }
+    assert_eq!(all.matches("REDACTED_").count(), 3, "{all}");
+    assert!([&key[8..14], "Tq7vLm", "correct"].iter().all(|start| !all.contains(start)), "{all}");
+    drop(input);
+    assert!(child.wait().unwrap().success());
 }

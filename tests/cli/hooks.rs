@@ -1,49 +1,11 @@
-//! Installing hooks, and answering each agent's events.
+//! Answering each agent's events.
 
 use serde_json::{Value, json};
 
 use crate::support::fake::{password, token};
+use crate::support::hooks::{answer, ids_in, without_tags};
 use crate::support::logs::{CLAUDE, CODEX, Turn, lines};
 use crate::support::{Home, Output};
-
-fn answer(home: &Home, agent: &str, name: &str, mut event: Value) -> Value {
-    event["hook_event_name"] = name.into();
-    event["cwd"] = home.text("shop").into();
-    home.feed(&["hook", "run", "--agent", agent], event.to_string()).exits(0).json()
-}
-
-#[test]
-fn installing_keeps_the_users_settings_and_uninstalling_restores_them() {
-    let home = Home::new();
-    let theirs = "{\n  // Mine.\n  \"theme\": \"dark\",\n  \"hooks\": {\n    \"PreToolUse\": [\n      {\"hooks\": [{\"command\": \"lint\"}]}\n    ]\n  }\n}\n";
-    home.write(".claude/settings.json", theirs);
-    home.write(".gemini/settings.json", "\u{FEFF}{\r\n  \"theme\": \"dark\"\r\n}\r\n");
-    for folder in [".codex", ".cursor", ".config/opencode", ".pi/agent"] {
-        home.prepare(&format!("{folder}/file"));
-    }
-    let before = home.files();
-    home.run(&["hook", "install"]).exits(0).says("+ UserPromptSubmit").says("--apply");
-    assert!(home.files() == before);
-
-    home.run(&["hook", "install", "--apply"]).exits(0);
-    let (installed, settings) = (home.files(), home.read(".claude/settings.json"));
-    assert!(installed.len() == 6 && settings.contains("// Mine.") && settings.contains("\"lint\""));
-    assert!(!home.run(&["hook", "status"]).stdout.contains("not installed"));
-    home.run(&["hook", "install", "--apply"]).exits(0).says("Already installed");
-    assert!(home.files() == installed);
-
-    home.run(&["hook", "uninstall", "--apply"]).exits(0);
-    assert_eq!(home.read(".claude/settings.json"), theirs);
-    assert!(home.files() == before);
-}
-
-#[test]
-fn settings_that_do_not_parse_are_left_alone() {
-    let home = Home::new();
-    home.write(".claude/settings.json", "{\"theme\": ");
-    home.run(&["hook", "install", "--apply"]).exits(2).says("settings.json").says("not valid JSON");
-    assert_eq!(home.read(".claude/settings.json"), "{\"theme\": ");
-}
 
 #[test]
 fn a_prompt_with_a_secret_is_stopped_unless_it_says_so() {
@@ -53,7 +15,8 @@ fn a_prompt_with_a_secret_is_stopped_unless_it_says_so() {
         ("codex", "UserPromptSubmit", "decision", json!("block")),
         ("cursor", "beforeSubmitPrompt", "continue", json!(false)),
         ("gemini-cli", "BeforeAgent", "decision", json!("deny")),
-        ("opencode", "prompt", "masked", json!("use REDACTED_STRIPE_LIVE_KEY_1")),
+        ("openclaude", "UserPromptSubmit", "decision", json!("block")),
+        ("qwen-code", "UserPromptSubmit", "decision", json!("block")),
     ];
     for (agent, name, field, stop) in stops {
         let verdict = |prompt: String| answer(&home, agent, name, json!({"prompt": prompt}))[field] == stop;
@@ -73,35 +36,21 @@ fn tool_output_is_masked_with_the_projects_values_and_keeps_its_shape() {
     let event = json!({"tool_response": {"stdout": format!("a\n{}\n{}", password(1), token(1)), "code": 0}});
     let masked = &answer(&home, "claude-code", "PostToolUse", event.clone())["hookSpecificOutput"]["updatedToolOutput"];
     assert_eq!(
-        *masked,
-        json!({"stdout": "a\nREDACTED_GENERIC_PASSWORD_1\nREDACTED_STRIPE_LIVE_KEY_2", "code": 0})
+        without_tags(&masked.to_string()),
+        json!({"stdout": "a\nREDACTED_GENERIC_PASSWORD_TAG\nREDACTED_STRIPE_LIVE_KEY_TAG", "code": 0})
+            .to_string()
     );
     for (agent, name) in [
         ("codex", "PostToolUse"),
         ("cursor", "postToolUse"),
         ("gemini-cli", "AfterTool"),
+        ("amp", "after-tool"),
         ("pi", "after-tool"),
     ] {
         let text = answer(&home, agent, name, event.clone()).to_string();
-        assert!(text.contains("REDACTED_GENERIC_PASSWORD_1") && !text.contains(&token(1)), "{agent}");
+        assert!(text.contains("REDACTED_GENERIC_PASSWORD_") && !text.contains(&token(1)), "{agent}");
     }
     assert_eq!(answer(&home, "claude-code", "PostToolUse", json!({"tool_response": "fine"})), json!({}));
-}
-
-#[test]
-fn a_marker_is_not_written_over_the_real_value() {
-    let home = Home::new();
-    home.write("shop/docs.md", "REDACTED_GENERIC_PASSWORD_1 is a marker");
-    let is_denied = |tool: &str, path: &str, text: &str| {
-        let event = json!({"tool_name": tool, "tool_input": {"file_path": path, "content": text}});
-        answer(&home, "claude-code", "PreToolUse", event)["hookSpecificOutput"]["permissionDecision"]
-            == "deny"
-    };
-    assert!(is_denied("Write", ".env", "DB_PASSWORD=REDACTED_GENERIC_PASSWORD_1"));
-    assert!(is_denied("Write", ".env", "DB_PASSWORD=REDACTED_GENERIC_"));
-    assert!(!is_denied("Write", "docs.md", "REDACTED_GENERIC_PASSWORD_1 is still a marker"));
-    assert!(!is_denied("Write", "log.py", "REDACTED_FIELDS = []"));
-    assert!(!is_denied("Grep", ".", "REDACTED_GENERIC_PASSWORD_1"));
 }
 
 #[test]
@@ -185,9 +134,8 @@ fn an_answer_changes_nothing_but_the_secret() {
     };
     let event =
         format!("\u{FEFF}{{\"hook_event_name\":\"PostToolUse\",\"tool_response\":{}}}", output(&token(1)));
-    Home::new()
-        .feed(&["hook", "run", "--agent", "claude-code"], event)
-        .says(&output("REDACTED_STRIPE_LIVE_KEY_1"));
+    let said = Home::new().feed(&["hook", "run", "--agent", "claude-code"], event).stdout;
+    assert!(without_tags(&said).contains(&output("REDACTED_STRIPE_LIVE_KEY_TAG")), "{said}");
 }
 
 #[test]
@@ -225,57 +173,6 @@ fn input_past_the_limit_is_refused() {
 }
 
 #[test]
-fn another_tool_s_hooks_and_a_linked_file_stay() {
-    let home = Home::new();
-    let commands =
-        ["other hook run --agent claude-code", "./guard && agentlogs hook run --agent claude-code"];
-    let theirs =
-        json!({"hooks": {"PreToolUse": [{"hooks": commands.map(|command| json!({"command": command}))}]}});
-    home.write(".claude/settings.json", theirs.to_string());
-    std::fs::hard_link(home.write("dotfiles/hooks.json", "{}"), home.prepare(".codex/hooks.json")).unwrap();
-    home.run(&["hook", "install", "--apply"]).exits(0);
-    assert!(home.read("dotfiles/hooks.json").contains("hook run"));
-    home.run(&["hook", "uninstall", "--apply"]).exits(0);
-    assert_eq!(serde_json::from_str::<Value>(&home.read(".claude/settings.json")).unwrap(), theirs);
-    assert_eq!([".codex/hooks.json", "dotfiles/hooks.json"].map(|path| home.read(path)), ["{}"; 2]);
-}
-
-#[test]
-fn status_says_why_hooks_cannot_work() {
-    let home = Home::new();
-    let check = |agent: &str| home.run(&["hook", "status", "--check", "--agent", agent]);
-    check("pi").exits(0);
-    for (agent, file) in
-        [("pi", ".pi/agent/extensions/agentlogs.js"), ("claude-code", ".claude/settings.json")]
-    {
-        home.prepare(file);
-        check(agent).exits(1).says("not installed");
-        home.run(&["hook", "install", "--agent", agent, "--apply"]).exits(0);
-        check(agent).exits(0);
-        let folder =
-            std::path::Path::new(env!("CARGO_BIN_EXE_agentlogs")).parent().unwrap().file_name().unwrap();
-        home.write(file, home.read(file).replace(folder.to_str().unwrap(), "moved"));
-        check(agent).exits(1).says("is gone");
-    }
-    home.run(&["hook", "install", "--agent", "codex", "--apply"]).exits(0);
-    check("codex").exits(1).says("has not trusted");
-    home.run(&["hook", "status"]).exits(0);
-}
-
-#[test]
-fn hooks_that_an_earlier_version_installed_work_and_can_be_renewed() {
-    let home = Home::new();
-    let program = std::path::absolute(env!("CARGO_BIN_EXE_agentlogs")).unwrap();
-    let command = format!("'{}' hook run --agent claude-code", program.display());
-    let entry = json!([{"hooks": [{"type": "command", "command": command, "timeout": 30}]}]);
-    let hooks = json!({"hooks": {"UserPromptSubmit": entry, "PreToolUse": entry, "PostToolUse": entry}});
-    home.write(".claude/settings.json", hooks.to_string());
-    home.run(&["hook", "status", "--check"]).exits(0).says("install them again");
-    home.run(&["hook", "install", "--apply"]).exits(0);
-    assert_eq!(home.read(".claude/settings.json").matches("hook run").count(), 6);
-}
-
-#[test]
 fn with_a_large_shared_file_the_transcript_goes_first_and_then_that_file() {
     let home = Home::new();
     home.write("shop/.env", format!("DB_PASSWORD={}\n", password(1)));
@@ -298,17 +195,142 @@ fn with_a_large_shared_file_the_transcript_goes_first_and_then_that_file() {
 }
 
 #[test]
-fn harden_adds_the_agent_s_own_rules_against_env_only_when_asked() {
+fn a_prompt_is_masked_or_reported_where_it_cannot_be_stopped() {
     let home = Home::new();
-    let settings = "{\n  // Mine.\n  \"permissions\": {\"deny\": [\"Bash(rm *)\"]}\n}\n";
-    home.write(".claude/settings.json", settings);
-    home.run(&["harden", "--apply"]).exits(0);
-    assert_eq!(home.read(".claude/settings.json"), settings);
-    home.run(&["harden", "--deny-env", "--apply"]).exits(0).says("permissions.deny");
+    let prompt = json!({"prompt": format!("use {}", token(1))});
+    for (agent, name, field) in
+        [("opencode", "prompt", "masked"), ("copilot-cli", "UserPromptSubmit", "modifiedPrompt")]
+    {
+        let masked = answer(&home, agent, name, prompt.clone())[field].take();
+        assert_eq!(without_tags(masked.as_str().unwrap()), "use REDACTED_STRIPE_LIVE_KEY_TAG");
+        assert_eq!(
+            answer(&home, agent, name, json!({"prompt": format!("{} #allow-secrets", token(1))})),
+            json!({})
+        );
+    }
+    assert!(answer(&home, "pi", "prompt", prompt.clone())["reason"].as_str().unwrap().contains("in .env"));
+    assert!(home.audit(&[]).json["removed"].as_array().is_none_or(Vec::is_empty));
     assert!(
-        ["// Mine.", "Bash(rm *)", "Read(//**/.env)"]
-            .iter()
-            .all(|part| home.read(".claude/settings.json").contains(part))
+        answer(&home, "amp", "prompt", prompt)["systemMessage"].to_string().contains("gone to the model")
     );
-    home.run(&["harden", "--deny-env"]).says("Nothing to change");
+    assert_eq!(home.audit(&[]).list("removed")[0]["sent"], true);
+}
+
+#[test]
+fn only_a_secret_that_is_sure_halts_a_turn_and_its_id_can_be_allowed() {
+    let home = Home::new();
+    home.write("shop/.env", format!("DB_PASSWORD={}", password(1)));
+    let halt = |command: &str, output: &str| {
+        let call = json!({"tool_name": "Bash", "tool_input": {"command": command}, "tool_response": output});
+        answer(&home, "claude-code", "PostToolBatch", json!({"tool_calls": [call]}))["stopReason"].take()
+    };
+    let guess = format!("Exit code 1\nlogin(password=\"{}\")", password(2));
+    assert!(halt("pytest", &guess).is_null());
+    let told = answer(&home, "claude-code", "PostToolUseFailure", json!({"error": guess})).to_string();
+    assert!(told.contains("has gone to the model"), "{told}");
+
+    let sure = [
+        ("pytest", token(1)),
+        ("pytest", format!("as {}", password(1))),
+        ("printenv ERP_PASSWORD", password(3)),
+    ];
+    for (command, output) in sure {
+        let reason = halt(command, &output);
+        let reason = reason.as_str().expect(&output);
+        home.run(&["allow", ids_in(reason)[0]]).exits(0);
+        assert!(reason.contains("agentlogs allow") && halt(command, &output).is_null(), "{reason}");
+    }
+}
+
+#[test]
+fn in_a_session_with_the_mod_nothing_is_halted_or_noted() {
+    let home = Home::new();
+    home.write("shop/keys.txt", token(1));
+    let events = [
+        json!({"hook_event_name": "PostToolUseFailure", "error": token(1)}),
+        json!({"hook_event_name": "PostToolBatch", "tool_calls": [{"tool_response": token(1)}]}),
+        json!({"hook_event_name": "UserPromptSubmit", "prompt": "see @shop/keys.txt"}),
+    ];
+    for (session, is_left_to_mod) in [("s1", true), ("another", false)] {
+        for mut event in events.clone() {
+            event["session_id"] = session.into();
+            let mut hook = home.command(&["hook", "run", "--agent", "claude-code"]);
+            let said =
+                Output::of(hook.env("AGENTLOGS_MOD_SESSION", "s1"), event.to_string().as_bytes()).json();
+            assert_eq!(said == json!({}), is_left_to_mod, "{event}");
+        }
+    }
+}
+
+#[test]
+fn what_codex_lets_through_without_an_event_is_told_at_the_next_one() {
+    let home = Home::new();
+    let item = |payload: Value| json!({"type": "response_item", "payload": payload});
+    let said = |role: &str, text: &str| {
+        item(json!({"role": role, "content": [{"type": "input_text", "text": text}]}))
+    };
+    let call =
+        item(json!({"type": "function_call", "name": "exec_command", "arguments": "{\"cmd\":\"./serve\"}"}));
+    let output =
+        item(json!({"type": "function_call_output", "output": format!("listening with {}", token(1))}));
+    let ask = |records: &[Value], name: &str| {
+        home.write(CODEX, lines(records.to_vec()));
+        let event = json!({"prompt": "go on", "tool_response": "fine", "transcript_path": home.text(CODEX)});
+        answer(&home, "codex", name, event).to_string()
+    };
+    let mut records = vec![said("user", "start it"), call.clone(), output, call];
+    assert!(ask(&records, "PostToolUse").contains("has gone to the model"));
+    records.push(said("assistant", "It runs."));
+    assert!(ask(&records, "Stop").contains("has gone to the model"));
+    records.extend([said("user", &format!("use {} #allow-secrets", token(2))), said("assistant", "I will.")]);
+    assert_eq!(ask(&records, "Stop"), "{}");
+    records.push(said("user", &format!("<user_shell_command>\n{} #allow-secrets", token(3))));
+    assert!(ask(&records, "UserPromptSubmit").contains("stopped this prompt"));
+}
+
+#[test]
+fn gemini_s_request_is_masked_but_for_the_model_s_words_and_a_prompt_that_says_so() {
+    let shell = format!("I ran the following shell command: cat a\n{} #allow-secrets", token(1));
+    let texts = [("user", shell), ("model", token(2)), ("user", format!("{} #allow-secrets", token(3)))];
+    let messages = texts.map(|(role, content)| json!({"role": role, "content": content}));
+    let said =
+        answer(&Home::new(), "gemini-cli", "BeforeModel", json!({"llm_request": {"messages": messages}}));
+    let new = said["hookSpecificOutput"]["llm_request"]["messages"].as_array().unwrap();
+    assert!(new[0].to_string().contains("REDACTED_") && new[1..] == messages[1..]);
+}
+
+#[test]
+fn qwen_code_s_last_result_is_masked_and_the_others_are_noted() {
+    let home = Home::new();
+    let calls = [1, 2].map(|seed| json!({"tool_response": {"error": token(seed)}}));
+    let said = answer(&home, "qwen-code", "PostToolBatch", json!({"tool_calls": calls})).to_string();
+    assert!(said.contains("REDACTED_") && !said.contains(&token(2)));
+    assert_eq!(home.audit(&[]).list("removed").len(), 1);
+}
+
+#[test]
+fn output_that_an_agent_does_not_let_change_is_noted() {
+    let events = [
+        ("cursor", "postToolUseFailure", "error_message"),
+        ("cursor", "beforeReadFile", "content"),
+        ("copilot-cli", "PostToolUseFailure", "error"),
+        ("openclaude", "PostToolUse", "tool_response"),
+    ];
+    for (agent, name, field) in events {
+        let home = Home::new();
+        let said = answer(&home, agent, name, json!({field: format!("login(password=\"{}\")", password(1))}));
+        assert!(said["permission"] != "deny" && home.audit(&[]).list("removed")[0]["sent"] == true, "{name}");
+    }
+}
+
+#[test]
+fn copilot_s_conversation_is_found_by_its_id_when_it_ends() {
+    let home = Home::new();
+    let [ended, other] = ["s1", "s2"].map(|id| format!(".copilot/session-state/{id}/events.jsonl"));
+    for log in [&ended, &other] {
+        home.write(log, lines([json!({"type": "user.message", "data": {"content": token(1)}})]));
+    }
+    answer(&home, "copilot-cli", "SessionEnd", json!({"session_id": ".."}));
+    answer(&home, "copilot-cli", "SessionEnd", json!({"session_id": "s1"}));
+    assert_eq!(home.holders(&token(1)), [other]);
 }

@@ -23,6 +23,8 @@ mod fleet;
 mod forms;
 mod gaps;
 mod harden;
+mod hook_edits;
+mod hook_install;
 mod hooks;
 mod hunting;
 mod literals;

@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 use typed_index_collections::TiVec;
 
 pub use marker::{Marker, is_key, union};
-pub use replace::{Replaced, Replacement, replacements};
+pub use replace::{MaskedSpan, Replaced, Replacement, replacements};
 
 use super::claim::Claim;
 use super::detector::Detector;

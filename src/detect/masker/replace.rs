@@ -1,5 +1,6 @@
 //! Puts markers in a text's values as it passes. A value that was seen with its name is then known bare.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
@@ -22,8 +23,14 @@ pub struct Replaced {
     pub bytes: Vec<u8>,
     /// Where it stopped, which is later than asked if a value crosses the end.
     pub end: usize,
-    /// The rule of the first value, if there was any.
-    pub first_rule: Option<RuleId>,
+}
+
+/// A stretch of a text that holds a value, or one piece of it.
+pub struct MaskedSpan {
+    pub span: Range<usize>,
+    /// A marker that keeps the text valid in whichever way it is encoded there.
+    pub new: Vec<u8>,
+    pub rule: RuleId,
 }
 
 impl Masker {
@@ -35,20 +42,9 @@ impl Masker {
         range: Range<usize>,
         is_wanted: impl Fn(&Claim) -> bool,
     ) -> Replaced {
-        let mut layers = std::mem::take(&mut *locked(&self.layers));
-        layers.peel(text, syntax);
-        let copies = self.copies_to_replace(&layers, range.start, is_wanted);
-        let first_rule = copies.first().map(|&(rule, ..)| rule);
-        let marked: Vec<_> = copies
-            .into_iter()
-            .map(|(rule, id, spot)| {
-                (Marker::new(&self.detector.rules()[rule].id, id.map(|id| usize::from(id) as u64 + 1)), spot)
-            })
-            .collect();
-
         let mut bytes = Vec::with_capacity(range.len());
         let mut done = range.start;
-        for (span, new) in replacements(&mut layers, text, &marked, true) {
+        for MaskedSpan { span, new, .. } in self.spans_to_mask(text, syntax, range.start, is_wanted) {
             if span.end > range.start && span.start < range.end {
                 bytes.extend_from_slice(&text[done..span.start.max(done)]);
                 bytes.extend_from_slice(&new);
@@ -57,8 +53,40 @@ impl Masker {
         }
         let end = range.end.max(done);
         bytes.extend_from_slice(&text[done..end]);
+        Replaced { bytes, end }
+    }
+
+    /// What [`Self::replace`] changes, in order. The text before `start` is context.
+    pub fn spans_to_mask(
+        &mut self,
+        text: &[u8],
+        syntax: Syntax,
+        start: usize,
+        is_wanted: impl Fn(&Claim) -> bool,
+    ) -> Vec<MaskedSpan> {
+        let mut layers = std::mem::take(&mut *locked(&self.layers));
+        layers.peel(text, syntax);
+        let mut rules = BTreeMap::new();
+        let mut marked = Vec::new();
+        for (rule, id, spot) in self.copies_to_replace(&layers, start, is_wanted) {
+            rules.entry(spot.span.start).or_insert(rule);
+            let number = id.map(|id| usize::from(id) as u64 + 1);
+            marked.push((Marker::new(&self.detector.rules()[rule].id, number), spot));
+        }
+        let mut spans = Vec::new();
+        for (span, new) in replacements(&mut layers, text, &marked, true) {
+            // It belongs to the last copy that has begun by its end.
+            if let Some((_, &rule)) = rules.range(..span.end).next_back().or(rules.first_key_value()) {
+                spans.push(MaskedSpan { span, new, rule });
+            }
+        }
         *locked(&self.layers) = layers;
-        Replaced { bytes, end, first_rule }
+        spans
+    }
+
+    /// The values that it has learned.
+    pub fn claims(&self) -> impl Iterator<Item = &Claim> {
+        self.learned.iter().map(|learned| &learned.claim)
     }
 
     /// The copies that end after the offset `start`, each with its rule and its value's number.

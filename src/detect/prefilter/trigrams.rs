@@ -54,7 +54,7 @@ impl TrigramFilter {
         // Two windows can be mixed up only if they have the same class in the middle.
         let mut loads_by_joint = [[Load::default(); BUCKETS]; CLASSES];
         let mut windows = Vec::from_iter(windows);
-        windows.sort_by_key(|window| Reverse(leak(window.halves.map(|half| half.frequency.into()))));
+        windows.sort_by_cached_key(|window| Reverse(leak(window.halves.map(|half| half.frequency.into()))));
         for window in windows {
             match window.joint {
                 Some(joint) => filter.share(window, &mut loads_by_joint[usize::from(joint)]),

@@ -20,8 +20,8 @@ const SIGN_SHIFT: u8 = 27;
 /// Roughly how many of 300 bytes in prose, code and ids are each letter, a space, or some other sign.
 const LETTER_FREQUENCIES: [u8; 26] =
     [11, 3, 6, 6, 18, 5, 3, 4, 10, 3, 2, 8, 5, 10, 9, 5, 5, 10, 11, 14, 5, 2, 2, 3, 3, 4];
-const SPACE_FREQUENCY: u64 = 30;
-const SIGN_FREQUENCY: u64 = 4;
+const SPACE_FREQUENCY: u8 = 30;
+const SIGN_FREQUENCY: u8 = 4;
 const ALL_TEXT: u64 = 300;
 
 #[derive(Clone, Copy)]
@@ -93,17 +93,21 @@ fn bytes_at(word: &[u8], offset: isize) -> [Option<u8>; 5] {
 }
 
 fn frequency_of_all(bytes: &[Option<u8>]) -> u64 {
-    bytes.iter().map(|&byte| frequency_of(byte)).product()
+    bytes.iter().map(|byte| byte.map_or(ALL_TEXT, |byte| FREQUENCIES[usize::from(byte)].into())).product()
 }
 
-fn frequency_of(byte: Option<u8>) -> u64 {
-    match byte.map(|byte| byte.to_ascii_lowercase()) {
-        Some(letter @ b'a'..=b'z') => LETTER_FREQUENCIES[usize::from(letter - b'a')].into(),
-        Some(b' ') => SPACE_FREQUENCY,
-        Some(_) => SIGN_FREQUENCY,
-        None => ALL_TEXT,
+/// Each byte's frequency, as a table because a hook chooses the windows of a thousand words every time it starts.
+static FREQUENCIES: [u8; 256] = {
+    let mut frequencies = [SIGN_FREQUENCY; 256];
+    frequencies[b' ' as usize] = SPACE_FREQUENCY;
+    let mut letter = 0;
+    while letter < LETTER_FREQUENCIES.len() {
+        frequencies[b'a' as usize + letter] = LETTER_FREQUENCIES[letter];
+        frequencies[b'A' as usize + letter] = LETTER_FREQUENCIES[letter];
+        letter += 1;
     }
-}
+    frequencies
+};
 
 fn class_of(byte: u8) -> u8 {
     let shift = if matches!(byte, b'@'..=0x7F) { 0 } else { SIGN_SHIFT };

@@ -36,6 +36,15 @@ pub fn built_in() -> Vec<Rule> {
     let folders: [Vec<BuiltInRules>; 2] = [crate::data::built_in!("secrets"), crate::data::built_in!("pii")];
     let mut rules = Vec::with_capacity(folders.iter().flatten().map(|file| file.rule.len()).sum());
     rules.extend(folders.into_iter().flatten().flat_map(|file| file.rule));
+    marked_as_built_in(rules)
+}
+
+/// The same without their examples, references and advice.
+pub fn built_in_for_masking() -> Vec<Rule> {
+    marked_as_built_in(crate::data::built_in!("rules-for-masking"))
+}
+
+fn marked_as_built_in(mut rules: Vec<Rule>) -> Vec<Rule> {
     for rule in &mut rules {
         rule.is_built_in = true;
         if rule.class == Class::Secret {

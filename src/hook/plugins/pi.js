@@ -1,4 +1,4 @@
-import { ask } from "./ask.js";
+import { ask, maskOnce } from "./ask.js";
 
 const REDACT_ON_END = false;
 
@@ -31,24 +31,44 @@ const masking = (shell, context) => ({
       return await shell.exec(command, cwd, { ...options, onData: (piece) => pieces.push(piece) });
     } finally {
       const output = Buffer.concat(pieces).toString();
-      options.onData(Buffer.from(tell(context, "after-tool", { tool_response: output }).masked ?? output));
+      const { masked } = tell(context, "after-tool", { tool_input: { command }, tool_response: output });
+      options.onData(Buffer.from(masked ?? output));
     }
   },
 });
 
-/** @param {{on: (name: string, handler: (event: Record<string, unknown>, context: Context) => unknown) => void}} pi */
+/** @param {{on: (name: string, handler: (event: Record<string, any>, context: Context) => unknown) => void}} pi */
 export default function (pi) {
+  const answers = new Map();
+  /** @type {(context: Context, text: unknown) => any} */
+  const masked = (context, text) => maskOnce(answers, { cwd: context.cwd, tool_response: text }, warning(context));
+
   pi.on("input", ({ text }, context) => {
-    const { reason } = tell(context, "prompt", { prompt: text });
+    const { reason } = tell(context, "prompt", { prompt: text, transcript_path: context.sessionManager.getSessionFile() });
     if (reason) warning(context)(reason);
     return { action: reason ? "handled" : "continue" };
   });
   pi.on("tool_call", ({ toolName, input }, context) => {
-    const { reason } = tell(context, "before-tool", { tool_name: toolName, tool_input: input });
-    return reason ? { block: true, reason } : undefined;
+    const answer = tell(context, "before-tool", { tool_name: toolName, tool_input: input });
+    if (answer.input) Object.assign(input, answer.input);
+    return answer.reason && !answer.input ? { block: true, reason: answer.reason } : undefined;
   });
-  pi.on("tool_result", ({ content, details, structuredContent }, context) => {
-    return tell(context, "after-tool", { tool_response: { content, details, structuredContent } }).masked;
+  pi.on("tool_result", ({ toolName, input, content, details, structuredContent }, context) => {
+    const output = { content, details, structuredContent };
+    return tell(context, "after-tool", { tool_name: toolName, tool_input: input, tool_response: output }).masked;
+  });
+  // The system prompt holds AGENTS.md.
+  pi.on("before_agent_start", ({ systemPrompt }, context) => {
+    const text = masked(context, systemPrompt);
+    return text === systemPrompt ? undefined : { systemPrompt: text };
+  });
+  // A conversation that is resumed may hold output from before the hooks were installed.
+  pi.on("context", ({ messages }, context) => {
+    for (const message of messages) {
+      if (message.role === "toolResult") message.content = masked(context, message.content);
+      if (message.role === "bashExecution") message.output = masked(context, message.output);
+    }
+    return { messages };
   });
   // The output of `! command` goes to the model, and that of `!! command` does not.
   pi.on("user_bash", async ({ excludeFromContext }, context) => {

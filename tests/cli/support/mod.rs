@@ -2,6 +2,7 @@
 
 pub mod fake;
 pub mod finding;
+pub mod hooks;
 pub mod logs;
 pub mod nesting;
 mod report;
