@@ -9,14 +9,10 @@
 //! | `Kept` | unless the value is clearly a name | unless it may be a name, or is words and unusually common |
 //! | `Guess` | unless the value is a name | unless it may be a name, or is unusually common |
 
-use bstr::ByteSlice;
-
 use super::facts::CredentialFacts;
 use super::heuristics::{appearance, identifiers};
 use super::hunt::Needle;
 use super::name_uses::{NameUses, NameVerdict};
-use super::spot::Spot;
-use crate::decode::Layers;
 use crate::model::{Confidence, RuleId, Secret, Text};
 
 /// A value, and what a rule says that it is.
@@ -67,11 +63,6 @@ const USUAL_BARE_COPIES_PER_GIVEN: u64 = 3;
 impl Claim {
     pub fn value(&self) -> &[u8] {
         self.needle.value.expose()
-    }
-
-    /// Whether the copy at `spot` is of the public identifier, and not of the secret.
-    pub fn is_identifier(&self, spot: &Spot, layers: &Layers) -> bool {
-        self.identifier.as_ref().is_some_and(|id| id.value.expose().contains_str(spot.bytes(layers)))
     }
 
     pub fn is_asked(&self) -> bool {

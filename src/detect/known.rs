@@ -26,6 +26,8 @@ pub struct Hit {
     pub spot: Spot,
     /// The other half of a pair, or the same bytes in another layer: to be overwritten, but not counted.
     pub is_echo: bool,
+    /// It is of the public id that goes with the secret.
+    pub is_identifier: bool,
     /// What the value is used as the name of here, if it is a value that could be a name.
     pub naming: Option<Naming>,
 }
@@ -128,7 +130,7 @@ impl KnownValues {
             let is_open_ended = naming.is_none() && self.open_ended.contains(&value);
             let spot =
                 if is_open_ended { self.to_end_of_literal(*needle, layers, spot) } else { spot.clone() };
-            hits.push(Hit { value, spot, is_echo, naming });
+            hits.push(Hit { value, spot, is_echo, is_identifier, naming });
         }
         hits
     }

@@ -98,7 +98,7 @@ impl Search<'_> {
         let mut locator = Locator::new(file, &self.inventory.files[file], block);
         for hit in hits.into_iter().filter(|hit| !hit.is_echo) {
             let Some(mut copy) = locator.leak(&hit.spot) else { continue };
-            copy.is_identifier = self.candidates[hit.value].claim.is_identifier(&hit.spot, layers);
+            copy.is_identifier = hit.is_identifier;
             copy.context = self.keeps_context.then(|| locate::context(layers, &hit.spot));
             // In deleted rows, neighbouring columns run together and can look like anything.
             let is_legible = !matches!(block.place, Place::Residue(_)) && copy.policy != WritePolicy::Residue;
