@@ -62,7 +62,7 @@ fn steady(home: &Home, output: &Output) -> String {
 fn assert_output(name: &str, home: &Home, arguments: &[&str]) {
     let text = steady(home, &home.run(arguments));
     insta::with_settings!({omit_expression => true, prepend_module_to_snapshot => false}, {
-        insta::assert_snapshot!(name, text.replace("><", ">\n<"));
+        insta::assert_snapshot!(name, text.replace("><", ">\n<").replace(">\n<span class=\"count ", "><span class=\"count "));
     });
 }
 

@@ -1,18 +1,22 @@
 //! One self-contained page. It has no script: its filters are CSS, and its policy forbids any request.
 
+mod filters;
 mod leaks;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::facts::Overview;
 use super::next::Step;
 use super::terminal::{day, inert};
-use crate::model::{Check, Class, Leak, Remark, Report, Severity, Text, counted};
+use crate::model::{Check, Class, Exposure, Leak, Remark, Report, Text, counted};
+use filters::PageFilters;
+use leaks::{LeakRows, badge, path};
 
 const MAX_BARS: i64 = 48;
-const SEVERITIES: [Severity; 4] = [Severity::Critical, Severity::High, Severity::Medium, Severity::Low];
+const SECONDS_A_DAY: i64 = 86_400;
 const CHECKS: [Check; 6] =
     [Check::Permissions, Check::Sync, Check::Backup, Check::Git, Check::CloudCopy, Check::Retention];
 
@@ -22,7 +26,8 @@ const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src dat
 struct HtmlPage<'a> {
     report: &'a Report,
     overview: &'a Overview<'a>,
-    agents: Vec<&'a Text>,
+    agents: &'a [&'a Text],
+    filters: PageFilters<'a>,
 }
 
 pub fn render(overview: &Overview<'_>) -> String {
@@ -31,11 +36,24 @@ pub fn render(overview: &Overview<'_>) -> String {
     let exposed = report.exposures.iter().filter_map(|exposure| exposure.agent.as_ref());
     let leaking = report.leaks.iter().chain(overview.to_revoke.iter().copied()).flat_map(|leak| &leak.agents);
     let agents: BTreeSet<&Text> = read.chain(exposed).chain(leaking).collect();
-    HtmlPage { report, overview, agents: agents.into_iter().collect() }.whole().into_string()
+    let agents = &Vec::from_iter(agents);
+    HtmlPage { report, overview, agents, filters: PageFilters::new(agents) }.whole().into_string()
 }
 
-fn badge(severity: Severity) -> Markup {
-    html! { span class={ "badge " (severity) } { (severity) } }
+/// Where something was not read, a count is only the least that there is, and zero says nothing.
+fn figure(count: Option<usize>, is_complete: bool) -> Option<String> {
+    match count? {
+        count if is_complete => Some(count.to_string()),
+        0 => None,
+        count => Some(format!("{count}+")),
+    }
+}
+
+fn tile(count: Option<usize>, caption: &str, is_complete: bool) -> Markup {
+    html! { li { @match figure(count, is_complete) {
+        Some(figure) => { b { (figure) } (caption) }
+        None => { b { "?" } (caption) ": not known" }
+    } } }
 }
 
 fn step(step: &Step) -> Markup {
@@ -45,8 +63,8 @@ fn step(step: &Step) -> Markup {
 impl HtmlPage<'_> {
     fn whole(&self) -> Markup {
         let report = self.report;
-        let hidden =
-            |filter: &str| format!("body:has(#{filter}:checked) .leak:not(.{filter}) {{ display: none }}\n");
+        let rows = LeakRows { overview: self.overview, filters: &self.filters };
+        let has_rows = !report.leaks.is_empty() || !self.overview.to_revoke.is_empty();
         let others: Vec<&Leak> = report.leaks.iter().filter(|leak| !leak.is_live_secret()).collect();
         html! {
             (DOCTYPE)
@@ -59,44 +77,58 @@ impl HtmlPage<'_> {
                     title { "agentlogs report" }
                     style {
                         (PreEscaped(include_str!("report.css")))
-                        @for filter in self.filters() { (PreEscaped(hidden(&filter))) }
+                        (PreEscaped(self.filters.style()))
                     }
                 }
                 body {
                     (self.summary())
+                    (self.links())
+                    @if has_rows { (self.filters.notice()) }
                     (self.next_steps())
-                    @if !report.leaks.is_empty() || !self.overview.to_revoke.is_empty() { (self.choices()) }
-                    (self.rows("In the logs, and to revoke, worst first", &self.overview.secrets))
-                    (self.rows("Removed from the logs, and still to revoke", &self.overview.to_revoke))
-                    (self.rows("Dead, expired, rotated, doubtful or personal", &others))
+                    @if has_rows { div #leaks { (self.filters.buttons()) } }
+                    (rows.section("In the logs, and to revoke, worst first", &self.overview.secrets))
+                    (rows.section("Removed from the logs, and still to revoke", &self.overview.to_revoke))
+                    (rows.section("Dead, expired, rotated, doubtful or personal", &others))
                     (self.timeline())
                     @if !self.agents.is_empty() { (self.map()) }
                     @if !report.exposures.is_empty() { (self.exposures()) }
-                    (self.paths("Not read, so not known to be clean", &report.coverage.unread))
-                    (self.paths("Narrowed by", &report.run.narrowed_by))
-                    (self.paths("Notes", &report.coverage.notes))
+                    (self.paths("unread", "Not read, so not known to be clean", &report.coverage.unread))
+                    (self.paths("narrowed", "Narrowed by", &report.run.narrowed_by))
+                    (self.paths("notes", "Notes", &report.coverage.notes))
                 }
             }
         }
     }
 
-    fn path(&self, path: &str) -> Markup {
-        html! { code { (inert(&self.overview.host.shorten(path))) } }
+    /// What follows the rows may be hundreds of them away.
+    fn links(&self) -> Markup {
+        let report = self.report;
+        let sections = [
+            ("unread", "Not read", report.coverage.unread.len()),
+            ("exposures", "Exposures", report.exposures.len()),
+            ("leaks", "Leaks", report.leaks.len() + self.overview.to_revoke.len()),
+            ("agents", "Agents", self.agents.len()),
+            ("narrowed", "Narrowed by", report.run.narrowed_by.len()),
+            ("notes", "Notes", report.coverage.notes.len()),
+        ];
+        html! { nav { @for (id, title, count) in sections {
+            @if count > 0 { a href={ "#" (id) } { (title) " (" (count) ")" } " " }
+        } } }
     }
 
     fn summary(&self) -> Markup {
         let (report, overview) = (self.report, self.overview);
         let (run, options) = (&report.run, &report.run.options);
         let personal = report.leaks.iter().filter(|leak| leak.class == Class::Pii).count();
-        // A zero is shown only for what was looked for, in something that was read.
+        let coverage = &report.coverage;
+        // A count is known only for what was looked for, in something that was read.
         let if_read = |count: usize| (overview.files_read() > 0).then_some(count);
         let figures = [
             (if_read(overview.secrets.len()), "leaked secrets"),
             (report.removed.as_ref().map(|_| overview.to_revoke.len()), "removed, and to revoke"),
             (overview.in_use(), "still in use"),
             (if_read(overview.expired()), "expired"),
-            (if_read(personal).filter(|_| options.pii), "personal data"),
-            (Some(report.coverage.unread.len()), "not read"),
+            (if options.pii { if_read(personal) } else { None }, "personal data"),
         ];
         let read: BTreeSet<&str> = report.stores.iter().filter_map(|store| store.agent.as_deref()).collect();
         let places =
@@ -112,10 +144,11 @@ impl HtmlPage<'_> {
                     " · agentlogs " (run.version) " · " (run.time.strftime("%Y-%m-%d %H:%M UTC"))
                 }
                 @for limit in overview.limits() { p.limit { (inert(&limit)) } }
-                ul.figures { @for (figure, caption) in figures { li { @match figure {
-                    Some(figure) => { b { (figure) } (caption) }
-                    None => { b { "?" } (caption) ": not known" }
-                } } } }
+                ul.figures {
+                    @for (count, caption) in figures { (tile(count, caption, coverage.is_complete())) }
+                    (tile(Some(coverage.unread.len()), "not read", true))
+                }
+                @if overview.files_read() > 0 { p.quiet { "These figures are of " (inert(&coverage.extent())) "." } }
             }
         }
     }
@@ -129,23 +162,36 @@ impl HtmlPage<'_> {
         }
     }
 
+    fn worst_exposure(&self, agent: &Text, check: Check) -> Option<&Exposure> {
+        let exposures = self.report.exposures.iter();
+        let own =
+            exposures.filter(|exposure| exposure.check == check && exposure.agent.as_ref() == Some(agent));
+        own.max_by_key(|exposure| exposure.severity)
+    }
+
+    /// How many secrets an agent's logs hold, as far as they were read.
+    fn secrets_of(&self, agent: &Text) -> Option<String> {
+        let stores =
+            Vec::from_iter(self.report.stores.iter().filter(|store| store.agent.as_ref() == Some(agent)));
+        let is_its_own =
+            |remark: &Remark| stores.iter().any(|store| Path::new(&*remark.path).starts_with(&*store.path));
+        let is_complete =
+            stores.iter().any(|store| store.files > 0) && !self.report.coverage.unread.iter().any(is_its_own);
+        figure(
+            Some(self.overview.secrets.iter().filter(|leak| leak.agents.contains(agent)).count()),
+            is_complete,
+        )
+    }
+
     fn map(&self) -> Markup {
-        let worst = |agent: &Text, check: Check| {
-            let exposures = self
-                .report
-                .exposures
-                .iter()
-                .filter(|exposure| exposure.check == check && exposure.agent.as_ref() == Some(agent));
-            exposures.max_by_key(|exposure| exposure.severity)
-        };
         html! {
-            h2 { "Who else has each agent's logs" }
+            h2 #agents { "Who else has each agent's logs" }
             div { table {
                 thead { tr { th { "Agent" } th { "Secrets" } @for check in CHECKS { th { span { (check) } } } } }
-                tbody { @for agent in &self.agents { tr {
+                tbody { @for agent in self.agents { tr {
                     th scope="row" { (agent) }
-                    td { (self.overview.secrets.iter().filter(|leak| leak.agents.contains(agent)).count()) }
-                    @for check in CHECKS { td { @match worst(agent, check) {
+                    td { (self.secrets_of(agent).as_deref().unwrap_or("?")) }
+                    @for check in CHECKS { td { @match self.worst_exposure(agent, check) {
                         Some(exposure) => a href={ "#e-" (exposure.id) } { (badge(exposure.severity)) },
                         None => span.quiet { "–" },
                     } } }
@@ -159,7 +205,7 @@ impl HtmlPage<'_> {
             .overview
             .secrets
             .iter()
-            .filter_map(|leak| Some(leak.first_seen?.as_second() / 86_400))
+            .filter_map(|leak| Some(leak.first_seen?.as_second() / SECONDS_A_DAY))
             .collect();
         let (Some(&first), Some(&last)) = (days.iter().min(), days.iter().max()) else { return html! {} };
         let width = (last - first) / MAX_BARS + 1;
@@ -168,7 +214,7 @@ impl HtmlPage<'_> {
             *bars.entry((day - first) / width).or_default() += 1;
         }
         let tallest = bars.values().copied().max().unwrap_or(1);
-        let date = |days: i64| day(jiff::Timestamp::from_second(days * 86_400).unwrap_or_default());
+        let date = |days: i64| day(jiff::Timestamp::from_second(days * SECONDS_A_DAY).unwrap_or_default());
         html! {
             h2 { "When secrets first leaked" }
             div.bars role="img" aria-label="New secrets over time" { @for (bar, count) in bars {
@@ -183,20 +229,20 @@ impl HtmlPage<'_> {
 
     fn exposures(&self) -> Markup {
         html! {
-            h2 { "Exposures" }
+            h2 #exposures { "Exposures" }
             @for exposure in &self.report.exposures { div.card id={ "e-" (exposure.id) } {
-                (badge(exposure.severity)) " " (self.path(&exposure.path))
+                (badge(exposure.severity)) " " (path(self.overview, &exposure.path))
                 span.quiet { " " (counted(exposure.secrets, "secret")) }
                 p { (inert(&exposure.message)) br; span.quiet { "Fix: " (inert(&exposure.fix)) } }
             } }
         }
     }
 
-    fn paths(&self, title: &str, items: &[Remark]) -> Markup {
+    fn paths(&self, id: &str, title: &str, items: &[Remark]) -> Markup {
         html! {
             @if !items.is_empty() {
-                h2 { (title) }
-                ul { @for item in items { li { (self.path(&item.path)) ": " (inert(&item.reason)) } } }
+                h2 id=(id) { (title) }
+                ul { @for item in items { li { (path(self.overview, &item.path)) ": " (inert(&item.reason)) } } }
             }
         }
     }
