@@ -1,4 +1,4 @@
-"""How the time and memory of an audit grow, and what input made to hurt it costs.
+"""How the time and memory of an audit and an export grow, and what input made to hurt it costs.
 
 Each case builds a home from a corpus or from nothing, audits it, and deletes it. The largest needs 3 GB of disk.
 """
@@ -8,6 +8,7 @@ from __future__ import annotations
 import argparse
 import base64
 import contextlib
+import itertools
 import json
 import random
 import shutil
@@ -15,7 +16,7 @@ import sqlite3
 import string
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from harness import median, run, table
@@ -122,6 +123,55 @@ def cases(corpus: Path) -> dict[str, Builder]:
     }
 
 
+def conversations(count: int) -> Builder:
+    """That many logs of Claude Code's, all of one project."""
+
+    def build(home: Path) -> None:
+        for name in words(count, 32):
+            record = {"type": "user", "sessionId": name, "cwd": "/srv/shop", "message": {"content": "Hello."}}
+            write(home / f".claude/projects/-srv-shop/{name}.jsonl", [json.dumps(record).encode()])
+
+    return build
+
+
+def opencode(count: int) -> Builder:
+    """That many conversations in opencode's database."""
+
+    def build(home: Path) -> None:
+        path = write(home / ".local/share/opencode/opencode.db", [])
+        with contextlib.closing(sqlite3.connect(path)) as connection, connection:
+            connection.executescript(
+                """CREATE TABLE session (id TEXT PRIMARY KEY, directory, title, share_url);
+                CREATE TABLE message (id TEXT PRIMARY KEY, data);
+                CREATE TABLE part (id TEXT PRIMARY KEY, message_id, session_id, time_created, data);"""
+            )
+            for name in words(count, 24):
+                connection.execute("INSERT INTO session VALUES (?, '/srv/shop', 'Hello', NULL)", [name])
+                connection.execute("INSERT INTO message VALUES (?, ?)", [name, json.dumps({"role": "user"})])
+                part = json.dumps({"type": "text", "text": "Hello."})
+                connection.execute("INSERT INTO part VALUES (?, ?, ?, 1, ?)", [name, name, name, part])
+
+    return build
+
+
+def export_rows(program: Path, only: str, runs: int) -> Iterator[list[str]]:
+    """The rows of the exports, each at two sizes."""
+    exports = [("--project", conversations, "native"), ("from a database", opencode, "markdown")]
+    for (title, builder, form), count in itertools.product(exports, (2000, 20_000)):
+        name = f"export {title}, {count:,} conversations"
+        if only not in name:
+            continue
+        with tempfile.TemporaryDirectory() as folder:
+            home = Path(folder)
+            builder(count)(home)
+            command: list[str | Path] = [program, "export", "--project", "/srv/shop", "--format", form, "-o"]
+            one, two = (
+                median([run([*command, tempfile.mkdtemp(dir=home)], home, cores) for _ in range(runs)])
+                for cores in ("0", "0,1")
+            )
+        yield [name, f"{one.wall:.3f}", f"{two.wall:.3f}", f"{two.megabytes:.0f}", str(two.code)]
+
+
 def main() -> None:
     """Prints the table."""
     parser = argparse.ArgumentParser(description=__doc__)
@@ -141,6 +191,7 @@ def main() -> None:
                 turns = [[run(audit, Path(folder), cores) for cores in ("0", "0,1")] for _ in range(arguments.runs)]
             one, two = (median(list(runs)) for runs in zip(*turns, strict=True))
             rows.append([name, f"{one.wall:.3f}", f"{two.wall:.3f}", f"{two.megabytes:.0f}", str(two.code)])
+    rows += export_rows(arguments.agentlogs.resolve(), arguments.only, arguments.runs)
     table(["Case", "One core, s", "Two cores, s", "Peak MB", "Exit"], rows)
 
 

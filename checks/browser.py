@@ -1,6 +1,7 @@
 """Opens the HTML report in Chromium, and prints it there and in Firefox.
 
-It must load and run nothing, filter, fit a phone, and print whole. Needs root, `chromium`, `firefox-esr` and `pdftotext`.
+It must load and run nothing, filter, fit a phone, and print whole.
+Needs root, `chromium`, `firefox-esr` and `pdftotext`.
 """
 
 from __future__ import annotations

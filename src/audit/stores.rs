@@ -26,7 +26,7 @@ pub fn conversations(
     let agents = selection.agent_ids(context)?;
     let scan = scan::scan(context, &ScanRequest::default())?;
     let masker = &scan.masker;
-    let index = ConversationIndex::of(&scan.inventory);
+    let index = ConversationIndex::of(&scan.inventory, context.threads());
     let wanted = index.conversations.iter().filter(|it| agents.is_empty() || agents.contains(&it.agent));
     let listings = wanted.map(|conversation| ConversationListing {
         id: masker.name(&conversation.id),

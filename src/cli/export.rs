@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 
 use super::arguments::{Globals, Narrowing, RuleSet};
@@ -47,7 +47,7 @@ pub struct Arguments {
     /// Leave the values that you have allowed in the copy
     #[arg(long)]
     keep_allowed: bool,
-    /// Keep images, signatures and encrypted reasoning, which cannot be scanned
+    /// Keep images, documents, signatures and encrypted reasoning, which cannot be scanned
     #[arg(long)]
     keep_opaque: bool,
     #[command(flatten)]
@@ -93,6 +93,12 @@ pub(super) fn run(globals: &Globals, arguments: &Arguments) -> Result<Exit> {
 
 fn words_in(path: &Path) -> Result<Vec<String>> {
     let text = files::read_text(path, MAX_WORD_LIST).with_context(|| format!("--also {}", path.display()))?;
+    // A word that was read wrongly would match nothing, and stay in the copies.
+    ensure!(
+        !text.contains(['\0', char::REPLACEMENT_CHARACTER]),
+        "--also {}: it is neither UTF-8 nor UTF-16 with a byte order mark: save it as UTF-8",
+        path.display()
+    );
     Ok(text.split(['\r', '\n']).map(str::trim).filter(|word| !word.is_empty()).map(str::to_owned).collect())
 }
 
@@ -108,10 +114,17 @@ fn review(host: &Host, exported: &Exported, has_pii: bool) -> String {
     paths(&mut page, "Left out", &left_out, usize::MAX);
     paths(&mut page, "Could not be written", &exported.unwritten, usize::MAX);
     paths(&mut page, "Not read, so a password that only they reveal is not known", &exported.unlearnt, 5);
+    if !exported.unmatched.is_empty() {
+        page.heading("These words from --also matched nothing");
+    }
+    for word in &exported.unmatched {
+        page.line(format_args!("  {}", inert(word)));
+    }
     page.heading("Before you share it");
-    page.line(match has_pii {
-        true => "  A name that appears only in prose cannot be found. Nor can a client or a product: list those for --also.",
-        false => "  Names, addresses and other personal data are still in it. --pii replaces them.",
+    page.line(if has_pii {
+        "  A name that appears only in prose cannot be found. Nor can a client or a product: list those for --also."
+    } else {
+        "  Names, addresses and other personal data are still in it. --pii replaces them."
     });
     page.line(
         "  The copies were scanned again. Read them all the same: no scan knows what is private to you.",

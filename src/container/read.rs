@@ -109,6 +109,16 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// Reads the first `length` bytes of a file that is not a database.
+    pub(super) fn start_of_file(
+        &mut self,
+        file: &File,
+        length: u64,
+        container: Option<Container>,
+    ) -> Result<()> {
+        self.contents(&mut file.take(length), container, Place::Stream(None), Route::default())
+    }
+
     /// Reads bytes that may be text or any container.
     fn stream(&mut self, source: &mut dyn Read, place: Place, route: Route) -> Result<()> {
         let mut head = Vec::new();

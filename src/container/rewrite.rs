@@ -1,7 +1,7 @@
 //! The way back: runs the traversal to gather an editor's edits, and has the file's container make them.
 
 use std::fs::{File, Metadata};
-use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
@@ -19,7 +19,7 @@ use crate::catalog::StoreFile;
 use crate::host::draft::Draft;
 use crate::host::files::{self, Access, Identity, OpenFile};
 use crate::host::holders::is_open_elsewhere;
-use crate::host::text::transcoder;
+use crate::host::text::{is_utf16, transcoder};
 use crate::model::Text;
 
 /// With the same size and time, `rsync -a` would skip the file and the backup would keep the secret.
@@ -124,12 +124,27 @@ impl<'a> Rewriter<'a> {
                 self.updates(row, number)
             });
         }
-        let patch = self.patch_of_file(&handle, container)?;
+        let before = handle.metadata()?;
+        let is_document =
+            self.file.path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json"));
+        let is_log = container.is_none() && !is_document;
+        let length = if is_log { scanned_length(&handle, self.file.size)? } else { before.len() };
+        let patch = self.patch(&*handle, &Place::Stream(None), None, |reader| {
+            reader.start_of_file(&handle, length, container)
+        })?;
         if let Some(refusal) = patch.refusal {
             bail!(refusal);
         }
         let draft = Draft::in_new_folder(destination)?;
-        self.fill(&draft, &handle, &patch)?;
+        (&*handle).rewind()?;
+        self.fill(&draft, (&*handle).take(length), &patch)?;
+        // Lines may be added to a log. Any other change could have moved the text from under its edits.
+        let after = handle.metadata()?;
+        let is_unchanged = after.len() == before.len() && files::modified(&after) == files::modified(&before);
+        ensure!(
+            is_unchanged || is_log && after.len() >= length,
+            "its agent changed it meanwhile: run this again"
+        );
         draft.create()
     }
 
@@ -148,7 +163,7 @@ impl<'a> Rewriter<'a> {
             "it is compressed and has several hard links, and rewriting it would leave the others as they are"
         );
         let draft = Draft::of(path)?;
-        self.fill(&draft, &old, patch)?;
+        self.fill(&draft, &*old, patch)?;
         files::copy_metadata(&old, draft.file())?;
         draft.file().set_modified(time)?;
         files::sync(draft.file())?;
@@ -173,7 +188,7 @@ impl<'a> Rewriter<'a> {
         Ok(identity)
     }
 
-    fn fill(&self, draft: &Draft, source: &File, patch: &SourcePatch) -> Result<()> {
+    fn fill(&self, draft: &Draft, source: impl Read + Seek, patch: &SourcePatch) -> Result<()> {
         let mut sink = BufWriter::new(draft.file());
         self.copy(source, patch, &mut sink)?;
         Ok(sink.flush()?)
@@ -255,6 +270,31 @@ impl SourcePatch {
     fn is_empty(&self) -> bool {
         self.edits.is_empty()
     }
+}
+
+/// How much of a log is copied. What its agent has added since it had `size` was never scanned, and is left out
+/// together with any line that was only half written then.
+fn scanned_length(mut log: &File, size: u64) -> io::Result<u64> {
+    let length = log.metadata()?.len();
+    if length <= size {
+        return Ok(length);
+    }
+    log.rewind()?;
+    let mut lines = BufReader::new(log.take(size));
+    if is_utf16(lines.fill_buf()?) {
+        return log.rewind().map(|()| size);
+    }
+    let (mut whole, mut last) = (0, 0);
+    while let read @ 1.. = lines.skip_until(b'\n')? {
+        (whole, last) = (whole + last, read as u64);
+    }
+    let mut end = [b'\n'];
+    if size > 0 {
+        log.seek(SeekFrom::Start(size - 1))?;
+        log.read_exact(&mut end)?;
+    }
+    log.rewind()?;
+    Ok(if end == *b"\n" { size } else { whole })
 }
 
 /// A file system can store the last time that there is, and then only an earlier one differs from it.

@@ -1,17 +1,20 @@
 //! Which files and conversations an export is of.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use aho_corasick::AhoCorasick;
 use anyhow::{Result, bail, ensure};
 
 use crate::catalog::{Inventory, StoreFile};
+use crate::config::Context;
 use crate::host::files;
 use crate::model::{Diagnostic, FileId, Text};
 use crate::transcript::conversation::{Conversation, ConversationIndex};
 
 /// A shorter id could be part of another file's name by chance.
 const MIN_ID_IN_PATH: usize = 16;
+const HINT: &str = "`agentlogs stores --conversations` lists them";
 
 /// The conversations that were asked for. If none were, all are wanted.
 #[derive(Default)]
@@ -25,7 +28,7 @@ pub struct WantedConversations {
 pub struct Choice {
     pub files: BTreeSet<FileId>,
     pub conversations: Vec<Conversation>,
-    /// Set if only these conversations are wanted.
+    /// Set if only these conversations are wanted. They are in order.
     pub only: Option<Vec<Text>>,
     /// The logs that hold several conversations.
     pub shared: BTreeSet<FileId>,
@@ -33,6 +36,7 @@ pub struct Choice {
 }
 
 pub fn choose(
+    context: &Context,
     inventory: &Inventory,
     inputs: &[PathBuf],
     wanted: &WantedConversations,
@@ -47,14 +51,15 @@ pub fn choose(
     if is_all_wanted && !needs_turns {
         return Ok(Choice { files, ..Choice::default() });
     }
-    let ConversationIndex { mut conversations, shared, unread } = ConversationIndex::of(inventory);
+    let ConversationIndex { mut conversations, shared, unread } =
+        ConversationIndex::of(inventory, context.threads());
     conversations.retain(|conversation| conversation.files.iter().any(|file| files.contains(file)));
-    let only = (!is_all_wanted).then(|| wanted.resolve(&conversations)).transpose()?;
-    if let Some(ids) = &only {
+    let mut only = None;
+    if !is_all_wanted {
+        let ids = wanted.resolve(&conversations)?;
         conversations.retain(|conversation| ids.contains(&conversation.id));
-        files.retain(|&file| {
-            conversations.iter().any(|it| is_part_of(it, file, &inventory.files[file], &shared))
-        });
+        files = &files & &files_of(&conversations, inventory, &shared)?;
+        only = Some(Vec::from_iter(ids));
     }
     ensure!(
         !needs_turns || conversations.iter().any(|conversation| conversation.turns > 0),
@@ -64,50 +69,65 @@ pub fn choose(
 }
 
 /// Agents name a conversation's other files and folders after its id: subagents, long outputs and snapshots.
-fn is_part_of(conversation: &Conversation, id: FileId, file: &StoreFile, shared: &BTreeSet<FileId>) -> bool {
-    let is_named_after_it =
-        conversation.id.len() >= MIN_ID_IN_PATH && file.path.to_string_lossy().contains(&*conversation.id);
-    conversation.files.contains(&id) || is_named_after_it && file.is_scanned() && !shared.contains(&id)
+fn files_of(
+    conversations: &[Conversation],
+    inventory: &Inventory,
+    shared: &BTreeSet<FileId>,
+) -> Result<BTreeSet<FileId>> {
+    let ids = conversations.iter().map(|conversation| &*conversation.id);
+    let ids = AhoCorasick::new(ids.filter(|id| id.len() >= MIN_ID_IN_PATH))?;
+    let is_named_after_one =
+        |file: &FileId| ids.is_match(inventory.files[*file].path.as_os_str().as_encoded_bytes());
+    let named = inventory.scanned().filter(|file| !shared.contains(file)).filter(is_named_after_one);
+    Ok(conversations
+        .iter()
+        .flat_map(|conversation| conversation.files.iter().copied())
+        .chain(named)
+        .collect())
 }
 
 impl WantedConversations {
-    fn resolve(&self, conversations: &[Conversation]) -> Result<Vec<Text>> {
-        const HINT: &str = "`agentlogs stores --conversations` lists them";
-        let mut ids = Vec::new();
+    fn resolve(&self, conversations: &[Conversation]) -> Result<BTreeSet<Text>> {
+        let mut ids = BTreeSet::new();
         for start in &self.ids {
-            let all = conversations.iter().map(|conversation| &conversation.id);
-            let similar: BTreeSet<&Text> =
-                all.filter(|id| id.to_lowercase().starts_with(&start.to_lowercase())).collect();
-            match similar
-                .iter()
-                .find(|id| ****id == **start)
-                .or(similar.first().filter(|_| similar.len() == 1))
-            {
-                Some(&id) => ids.push(id.clone()),
-                None if similar.is_empty() => {
-                    bail!("--conversation {start}: there is no such conversation. {HINT}")
-                }
-                None => bail!("--conversation {start}: {} ids start like that. {HINT}", similar.len()),
+            ids.insert(id_that_starts_with(start, conversations)?);
+        }
+        let mut by_project = BTreeMap::<&Path, Vec<&Text>>::new();
+        for conversation in conversations {
+            if let Some(project) = &conversation.project {
+                by_project.entry(Path::new(&**project)).or_default().push(&conversation.id);
             }
         }
-        for project in &self.projects {
-            let is_in_it = |path: &Text| {
-                Path::new(&**path).starts_with(project)
-                    || files::resolve(Path::new(&**path)).starts_with(files::resolve(project))
+        for wanted in &self.projects {
+            let resolved = files::resolve(wanted);
+            let is_in_it = |project: &Path| {
+                project.starts_with(wanted) || files::resolve(project).starts_with(&resolved)
             };
-            let before = ids.len();
-            ids.extend(
-                conversations
-                    .iter()
-                    .filter(|it| it.project.as_ref().is_some_and(is_in_it))
-                    .map(|it| it.id.clone()),
-            );
+            let held: Vec<&Text> = by_project
+                .iter()
+                .filter(|(project, _)| is_in_it(project))
+                .flat_map(|(_, ids)| ids)
+                .copied()
+                .collect();
             ensure!(
-                ids.len() > before,
+                !held.is_empty(),
                 "--project {}: no conversation was held there. {HINT}",
-                project.display()
+                wanted.display()
             );
+            ids.extend(held.into_iter().cloned());
         }
         Ok(ids)
+    }
+}
+
+/// A whole id wins over the longer ones that start with it.
+fn id_that_starts_with(start: &str, conversations: &[Conversation]) -> Result<Text> {
+    let lower = start.to_lowercase();
+    let ids = conversations.iter().map(|conversation| &conversation.id);
+    let similar: BTreeSet<&Text> = ids.filter(|id| id.to_lowercase().starts_with(&lower)).collect();
+    match similar.iter().find(|id| ****id == *start || similar.len() == 1) {
+        Some(&id) => Ok(id.clone()),
+        None if similar.is_empty() => bail!("--conversation {start}: there is no such conversation. {HINT}"),
+        None => bail!("--conversation {start}: {} ids start like that. {HINT}", similar.len()),
     }
 }

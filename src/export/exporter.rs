@@ -14,7 +14,7 @@ use crate::container::{self, Block, Place, Refusal, Rewriter, Window};
 use crate::decode::Syntax;
 use crate::host::draft::Draft;
 use crate::model::{FileId, Text};
-use crate::transcript::conversation::{Conversation, Turn};
+use crate::transcript::conversation::{Conversation, SharedRecords, Turn};
 
 pub fn is_on_purpose(error: &anyhow::Error) -> bool {
     error.is::<LeftOut>() || error.is::<Refusal>()
@@ -63,7 +63,13 @@ impl Exporter<'_> {
     }
 
     /// Writes a file under `folder`. Returns how many records were left out because they do not parse.
-    pub fn page(&self, conversation: &Conversation, layout: PageFormat, folder: &Path) -> Result<usize> {
+    pub fn page(
+        &self,
+        conversation: &Conversation,
+        shared: &SharedRecords,
+        layout: PageFormat,
+        folder: &Path,
+    ) -> Result<usize> {
         ensure!(
             conversation.turns > 0,
             LeftOut("the turns of this agent cannot be read (--format native copies it)")
@@ -81,7 +87,7 @@ impl Exporter<'_> {
         let draft = Draft::in_new_folder(&folder.join(name))?;
         let mut page = BufWriter::new(draft.file());
         layout.begin(&mut page, &heading)?;
-        let torn = conversation.read(&self.cleaner.eraser.scan.inventory, |file, turn| {
+        let torn = conversation.read(&self.cleaner.eraser.scan.inventory, shared, |file, turn| {
             let tool = turn.tool.as_ref().map(|tool| self.clean_text(file, tool)).transpose()?;
             Ok(layout.add(
                 &mut page,

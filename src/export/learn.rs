@@ -1,5 +1,7 @@
 //! What an export must know. However little is exported, it is cleaned of all that the whole home reveals.
 
+use std::collections::BTreeSet;
+use std::fs::Metadata;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
@@ -8,7 +10,7 @@ use rustc_hash::FxHashSet;
 
 use super::personal::{Notes, Personal};
 use crate::audit::{self, LeakDetail};
-use crate::catalog::Inventory;
+use crate::catalog::{Inventory, StoreFile};
 use crate::config::Context;
 use crate::container::{Block, Place};
 use crate::decode::Layers;
@@ -80,6 +82,24 @@ pub(super) fn personal(
         values.filter(|(rule, _)| rule.class == Class::Pii).map(|(rule, value)| (&*rule.id, value)),
     );
     Ok(Some(personal))
+}
+
+/// Learns the people whom agents have named in `exported` files meanwhile, so that the copies are checked for them too.
+pub(super) fn catch_up(
+    context: &Context,
+    personal: &mut Personal,
+    inventory: &Inventory,
+    exported: &BTreeSet<FileId>,
+) {
+    let changed =
+        inventory.scanned().filter(|id| exported.contains(id) && may_have_changed(&inventory.files[*id]));
+    personal.add_people(&notes_of(context, inventory, &Vec::from_iter(changed)), std::iter::empty());
+}
+
+/// A database in use changes only in its log.
+fn may_have_changed(file: &StoreFile) -> bool {
+    let is_same = |now: Metadata| now.len() == file.size && files::modified_second(&now) == file.modified;
+    !file.path.metadata().is_ok_and(is_same) || files::side_files(&file.path).log.exists()
 }
 
 fn own_notes(context: &Context) -> Notes {

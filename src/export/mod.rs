@@ -2,11 +2,13 @@
 //!
 //! | Part | Job |
 //! |---|---|
-//! | `run` | An export from end to end: `learn` from the whole home, `choose` what is wanted, `write` it clean, and scan that |
+//! | `run` | An export from end to end: `learn` from the whole home, `choose` what is wanted, `write` it clean, and check that |
 //! | `cleaner` | Holds what is the same for every file |
 //! | `exporter` | Writes one copy or one page |
 //! | `editor` | Turns one file's secrets and personal data into markers, and empties what cannot be scanned |
 //! | `personal` | Finds what only an export looks for: people, machines, accounts and the user's own words |
+//! | `payloads` | Finds images, documents and other binary data |
+//! | `proof` | Checks the copies for all of that, and deletes any that fails |
 //! | `numbers` | Keeps one marker for each of them throughout |
 //! | `pages` | Lays a conversation out as Markdown or as JSON lines |
 
@@ -17,7 +19,9 @@ mod exporter;
 mod learn;
 mod numbers;
 mod pages;
+mod payloads;
 mod personal;
+mod proof;
 mod run;
 mod write;
 

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use jiff::Timestamp;
 use serde_json::json;
 
-use crate::model::Origin;
+use crate::model::{Origin, Text};
 use crate::transcript::conversation::Turn;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -67,6 +67,16 @@ impl PageFormat {
         let time = time.map(|time| format!(" ({time})")).unwrap_or_default();
         write!(page, "\n{title}{tool}{time}\n\n{}", fenced(text))
     }
+}
+
+/// Whether a page has this word whatever was said in its conversation.
+pub fn is_own_word(word: &[u8], agents: &[Text]) -> bool {
+    const OWN: &str = "a conversation with id project started user assistant thinking tool call tool output other text \
+        agent time speaker tool_input tool_output null md jsonl";
+    let word = String::from_utf8_lossy(word).to_lowercase();
+    let is_in_time = word.chars().all(|character| character.is_ascii_digit() || character == '-')
+        && word.len() <= "2026-06-01".len();
+    is_in_time || OWN.contains(&word) || agents.iter().any(|agent| agent.contains(&word))
 }
 
 /// Safe in a heading, and as a file's name on any system.

@@ -1,8 +1,8 @@
-//! An export from end to end: `learn` from the whole home, `choose` what is wanted, `write` it clean, and scan that.
+//! An export from end to end: `learn` from the whole home, `choose` what is wanted, `write` it clean, and check that.
 
-use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::Mutex;
 
 use anyhow::{Result, ensure};
 
@@ -12,12 +12,13 @@ use super::exporter::Exporter;
 use super::learn;
 use super::pages::PageFormat;
 use super::personal::TITLES;
+use super::proof::CopyProof;
 use super::write::ExportWriter;
 use crate::config::Context;
 use crate::host::files;
-use crate::model::{Coverage, Diagnostic, FileId, Masked, Remark, Text, ValueId};
+use crate::model::{Coverage, Masked, Remark, Text, ValueId, locked};
 use crate::redact::Eraser;
-use crate::scan::{self, Scan, ScanRequest, Selection};
+use crate::scan::Selection;
 use crate::triage::AllowedValues;
 
 pub struct ExportOptions {
@@ -43,12 +44,15 @@ pub struct Exported {
     pub omitted: Vec<Remark>,
     pub coverage: Coverage,
     pub unwritten: Vec<Remark>,
-    /// The copies that still held a value, and were deleted.
+    /// The copies that still held something, and were deleted.
     pub withdrawn: Vec<Remark>,
     /// What could not be read elsewhere in the home, and so taught no values.
     pub unlearnt: Vec<Remark>,
+    /// The user's words that were found nowhere in what was exported.
+    pub unmatched: Vec<Masked>,
 }
 
+/// Writes the clean copies, and says what became of each file.
 pub fn export(context: &Context, selection: Selection, options: &ExportOptions) -> Result<Exported> {
     let folder = files::resolve(&options.folder);
     let inputs: Vec<PathBuf> = selection.paths.iter().map(|path| files::resolve(path)).collect();
@@ -62,7 +66,8 @@ pub fn export(context: &Context, selection: Selection, options: &ExportOptions) 
 
     let learnt = learn::learn(context, selection)?;
     let scan = &learnt.selected;
-    let choice = choose::choose(&scan.inventory, &inputs, &options.wanted, options.layout.is_some())?;
+    let choice =
+        choose::choose(context, &scan.inventory, &inputs, &options.wanted, options.layout.is_some())?;
     let kept = if options.keeps_allowed { learnt.allowed.clone() } else { AllowedValues::default() };
     // A copy is for sharing, so low confidence is no reason to keep a value.
     let chosen: Vec<ValueId> = scan
@@ -70,19 +75,32 @@ pub fn export(context: &Context, selection: Selection, options: &ExportOptions) 
         .filter(|(_, value)| !kept.contains(&value.claim.needle.value))
         .map(|(id, _)| id)
         .collect();
-    let mut eraser = Eraser::new(context.detector.clone(), scan.clone(), chosen.clone());
+    let mut eraser = Eraser::new(context.detector.clone(), scan.clone(), chosen);
     eraser.reach_unlisted(&kept);
     let personal = learn::personal(context, &learnt, &options.words, options.hides_people)?;
-    let cleaner =
-        Cleaner { eraser, personal, kept: kept.clone(), opaque: options.opaque, numbers: RefCell::default() };
+    let detector = context.detector.clone();
+    let mut cleaner =
+        Cleaner { detector, eraser, personal, kept, opaque: options.opaque, numbers: Mutex::default() };
 
     files::create_private_folder(&folder)?;
     let mut writer = ExportWriter::new(Exporter { cleaner: &cleaner }, scan, &folder);
     match options.layout {
-        Some(layout) => writer.pages(&choice, layout),
+        Some(layout) => writer.pages(&choice, layout)?,
         None => writer.copies(&choice, &inputs, &scan.protected_files(context)?, context.window),
     }
-    let withdrawn = withdraw_unclean(context, scan, &chosen, &kept, &folder)?;
+    let ExportWriter { written, omitted, unwritten, .. } = writer;
+    let unmatched = cleaner.personal.iter().flat_map(|personal| personal.unmatched(&options.words));
+    let unmatched = unmatched.map(|word| scan.masker.name(word)).collect();
+
+    if options.hides_people
+        && let Some(personal) = &mut cleaner.personal
+    {
+        learn::catch_up(context, personal, &scan.inventory, &choice.files);
+    }
+    let agents = choice.conversations.iter().map(|conversation| conversation.agent.clone());
+    let agents_of_pages = options.layout.map(|_| Vec::from_iter(BTreeSet::from_iter(agents)));
+    let withdrawn = CopyProof { context, cleaner: &cleaner, agents_of_pages }.withdraw_unclean(&folder)?;
+    let counts = std::mem::take(&mut locked(&cleaner.numbers).counts);
 
     // A file that cannot be read may hold more of a conversation, so with no PATH each of them counts.
     let coverage = scan.coverage(&choice.unread);
@@ -90,13 +108,14 @@ pub fn export(context: &Context, selection: Selection, options: &ExportOptions) 
     let unlearnt = learnt.home.masker.remarks(unlearnt);
     Ok(Exported {
         folder: scan.masker.path(&folder),
-        files: writer.written - withdrawn.len(),
-        counts: titled(context, cleaner.numbers.take().counts),
-        omitted: scan.masker.remarks(&writer.omitted),
-        unwritten: scan.masker.remarks(&writer.unwritten),
+        files: written - withdrawn.len(),
+        counts: titled(context, counts),
+        omitted: scan.masker.remarks(&omitted),
+        unwritten: scan.masker.remarks(&unwritten),
         withdrawn: scan.masker.remarks(&withdrawn),
         coverage,
         unlearnt,
+        unmatched,
     })
 }
 
@@ -112,31 +131,4 @@ fn titled(context: &Context, counts: BTreeMap<Text, u64>) -> Vec<(Text, u64)> {
     let mut counts = Vec::from_iter(by_title);
     counts.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
     counts
-}
-
-/// Scans what was written, and deletes any copy that still holds something.
-fn withdraw_unclean(
-    context: &Context,
-    original: &Scan,
-    chosen: &[ValueId],
-    kept: &AllowedValues,
-    folder: &Path,
-) -> Result<Vec<Diagnostic>> {
-    let hunted = chosen.iter().map(|&id| &original.values[id]).filter(|value| value.is_hunted);
-    let request = ScanRequest {
-        selection: Selection::of(vec![folder.to_owned()]),
-        needles: hunted.map(|value| value.claim.needle.clone()).collect(),
-        is_silent: true,
-        ignores_exclusions: true,
-        ..ScanRequest::default()
-    };
-    let copies = scan::scan(context, &request)?;
-    let remaining = copies.leaked().filter(|(_, value)| kept.is_worth_masking(&value.claim));
-    let mut withdrawn = Vec::new();
-    for file in remaining.flat_map(|(_, value)| value.tally.files()).collect::<BTreeSet<FileId>>() {
-        let path = &copies.inventory.files[file].path;
-        std::fs::remove_file(path)?;
-        withdrawn.push(Diagnostic::unread(path, "its copy still held a value, and was deleted"));
-    }
-    Ok(withdrawn)
 }

@@ -13,7 +13,7 @@ use crate::host::files::Identity;
 use crate::model::{Diagnostic, FileId, counted};
 use crate::redact::Cause;
 use crate::scan::Scan;
-use crate::transcript::conversation::{dialogue_of, keep_lines};
+use crate::transcript::conversation::{dialogue_of, keep_lines, read_shared};
 
 pub struct ExportWriter<'a> {
     exporter: Exporter<'a>,
@@ -59,11 +59,10 @@ impl<'a> ExportWriter<'a> {
         let destination = self.folder.join(self.exporter.clean_name(id, name)?);
         self.exporter.copy(id, window, choice.only.as_deref(), &destination)?;
         let dialogue = dialogue_of(&self.scan.inventory.files[id]);
-        let Some(only) =
-            choice.only.as_ref().filter(|_| choice.shared.contains(&id) && dialogue.query.is_none())
-        else {
+        let Some(only) = &choice.only else { return Ok(()) };
+        if !choice.shared.contains(&id) || dialogue.query.is_some() {
             return Ok(());
-        };
+        }
         let outcome = keep_lines(&destination, dialogue, only);
         if outcome.is_err() {
             std::fs::remove_file(&destination)?;
@@ -71,16 +70,19 @@ impl<'a> ExportWriter<'a> {
         outcome
     }
 
-    pub fn pages(&mut self, choice: &Choice, layout: PageFormat) {
+    pub fn pages(&mut self, choice: &Choice, layout: PageFormat) -> Result<()> {
+        let shared = read_shared(&self.scan.inventory, &choice.shared, &choice.conversations)?;
         let files = &self.scan.inventory.files;
         let mut others = choice.files.clone();
         for conversation in &choice.conversations {
-            others.retain(|file| !conversation.files.contains(file));
+            for file in &conversation.files {
+                others.remove(file);
+            }
             if conversation.files.iter().any(|file| self.scan.unread_files.contains(file)) {
                 continue;
             }
             let path = &files[conversation.files[0]].path;
-            let outcome = self.exporter.page(conversation, layout, self.folder);
+            let outcome = self.exporter.page(conversation, &shared, layout, self.folder);
             if let Ok(torn @ 1..) = outcome {
                 self.omitted.push(Diagnostic::note(
                     path,
@@ -100,6 +102,7 @@ impl<'a> ExportWriter<'a> {
                 format!("it has no turns to lay out{more} (--format native copies them)"),
             ));
         }
+        Ok(())
     }
 
     fn count(&mut self, path: &Path, outcome: Result<()>) {

@@ -39,12 +39,12 @@ fn it_refuses_its_input_and_a_folder_in_use_and_leaves_credentials_out() {
 }
 
 /// One prompt of Claude Code's, in the conversation `id`.
-fn said(id: &str, text: &str) -> Value {
+pub fn said(id: &str, text: &str) -> Value {
     json!({"type": "user", "sessionId": id, "cwd": format!("/srv/{id}"), "message": {"role": "user", "content": text}})
 }
 
 /// What `text` becomes in an export of its log alone, when another log holds `elsewhere`.
-fn exported(home: &Home, elsewhere: &str, text: &str, arguments: &[&str]) -> String {
+pub fn exported(home: &Home, elsewhere: &str, text: &str, arguments: &[&str]) -> String {
     home.write(".claude/projects/p/other.jsonl", lines([said("other", elsewhere)]));
     home.write(".claude/projects/p/own.jsonl", lines([said("own", text)]));
     let _ = std::fs::remove_dir_all(home.path("out"));

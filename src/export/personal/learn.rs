@@ -14,6 +14,8 @@ use super::words::{WORDS, is_common};
 const MAX_NAME_WORDS: usize = 5;
 /// A shorter word turns up in ids and identifiers by chance.
 const MIN_DISTINCT: usize = 4;
+/// Fewer letters than this say nothing of the name that they are left of.
+const MIN_IN_FOLDER_NAME: usize = 3;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Note {
@@ -96,17 +98,24 @@ impl Notes {
                 self.enter_handle(local, note.owner.0.as_deref(), false, directory);
             }
         }
-        for note in of_kind(WordKind::Handle) {
+        // A name with an accent comes before what a folder's name has left of it, so that the two are one person.
+        let mut handles: Vec<&Note> = of_kind(WordKind::Handle).collect();
+        handles.sort_by_key(|note| note.text.is_ascii());
+        for note in handles {
             self.enter_handle(&note.text, note.owner.0.as_deref(), note.is_sure, directory);
         }
         for note in of_kind(WordKind::Host) {
             self.enter_host(note, directory);
         }
+        for note in of_kind(WordKind::Domain).filter(|note| self.is_own_domain(&note.text)) {
+            directory.add(&note.text, Referent::new("host", key_of(&note.text)), Boundary::Whole);
+        }
+        for note in of_kind(WordKind::Network) {
+            self.enter_network(&note.text, directory);
+        }
         for (kind, name) in
             [(WordKind::Account, "cloud-account"), (WordKind::Installation, "installation-id")]
         {
-            let is_made_up =
-                |key: &str| key.contains("1234567") || key.contains("00000000") || key.contains("11112222");
             for note in
                 of_kind(kind).filter(|note| !is_made_up(&key_of(&note.text)) && !self.is_plain(&note.text))
             {
@@ -156,7 +165,7 @@ impl Notes {
         if self.boundary_of(last) == Boundary::Anywhere {
             forms.extend(first.chars().next().map(|initial| format!("{initial} {last}")));
         }
-        for form in forms.iter().flat_map(|form| spellings(form)) {
+        for form in forms.iter().flat_map(|form| spellings(form)).chain(folder_spellings(name)) {
             directory.add(&form, person.clone(), self.boundary_of(&form));
         }
         let parts = words.iter().flat_map(|word| [*word].into_iter().chain(word.split('-')));
@@ -179,23 +188,32 @@ impl Notes {
             directory.referent_of(&key_of(handle)).or(owner.and_then(|name| directory.referent_of(name)));
         let person = known.cloned().unwrap_or_else(|| Referent::new(PERSON, key_of(handle)));
         directory.add(handle, person.clone(), boundary);
+        for spelling in folder_spellings(handle) {
+            directory.add(&spelling, person.clone(), self.boundary_of(&spelling));
+        }
         // `maria.okonkwo` is a name with a dot in it. What stands between dashes is as often a project or a team.
         for part in handle.split('.').filter(|part| self.boundary_of(part) == Boundary::Anywhere) {
             directory.add(part, person.clone(), Boundary::Anywhere);
         }
     }
 
+    fn is_own_domain(&self, domain: &str) -> bool {
+        !is_anybodys_host(domain) && (domain.contains('.') || !self.is_plain(domain))
+    }
+
+    /// A network called `Guest` is replaced where it is labelled, and the word stays elsewhere.
+    fn enter_network(&self, name: &str, directory: &mut Directory) {
+        let key = key_of(name);
+        if key.len() >= 2 && !WORDS.no_network.has(&key) {
+            directory.add(name, Referent::new("wifi-network", key), self.boundary_of(name));
+        }
+    }
+
     fn enter_host(&self, note: &Note, directory: &mut Directory) {
         let (host, key) = (&note.text, key_of(&note.text));
         let first = host.split('.').next().unwrap_or_default();
-        let is_anybodys = WORDS.shared_hosts.has(&key)
-            || WORDS.not_people.has(&key)
-            || host.contains("example")
-            || host
-                .split('.')
-                .nth(1)
-                .is_some_and(|rest| host.matches('.').count() == 1 && PUBLIC_ENDINGS.contains(&rest));
-        if is_anybodys || key.len() < 2 || !note.is_sure && self.is_plain(host) {
+        let is_public = host.split_once('.').is_some_and(|(_, rest)| PUBLIC_ENDINGS.contains(&rest));
+        if is_anybodys_host(host) || is_public || key.len() < 2 || !note.is_sure && self.is_plain(host) {
             return;
         }
         // A common word with a number, such as `ledger-04`, is one machine's name too.
@@ -224,6 +242,34 @@ fn last_name_of(sightings: &[Sighting], first: usize) -> Option<&Sighting> {
 
 /// A name of two labels with one of these endings, such as `github.com`, is no internal host.
 const PUBLIC_ENDINGS: [&str; 5] = ["com", "org", "net", "io", "dev"];
+
+fn is_anybodys_host(host: &str) -> bool {
+    let key = key_of(host);
+    WORDS.shared_hosts.has(&key) || WORDS.not_people.has(&key) || host.contains("example")
+}
+
+/// Manuals count up, or repeat a digit.
+fn is_made_up(id: &str) -> bool {
+    ["1234567", "00000000", "11112222"].iter().any(|digits| id.contains(digits))
+}
+
+/// Agents name a folder after a project's path, with a hyphen for each character that is not ASCII. So `müller` becomes
+/// `m-ller`, or `mu-ller` where the system writes an accent after its letter.
+fn folder_spellings(name: &str) -> Vec<String> {
+    let (mut composed, mut decomposed) = (String::new(), String::new());
+    for character in name.chars() {
+        if character.is_ascii() {
+            composed.push(character);
+            decomposed.push(character);
+        } else {
+            composed.push('-');
+            decomposed.extend([deunicode::deunicode_char(character).unwrap_or_default(), "-"]);
+        }
+    }
+    let mut spellings = vec![composed, decomposed];
+    spellings.retain(|spelling| spelling != name && key_of(spelling).len() >= MIN_IN_FOLDER_NAME);
+    spellings
+}
 
 fn is_nobody(name: &str) -> bool {
     let tokens = Tokens::of(name.as_bytes());

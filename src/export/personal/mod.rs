@@ -14,9 +14,11 @@ mod tokens;
 mod words;
 
 use std::ops::Range;
+use std::sync::Mutex;
 
 use aho_corasick::AhoCorasick;
 use anyhow::Result;
+use rustc_hash::FxHashSet;
 use smallvec::smallvec;
 
 pub use learn::Notes;
@@ -24,6 +26,7 @@ pub use referent::Referent;
 
 use crate::decode::Layers;
 use crate::detect::{Spot, is_in_one_string};
+use crate::model::{Secret, locked};
 use directory::{Boundary, Directory};
 use referent::PERSON;
 use signs::{SIGNS, WordKind};
@@ -36,10 +39,11 @@ const MIN_SEARCHED_VALUE: usize = 7;
 const MIN_LISTED_INSIDE_WORDS: usize = 5;
 
 /// The kinds that no rule finds.
-pub const TITLES: [(&str, &str); 7] = [
+pub const TITLES: [(&str, &str); 8] = [
     (PERSON, "Name or handle"),
     (LISTED, "Word from --also"),
-    ("host", "Host name"),
+    ("host", "Host or domain name"),
+    ("wifi-network", "Wi-Fi network"),
     ("ip-address", "IP address"),
     ("mac-address", "MAC address"),
     ("cloud-account", "Cloud account id"),
@@ -51,6 +55,8 @@ pub struct Personal {
     /// The user's words that are found byte for byte too.
     listed: Vec<String>,
     listed_search: AhoCorasick,
+    /// The keys of the user's words that have been found.
+    matched: Mutex<FxHashSet<Secret>>,
     /// Otherwise only the user's words are.
     finds_people: bool,
 }
@@ -69,7 +75,7 @@ impl Personal {
             words.iter().filter(|word| word.len() >= MIN_LISTED_INSIDE_WORDS || has_signs_at_ends(word));
         let listed: Vec<String> = listed.cloned().collect();
         let listed_search = AhoCorasick::builder().ascii_case_insensitive(true).build(&listed)?;
-        Ok(Self { directory, listed, listed_search, finds_people: false })
+        Ok(Self { directory, listed, listed_search, matched: Mutex::default(), finds_people: false })
     }
 
     /// `values` are the personal data that rules have found, each with its rule's id.
@@ -96,7 +102,21 @@ impl Personal {
                 }
             }
         }
+        for (_, referent) in found.iter().filter(|(_, referent)| *referent.kind == *LISTED) {
+            locked(&self.matched).insert(referent.key.clone());
+        }
         found
+    }
+
+    /// Those of the user's `words` that have not been found so far.
+    pub fn unmatched<'w>(&self, words: &'w [String]) -> Vec<&'w String> {
+        let matched = locked(&self.matched);
+        words.iter().filter(|word| !matched.contains(&Secret::new(key_of(word).as_bytes()))).collect()
+    }
+
+    /// Whether `text` is replaced even with nothing around it to say what it is.
+    pub fn is_personal_anywhere(&self, text: &[u8]) -> bool {
+        !self.find_in(text).is_empty()
     }
 
     fn find_in(&self, text: &[u8]) -> Vec<(Range<usize>, Referent)> {

@@ -32,6 +32,10 @@ pub enum WordKind {
     Handle,
     Email,
     Host,
+    /// One that a machine searches for the names of its neighbours.
+    Domain,
+    /// The name of a Wi-Fi network.
+    Network,
     Account,
     Installation,
     /// Something that code declares or imports.
@@ -161,11 +165,9 @@ impl Sign {
                 }
                 let mut span = span.range();
                 if kind == WordKind::Name {
-                    span.start += if self.description.may_start_early {
-                        words_before_name(&text[span.clone()])
-                    } else {
-                        0
-                    };
+                    if self.description.may_start_early {
+                        span.start += words_before_name(&text[span.clone()]);
+                    }
                     owner = Some(span.clone());
                 }
                 found.push(Sighting {

@@ -31,6 +31,7 @@ pub struct Words {
     after_names: WordList,
     before_things: WordList,
     pub shared_hosts: WordList,
+    pub no_network: WordList,
 }
 
 #[derive(Deserialize)]

@@ -4,19 +4,22 @@
 //! `records` gives a file's JSON records, and `turns` takes from those what the agent's description points to.
 
 mod records;
+mod shared;
 mod turns;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::LazyLock;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::{LazyLock, Mutex};
 
 use anyhow::Result;
 use jiff::Timestamp;
 
 pub use records::keep_lines;
+pub use shared::SharedRecords;
 pub use turns::Turn;
 
 use crate::catalog::{Dialogue, FieldPaths, Inventory, Role, StoreFile};
-use crate::model::{Diagnostic, FileId, Origin, Text};
+use crate::json::Node;
+use crate::model::{Diagnostic, FileId, Origin, Text, locked};
 use crate::transcript::heading::{project_of, time_of};
 use crate::transcript::vocabulary::keys;
 use turns::Turns;
@@ -57,17 +60,18 @@ pub struct ConversationIndex {
 }
 
 impl ConversationIndex {
-    pub fn of(inventory: &Inventory) -> Self {
+    pub fn of(inventory: &Inventory, threads: usize) -> Self {
         let mut index = Self::default();
         let mut by_id = BTreeMap::<(Text, Text), Conversation>::new();
         let mut logs: Vec<FileId> =
             inventory.scanned().filter(|&id| inventory.files[id].role == Role::History).collect();
         logs.sort_by_key(|&id| (inventory.files[id].path.components().count(), &inventory.files[id].path));
+        let mut summaries = summarise_all(inventory, &logs, threads);
         for id in logs {
             let file = &inventory.files[id];
             let Some(agent) = file.agent() else { continue };
-            let mut in_file = BTreeMap::new();
-            if let Err(error) = summarise(file, &mut in_file) {
+            let Some((mut in_file, outcome)) = summaries.remove(&id) else { continue };
+            if let Err(error) = outcome {
                 index.unread.push(Diagnostic::unread(&file.path, format!("{error:#}")));
             }
             let is_shared = in_file.len() > 1;
@@ -107,21 +111,63 @@ impl Conversation {
     pub fn read(
         &self,
         inventory: &Inventory,
+        shared: &SharedRecords,
         mut visit: impl FnMut(FileId, Turn) -> Result<()>,
     ) -> Result<usize> {
         let (mut turns, mut torn) = (Turns::default(), 0);
         for &id in &self.files {
             let (file, dialogue) = (&inventory.files[id], dialogue_of(&inventory.files[id]));
-            torn += records::each(file, dialogue, Some(&self.id), |_, record| {
+            let mut take = |record: Node<'_, '_>| {
                 turns.of(dialogue, record).into_iter().try_for_each(|turn| visit(id, turn))
-            })?;
+            };
+            torn += match shared.each(id, &self.id, &mut take)? {
+                Some(torn) => torn,
+                None => records::each(file, dialogue, Some(&self.id), |_, record| take(record))?,
+            };
         }
         Ok(torn)
     }
 }
 
+/// Reads those of the `shared` logs that hold any of `conversations`, once each.
+pub fn read_shared(
+    inventory: &Inventory,
+    shared: &BTreeSet<FileId>,
+    conversations: &[Conversation],
+) -> Result<SharedRecords> {
+    let wanted: HashSet<&str> = conversations.iter().map(|conversation| &*conversation.id).collect();
+    let needed: BTreeSet<FileId> =
+        conversations.iter().flat_map(|conversation| &conversation.files).copied().collect();
+    let mut records = SharedRecords::new()?;
+    for &id in needed.intersection(shared) {
+        records.add(id, &inventory.files[id], dialogue_of(&inventory.files[id]), &wanted)?;
+    }
+    Ok(records)
+}
+
 pub fn dialogue_of(file: &StoreFile) -> &Dialogue {
     file.agent().and_then(|agent| agent.conversation.as_ref()).unwrap_or(&UNDESCRIBED)
+}
+
+/// The conversations of one log by their ids, and whether it could be read to its end.
+type LogSummary = (BTreeMap<Text, Conversation>, Result<()>);
+
+fn summarise_all(inventory: &Inventory, logs: &[FileId], threads: usize) -> BTreeMap<FileId, LogSummary> {
+    let queue = Mutex::new(logs.iter().filter(|&&id| inventory.files[id].agent().is_some()));
+    let next = || locked(&queue).next();
+    let summaries = Mutex::new(BTreeMap::new());
+    std::thread::scope(|scope| {
+        for _ in 0..threads.max(1) {
+            scope.spawn(|| {
+                while let Some(&id) = next() {
+                    let mut found = BTreeMap::new();
+                    let outcome = summarise(&inventory.files[id], &mut found);
+                    locked(&summaries).insert(id, (found, outcome));
+                }
+            });
+        }
+    });
+    std::mem::take(&mut locked(&summaries))
 }
 
 fn summarise(file: &StoreFile, found: &mut BTreeMap<Text, Conversation>) -> Result<()> {

@@ -1,5 +1,6 @@
 //! The JSON records of a log or a database, each with the id of its conversation.
 
+use std::collections::HashSet;
 use std::io::{BufWriter, Read, Write};
 use std::path::Path;
 
@@ -55,11 +56,12 @@ pub fn each(
 pub fn keep_lines(copy: &Path, dialogue: &Dialogue, wanted: &[Text]) -> Result<()> {
     let source = files::open(copy)?;
     ensure!(Container::of_file(&source)?.is_none(), "it is packed, and holds other conversations too");
+    let wanted: HashSet<&str> = wanted.iter().map(|id| &**id).collect();
     let draft = Draft::of(copy)?;
     let mut sink = BufWriter::new(draft.file());
     let mut keep = |line: &[u8]| {
         let id = dialogue.id.text(Outline::of(line).root());
-        if json::is_valid(line) && id.is_some_and(|id| wanted.contains(&id.into())) {
+        if json::is_valid(line) && id.is_some_and(|id| wanted.contains(&*id)) {
             sink.write_all(&[line.strip_suffix(b"\n").unwrap_or(line), b"\n"].concat())?;
         }
         Ok(())

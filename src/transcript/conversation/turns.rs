@@ -22,6 +22,8 @@ pub struct Turn {
 #[derive(Default)]
 pub struct Turns {
     tools_by_call: HashMap<String, String>,
+    /// For each call id, the hash of what it was last used to ask.
+    inputs_by_call: HashMap<String, u64>,
     seen: HashSet<u64>,
     hasher: RandomState,
 }
@@ -32,17 +34,33 @@ impl Turns {
         shown.filter_map(|utterance| self.turn(dialogue, utterance)).collect()
     }
 
+    /// Agents write some records again as they grow. Some models also give every call the same id, so an id says
+    /// that a turn is not new only together with its text, and with the input that an output answers.
+    fn is_repeat(
+        &mut self,
+        speaker: Origin,
+        call: Option<&str>,
+        record_id: Option<&str>,
+        text: &str,
+    ) -> bool {
+        let Some(id) = call.or(record_id) else { return false };
+        let text = self.hasher.hash_one(text);
+        if speaker == Origin::ToolInput
+            && let Some(call) = call
+        {
+            self.inputs_by_call.insert(call.to_owned(), text);
+        }
+        let input = call.and_then(|call| self.inputs_by_call.get(call));
+        !self.seen.insert(self.hasher.hash_one((speaker as u8, id, input, text)))
+    }
+
     fn turn(&mut self, dialogue: &Dialogue, utterance: Utterance<'_, '_>) -> Option<Turn> {
         let (Utterance { shape, record, item, .. }, text) = (utterance, utterance.text());
         let call = shape.call.text(item).map(String::from);
-        let identity = match &call {
-            Some(call) => Some(self.hasher.hash_one((shape.speaker as u8, call))),
-            None => dialogue
-                .record_id
-                .text(record)
-                .map(|id| self.hasher.hash_one((shape.speaker as u8, id, &text))),
-        };
-        if text.trim().is_empty() || identity.is_some_and(|identity| !self.seen.insert(identity)) {
+        let record_id = dialogue.record_id.text(record);
+        if text.trim().is_empty()
+            || self.is_repeat(shape.speaker, call.as_deref(), record_id.as_deref(), &text)
+        {
             return None;
         }
         let tool = shape.tool.text(item).map(String::from);
