@@ -44,7 +44,7 @@ def examine(browser: Browser, report: Path, scheme: Literal["light", "dark"], sc
         or HOSTILE not in (page.text_content("body") or ""),
         "it ignores the colour scheme": (red > 128) != (scheme == "dark"),
         f"its filters show {shown}": shown != [4, 3, 2, 0],
-        f"its filtered rows are counted as {counted}": counted[0] != "0 of 4: in use, critical, codex",
+        f"its filtered rows are counted as {counted}": counted[0] != "0 of 3: in use, critical, codex",
     }
     return [f"{scheme}: {fault}" for fault, holds in wrong.items() if holds]
 
@@ -85,7 +85,7 @@ def examine_printed(name: str, pdf: bytes, clicked: list[str], screenshots: Path
         (screenshots / f"{name}.pdf").write_bytes(pdf)
     text = subprocess.run(["pdftotext", "-", "-"], input=pdf, capture_output=True, check=True).stdout.decode()
     text = " ".join(text.split())
-    rows, count = (3, "(3 of 4: critical)") if clicked else (4, "worst first (4)")
+    rows, count = (3, "personal (0 of 1: critical)") if clicked else (4, "personal (1)")
     wrong = {
         "its rows are closed or missing": text.count("All about it") != rows,
         f"it does not say {count}": count not in text,

@@ -63,16 +63,11 @@ impl CopyProof<'_> {
         let faults = Mutex::new(BTreeMap::new());
         let files = Vec::from_iter(copies.inventory.scanned());
         // The scan for values has already said what cannot be read.
-        Scanner::of(self.context).each_block(
-            &copies.inventory,
-            &files,
-            |_, _| None,
-            |file, block, layers| {
-                if let Some(fault) = self.fault_in(block, layers) {
-                    locked(&faults).insert(file, fault);
-                }
-            },
-        );
+        Scanner::of(self.context).each_block(&copies.inventory, &files, |file, block, layers| {
+            if let Some(fault) = self.fault_in(block, layers) {
+                locked(&faults).insert(file, fault);
+            }
+        });
         std::mem::take(&mut locked(&faults))
     }
 
