@@ -14,9 +14,7 @@ use crate::support::logs::{OPENCODE, Turn, lines};
 use crate::support::{APPLY, Home, records};
 
 /// How often a key arrives in the database.
-const ROUNDS: u64 = 6;
-/// Enough for a rewrite to take a while.
-const OLD_ROWS: usize = 1500;
+const ROUNDS: u64 = 8;
 const LOGS: usize = 3;
 /// Only a test that fails waits this long.
 const PATIENCE: Duration = Duration::from_secs(300);
@@ -28,10 +26,10 @@ struct DatabaseWriter {
 }
 
 impl DatabaseWriter {
-    fn new(home: &Home) -> Self {
+    fn new(home: &Home, old_rows: usize) -> Self {
         let mut writer = Self { connection: Turn::QUIET.opencode(&home.prepare(OPENCODE)), rows: 0 };
         writer.connection.execute_batch("PRAGMA synchronous = OFF; BEGIN").unwrap();
-        for _ in 0..OLD_ROWS {
+        for _ in 0..old_rows {
             writer.say(&"and so on ".repeat(150));
         }
         writer.connection.execute_batch("COMMIT").unwrap();
@@ -47,8 +45,8 @@ impl DatabaseWriter {
 
     fn holds(&self, value: &str) -> bool {
         self.connection.busy_timeout(PATIENCE).unwrap();
-        let query = "SELECT 1 FROM part WHERE rowid > ? AND instr(data, ?)";
-        self.connection.prepare(query).unwrap().exists((OLD_ROWS as i64, value)).unwrap()
+        let query = "SELECT 1 FROM part WHERE instr(data, ?)";
+        self.connection.prepare(query).unwrap().exists([value]).unwrap()
     }
 
     /// Keeps still until somebody has begun to redact `key`, which is the worst moment to go on.
@@ -113,7 +111,7 @@ fn append_to_logs(home: &Home, mut random: Rng, is_over: &AtomicBool) -> u64 {
         let line = lines([json!({"type": "user", "n": count, "message": {"role": "user", "content": text}})]);
         logs[random.usize(..LOGS)].write_all(line.as_bytes()).unwrap();
         count += 1;
-        std::thread::sleep(Duration::from_millis(random.u64(50..400)));
+        std::thread::sleep(Duration::from_millis(random.u64(20..150)));
     }
     count
 }
@@ -132,7 +130,7 @@ fn no_row_or_line_is_lost_while_everything_redacts_at_once() {
     let home = Home::new();
     // With this much history, `watch` searches for new values on a second thread.
     home.write(".claude/paste-cache/long.txt", "\n".repeat(17 << 20));
-    let mut agent = DatabaseWriter::new(&home);
+    let mut agent = DatabaseWriter::new(&home, 50);
     let is_over = AtomicBool::new(false);
 
     let line_count = std::thread::scope(|scope| {
@@ -141,12 +139,21 @@ fn no_row_or_line_is_lost_while_everything_redacts_at_once() {
         let logger = scope.spawn(move || append_to_logs(home, for_logs, is_over));
         for round in 0..ROUNDS {
             agent.say(&token(round));
-            if round % 3 == 2 {
+            // While the agent also reads, a redaction has to wait for it, and holds its locks for that long.
+            let reader = Connection::open(home.path(OPENCODE)).unwrap();
+            reader.execute_batch("BEGIN").unwrap();
+            reader.query_row("SELECT 1 FROM part", [], |_| Ok(())).unwrap();
+            if round == ROUNDS / 2 {
                 let number = random.usize(..LOGS);
                 scope.spawn(move || redact_by_hook_and_by_hand(home, number));
             }
             agent.wait_for_redaction_of(&token(round));
-            for _ in 0..40 {
+            let reading_time = Duration::from_millis(random.u64(500..1500));
+            scope.spawn(move || {
+                std::thread::sleep(reading_time);
+                drop(reader);
+            });
+            for _ in 0..10 {
                 agent.say("a later turn");
                 std::thread::sleep(Duration::from_millis(random.u64(..20)));
             }
@@ -169,7 +176,8 @@ fn no_row_or_line_is_lost_while_everything_redacts_at_once() {
 #[test]
 fn a_backup_of_a_database_that_is_being_written_can_be_restored() {
     let home = Home::new();
-    let mut agent = DatabaseWriter::new(&home);
+    // Enough rows for the copying to take a while.
+    let mut agent = DatabaseWriter::new(&home, 1000);
     // The log is folded into the main file, and started afresh, every few rows.
     agent.connection.execute_batch("PRAGMA wal_autocheckpoint = 10").unwrap();
     agent.say(&token(1));
