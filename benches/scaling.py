@@ -79,6 +79,27 @@ def database(cells: Callable[[], Iterable[bytes]]) -> Builder:
     return build
 
 
+def commits(count: int) -> Builder:
+    """A checkout in which each commit rewrites one of 500 transcripts. Only the first has a secret."""
+
+    def build(home: Path) -> None:
+        stream = []
+        for number in range(count):
+            text = keys(1)[0] if number == 0 else f"Turn {number}. " + "Nothing of note. " * 200
+            log = json.dumps({"type": "event_msg", "payload": {"text": text}}) + "\n"
+            stream.append(f"commit refs/heads/main\ncommitter Test <test@example.com> {number} +0000\ndata 0\n")
+            stream.append(f"M 100644 inline .codex/sessions/{number % 500}.jsonl\ndata {len(log)}\n{log}\n")
+        for command, given in [
+            ("init -q -b main", ""),
+            ("fast-import --quiet", "".join(stream)),
+            ("reset -q --hard", ""),
+        ]:
+            scratch = {"HOME": str(home), "PATH": "/usr/bin:/bin"}
+            subprocess.run(["git", *command.split()], cwd=home, env=scratch, input=given, text=True, check=True)
+
+    return build
+
+
 def cases(corpus: Path) -> dict[str, Builder]:
     """Every case, by name."""
     logs = b"".join(path.read_bytes() for path in sorted(corpus.rglob("*.jsonl")))
@@ -111,6 +132,8 @@ def cases(corpus: Path) -> dict[str, Builder]:
         "a 500 MB cell": database(lambda: [b"".join(repeated(500))]),
         "20,000 small files": small_files(20_000),
         "200,000 small files": small_files(200_000),
+        "1,000 commits": commits(1000),
+        "10,000 commits": commits(10_000),
         "2,000 leaks": records(lambda: keys(2000)),
         "20,000 leaks": records(lambda: keys(20_000)),
         "the corpus and 1,000 hunted values": hunted(1000),
@@ -188,7 +211,8 @@ def main() -> None:
         if arguments.only in name:
             with tempfile.TemporaryDirectory() as folder:
                 build(Path(folder))
-                turns = [[run(audit, Path(folder), cores) for cores in ("0", "0,1")] for _ in range(arguments.runs)]
+                command = [*audit, ".", "--transcripts-only", "--commits", "HEAD"] if "commits" in name else audit
+                turns = [[run(command, Path(folder), cores) for cores in ("0", "0,1")] for _ in range(arguments.runs)]
             one, two = (median(list(runs)) for runs in zip(*turns, strict=True))
             rows.append([name, f"{one.wall:.3f}", f"{two.wall:.3f}", f"{two.megabytes:.0f}", str(two.code)])
     rows += export_rows(arguments.agentlogs.resolve(), arguments.only, arguments.runs)

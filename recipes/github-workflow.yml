@@ -20,6 +20,8 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          # The action also reads the commits of the pull request or push.
+          fetch-depth: 0
       - uses: OWNER/agentlogs@v0.1.0
       - uses: github/codeql-action/upload-sarif@v4
         if: ${{ !cancelled() }}

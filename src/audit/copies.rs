@@ -42,11 +42,18 @@ fn project_of_file(scan: &Scan, file: FileId) -> Option<Text> {
     named.or_else(|| scan.inventory.project_of(&scan.inventory.files[file]).map(text_of))
 }
 
+/// The first of the commits that were read that has a copy.
+pub fn first_commit(scan: &Scan, value: &Value) -> Option<Text> {
+    let commits = value.tally.files().filter_map(|file| scan.inventory.files[file].commit.as_ref());
+    commits.min_by_key(|commit| commit.number).map(|commit| commit.id.clone())
+}
+
 pub fn remedy(scan: &Scan, value: &Value) -> Remedy {
     let mut remedy = Remedy { is_doubted: value.is_doubted(), ..Remedy::default() };
     for count in value.tally.counts() {
         let file = &scan.inventory.files[count.file];
         match count.policy {
+            _ if file.blob.is_some() => {}
             _ if scan.inventory.protected.contains(&file.identity) => remedy.is_stuck = true,
             WritePolicy::History | WritePolicy::Residue => remedy.is_in_history = true,
             WritePolicy::Snapshot => remedy.is_in_snapshots = true,
@@ -83,6 +90,7 @@ fn occurrence(scan: &Scan, copy: &Location, id: Option<String>, has_context: boo
         id,
         agent: file.agent().map(|agent| agent.id.clone()),
         path: masker.path(&file.path),
+        commit: file.commit.as_ref().map(|commit| commit.id.clone()),
         position: copy.position.map(masked),
         label: Label {
             origin: label.origin,

@@ -134,6 +134,7 @@ fn run(
             agents: selection.agents.clone(),
             since: selection.since,
             transcripts_only: selection.transcripts_only,
+            commits: selection.commits.as_ref().map(|range| masker.name(range)),
             fail_on: options.fail_on.unwrap_or_else(|| configured_fail_on(context, scan)),
             pii: options.has_pii,
             baseline: options.baseline.is_some(),

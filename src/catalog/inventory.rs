@@ -13,7 +13,8 @@ use super::root::{Role, Root};
 use super::signs::SignsOfLife;
 use super::sources::HomeSource;
 use crate::host::files::{self, Identity};
-use crate::model::{CallsById, Diagnostic, FileId, Origin, StoreId};
+use crate::host::history::{Commit, StoredBlob};
+use crate::model::{CallsById, Diagnostic, FileId, Origin, StoreId, short_commit};
 
 /// An agent, and one of the roots in its description.
 #[derive(Clone)]
@@ -56,6 +57,10 @@ pub struct StoreFile {
     pub piped: Option<Arc<Vec<u8>>>,
     /// If given, only this much of a plain text is read. Such a file is never written.
     pub part: Option<Box<FilePart>>,
+    /// The first of the commits that were asked for that has it with these contents.
+    pub commit: Option<Arc<Commit>>,
+    /// It is only in commits, and is read from this and not from its path. Such a file is never written.
+    pub blob: Option<Box<StoredBlob>>,
     /// Read only once some output is too far from its call.
     pub calls: OnceLock<Box<CallsById>>,
 }
@@ -111,6 +116,19 @@ impl StoreFile {
 
     pub fn is_scanned(&self) -> bool {
         self.is_transcript() || matches!(self.role, Role::Other | Role::Settings)
+    }
+
+    /// Whether it can be found at its path.
+    pub fn is_on_disk(&self) -> bool {
+        self.piped.is_none() && self.blob.is_none()
+    }
+
+    /// A remark about it, which says what commit is meant if that is not the file on the disk.
+    pub fn with_commit(&self, remark: &str) -> String {
+        match &self.commit {
+            Some(commit) if !self.is_on_disk() => format!("in commit {}: {remark}", short_commit(&commit.id)),
+            _ => remark.to_owned(),
+        }
     }
 
     pub fn database(&self) -> Option<&Database> {

@@ -7,7 +7,7 @@ use clap::Args;
 use jiff::civil::Date;
 use jiff::{Span, Timestamp, tz::TimeZone};
 
-use super::arguments::{Globals, Narrowing, RuleSet};
+use super::arguments::{CommitRange, Globals, Narrowing, RuleSet};
 use super::console;
 use super::exit::Exit;
 use crate::audit::allow::{self, AllowOptions};
@@ -47,6 +47,8 @@ pub struct Arguments {
     remove: bool,
     #[command(flatten)]
     narrowing: Narrowing,
+    #[command(flatten)]
+    range: CommitRange,
 }
 
 fn parse_expiry(text: &str) -> Result<Date> {
@@ -67,7 +69,7 @@ pub(super) fn run(globals: &Globals, arguments: &Arguments) -> Result<Exit> {
     );
     allow::check_policy(context)?;
     context.check_rules(&arguments.rules)?;
-    let request = ScanRequest::of(&arguments.narrowing.read_with_piped(&paths)?);
+    let request = ScanRequest::of(&arguments.range.add_to(arguments.narrowing.read_with_piped(&paths)?));
     let audit = audit::audit(context, request, &LeakDetail::default())?;
     if arguments.remove {
         let undone = allow::disallow(context, &audit, &ids)?;

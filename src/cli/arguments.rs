@@ -78,6 +78,20 @@ pub struct Narrowing {
     pub since: Option<Timestamp>,
 }
 
+/// For the commands that only read, since a commit cannot be edited.
+#[derive(Args)]
+pub struct CommitRange {
+    /// With a checkout as PATH, also read the files as each commit in this git range had them (main..HEAD)
+    #[arg(long, value_name = "RANGE")]
+    commits: Option<String>,
+}
+
+impl CommitRange {
+    pub fn add_to(&self, selection: Selection) -> Selection {
+        Selection { commits: self.commits.clone(), ..selection }
+    }
+}
+
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 pub enum ListFormat {
     #[default]
@@ -182,6 +196,7 @@ impl Narrowing {
             asked: asked.iter().map(|value| Secret::new(value.trim().as_bytes())).collect(),
             transcripts_only: self.transcripts_only,
             since: self.since,
+            commits: None,
         })
     }
 }

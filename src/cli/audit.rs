@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::arguments::{Globals, RuleSet, Targets};
+use super::arguments::{CommitRange, Globals, RuleSet, Targets};
 use super::console;
 use super::exit::Exit;
 use super::reporting::{Format, Reporting};
@@ -25,11 +25,14 @@ Examples:
   agentlogs audit --agent codex --since 7d              One agent, the last week
   agentlogs audit --in-use --format table               What is still in use, a line each
   agentlogs audit --home /mnt/backup/ann                A mounted backup
+  agentlogs audit . --commits origin/main..HEAD         Also what a push would publish
   git diff | agentlogs audit -                          Standard input
   agentlogs audit . --transcripts-only --format sarif -o agentlogs.sarif")]
 pub struct Arguments {
     #[command(flatten)]
     targets: Targets,
+    #[command(flatten)]
+    range: CommitRange,
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Format,
     /// Write the report to this file, which only you can read, and print the text summary
@@ -98,7 +101,7 @@ pub(super) fn run(globals: &Globals, arguments: &Arguments) -> Result<Exit> {
         fail_on: arguments.fail_on,
         has_pii: !arguments.no_pii,
     };
-    let selection = narrowing.read_with_piped(paths)?;
+    let selection = arguments.range.add_to(narrowing.read_with_piped(paths)?);
     let detail = LeakDetail { reveals: arguments.reveal, ..LeakDetail::default() };
     let audit = audit::audit(context, ScanRequest::of(&selection), &detail)?;
     let scan = audit.scan.clone();

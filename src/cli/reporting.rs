@@ -56,6 +56,8 @@ impl Reporting<'_> {
             hides_values: false,
             is_piped: selection.piped.is_some(),
             scope: masker.name(&inert(&(setup.clone() + &same_files(selection)))),
+            scope_with_commits: masker
+                .name(&inert(&(setup.clone() + &same_commits(selection) + &same_files(selection)))),
             setup: masker.name(&inert(&setup)),
             project: project_among(selection, host).map(|path| masker.name(&shell_word(path))),
             searched: masker.name(&where_we_looked(context, selection)),
@@ -110,6 +112,11 @@ fn same_files(selection: &Selection) -> String {
         paths => words.extend(paths.iter().map(|path| format!(" {}", shell_word(path)))),
     }
     words.concat()
+}
+
+fn same_commits(selection: &Selection) -> String {
+    let range = selection.commits.as_ref();
+    range.map(|range| format!(" --commits {}", shell_word(range.as_ref()))).unwrap_or_default()
 }
 
 fn where_we_looked(context: &Context, selection: &Selection) -> String {

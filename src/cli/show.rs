@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Args;
 
-use super::arguments::{Globals, ListFormat, RuleSet, Targets};
+use super::arguments::{CommitRange, Globals, ListFormat, RuleSet, Targets};
 use super::console;
 use super::exit::Exit;
 use crate::audit::{self, Found, LeakDetail};
@@ -18,6 +18,8 @@ pub struct Arguments {
     id: IdQuery,
     #[command(flatten)]
     targets: Targets,
+    #[command(flatten)]
+    range: CommitRange,
     #[arg(long, value_enum, default_value_t)]
     format: ListFormat,
     /// Give every copy, and not only one for each conversation
@@ -28,7 +30,7 @@ pub struct Arguments {
 pub(super) fn run(globals: &Globals, arguments: &Arguments) -> Result<Exit> {
     let Targets { paths, narrowing } = &arguments.targets;
     let context = &globals.context(narrowing.reach(paths), RuleSet::WithPii)?;
-    let request = ScanRequest::of(&narrowing.read_with_piped(paths)?);
+    let request = ScanRequest::of(&arguments.range.add_to(narrowing.read_with_piped(paths)?));
     let audit = audit::audit(context, request, &LeakDetail { has_context: true, ..LeakDetail::default() })?;
     match (audit.lookup(context, &arguments.id)?, arguments.format) {
         (Found::Leak(known), ListFormat::Json) => console::print_json(known.leak)?,

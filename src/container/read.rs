@@ -23,6 +23,8 @@ const HEAD_LEN: u64 = 64 << 10;
 const MAX_IN_MEMORY: u64 = 48 << 20;
 
 const ENOUGH: &str = "the rest of it was not wanted";
+/// How the few lines start that git commits in the place of a large file.
+const LFS_POINTER: &[u8] = b"version https://git-lfs";
 
 /// Reads one file into blocks.
 pub struct Reader<'a> {
@@ -62,10 +64,11 @@ impl<'a> Reader<'a> {
 
     /// Emits all of `file` that can be read, and returns what stood in the way of the rest.
     pub fn read(mut self, file: &StoreFile) -> Vec<anyhow::Error> {
-        let outcome = match &file.piped {
-            Some(bytes) => self.stream(&mut bytes.as_slice(), Place::Stream(None), Route::default()),
-            None if file.is_repository => self.repository(&file.path),
-            None => self.file(file),
+        let outcome = match (&file.piped, &file.blob) {
+            (Some(bytes), _) => self.stream(&mut bytes.as_slice(), Place::Stream(None), Route::default()),
+            (_, Some(blob)) => blob.read(|source| self.committed(source, file)),
+            _ if file.is_repository => self.repository(&file.path),
+            _ => self.file(file),
         };
         self.problems.extend(outcome.err());
         self.problems
@@ -83,6 +86,28 @@ impl<'a> Reader<'a> {
             (container, _) => self.opened_file(&handle, container),
         };
         outcome.and_then(|()| check_header(&file.path, &head))
+    }
+
+    /// Reads a file as a commit had it.
+    fn committed(&mut self, source: &mut dyn BufRead, file: &StoreFile) -> Result<()> {
+        let route = self.enter(Route::default(), Container::Repository)?;
+        let mut head = Vec::new();
+        source.take(MAGIC_LEN).read_to_end(&mut head)?;
+        ensure!(
+            !file.is_transcript() || !head.starts_with(LFS_POINTER),
+            "it is kept in Git LFS, which is not read"
+        );
+        let mut source = head.as_slice().chain(source);
+        match Container::of(&head) {
+            Some(Container::Database) => {
+                let image = in_memory(source)?;
+                self.database(route.through(Container::Database)?, |walk| {
+                    walk.image(image, file.database())
+                })?;
+            }
+            container => self.contents(&mut source, container, Place::Stream(None), route)?,
+        }
+        check_header(&file.path, &head)
     }
 
     fn part(&mut self, mut file: &File, FilePart { bytes, lines_before }: &FilePart) -> Result<()> {
@@ -145,7 +170,7 @@ impl<'a> Reader<'a> {
             Container::Zip => self.zip(io::Cursor::new(in_memory(source)?), &place, inside),
             Container::Database => {
                 let image = in_memory(source)?;
-                self.database(inside, |walk| walk.image(image))
+                self.database(inside, |walk| walk.image(image, None))
             }
             Container::DatabaseLog | Container::Repository => self.text(source, &place, inside),
             Container::Xz => bail!("xz archives are not supported: unpack it first"),
@@ -294,19 +319,28 @@ fn in_memory(source: impl Read) -> Result<Vec<u8>> {
     source.take(MAX_IN_MEMORY + 1).read_to_end(&mut bytes)?;
     ensure!(
         bytes.len() as u64 <= MAX_IN_MEMORY,
-        "larger than {} MB inside an archive: unpack it first",
+        "larger than {} MB inside an archive or a commit: unpack it first",
         MAX_IN_MEMORY >> 20
     );
     Ok(bytes)
 }
 
 /// The start of a file's text, or a database's schema.
-pub fn head(path: &Path) -> Result<Vec<u8>> {
-    let mut file = BufReader::new(files::open(path)?);
-    let stored: Box<dyn Read> = match Container::of(file.fill_buf()?) {
-        Some(Container::Database) => return sqlite::schema_text(path),
-        Some(Container::Compressed(compression)) => compression.unpack(file)?,
-        _ => Box::new(file),
+pub fn head(file: &StoreFile) -> Result<Vec<u8>> {
+    match &file.blob {
+        Some(blob) => blob.read(|source| head_of(source, |image| sqlite::schema_of_image(in_memory(image)?))),
+        None => head_of(&mut files::open(&file.path)?, |_| sqlite::schema_text(&file.path)),
+    }
+}
+
+fn head_of(source: &mut dyn Read, schema: impl FnOnce(&mut dyn Read) -> Result<Vec<u8>>) -> Result<Vec<u8>> {
+    let mut magic = Vec::new();
+    source.take(MAGIC_LEN).read_to_end(&mut magic)?;
+    let mut source = magic.as_slice().chain(source);
+    let stored: Box<dyn Read> = match Container::of(&magic) {
+        Some(Container::Database) => return schema(&mut source),
+        Some(Container::Compressed(compression)) => compression.unpack(source)?,
+        _ => Box::new(source),
     };
     let mut head = Vec::new();
     text::transcoder().build(stored).take(HEAD_LEN).read_to_end(&mut head)?;

@@ -29,7 +29,7 @@ impl<'a> StoreFiles<'a> {
         for (store, files) in scan.inventory.by_store() {
             let mut files: Vec<_> = files.into_iter().map(|id| (id, &scan.inventory.files[id])).collect();
             files.retain(|(_, file)| {
-                file.agent().is_some() && file.role != Role::Encrypted && file.piped.is_none()
+                file.agent().is_some() && file.role != Role::Encrypted && file.is_on_disk()
             });
             // A project's settings are meant to be shared, until a secret gets into them.
             if store.root().is_some_and(|root| root.in_place_only) {

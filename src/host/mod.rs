@@ -9,6 +9,7 @@
 //! | `probe`, `desktop`, `shell` | Asks the platform's programs, notifies the user, and quotes commands |
 //! | `files`, `accounts`, `holders` | The file system, in the same terms on every platform |
 //! | `draft`, `turn`, `settings` | Replaces files in one step, one run at a time, keeping the user's layout |
+//! | `history` | The files of a checkout, as its commits had them |
 //! | `text` | Turns bytes into text |
 //! | `macos`, `windows` | Those systems' quirks |
 
@@ -17,6 +18,7 @@ pub mod accounts;
 mod desktop;
 pub mod draft;
 pub mod files;
+pub mod history;
 pub mod holders;
 mod machine;
 pub mod macos;

@@ -67,6 +67,7 @@ impl Host {
             "protocol.allow=never",
             "--literal-pathspecs",
             "--no-pager",
+            "--no-replace-objects",
         ]);
         git.current_dir(folder).env("GIT_OPTIONAL_LOCKS", "0").env("GIT_NO_LAZY_FETCH", "1");
         Ok(git)

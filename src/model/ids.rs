@@ -43,3 +43,8 @@ index_type! {
 pub fn short_id(parts: &[&[u8]]) -> String {
     hex::encode(&Sha256::digest(parts.join(&0))[..6])
 }
+
+/// As much of a commit's hash as is shown to a person. Git finds it by that in any repository.
+pub fn short_commit(id: &str) -> &str {
+    id.get(..12).unwrap_or(id)
+}

@@ -18,6 +18,9 @@ pub struct Occurrence {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub agent: Option<Text>,
     pub path: Masked,
+    /// The first commit in the range of `--commits` that has the file with these contents.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<Text>,
     #[serde(flatten)]
     pub position: Position<Masked>,
     #[serde(flatten)]
@@ -133,6 +136,9 @@ pub struct Leak {
     pub standing: Option<Standing>,
     pub copies: u64,
     pub files: usize,
+    /// The first commit in the range of `--commits` that has a copy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<Text>,
     pub agents: Vec<Text>,
     /// The project in which the secret first leaked is listed first.
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -21,7 +21,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use coverage::{Conclusion, Coverage, Limit};
 pub use diagnostic::{Diagnostic, DiagnosticKind, Remark};
 pub use grades::{Check, Class, Confidence, FailOn, Origin, Severity, Status, Suppressor};
-pub use ids::{FileId, RuleId, StoreId, ValueId, short_id};
+pub use ids::{FileId, RuleId, StoreId, ValueId, short_commit, short_id};
 pub use leak::{Leak, Occurrence, Remedy, Removed, Source};
 pub use place::{Call, CallsById, Label, Position};
 pub use plan::{

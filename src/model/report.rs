@@ -67,6 +67,8 @@ pub struct RunOptions {
     pub agents: Vec<String>,
     pub since: Option<Timestamp>,
     pub transcripts_only: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commits: Option<Masked>,
     pub fail_on: FailOn,
     pub pii: bool,
     pub baseline: bool,

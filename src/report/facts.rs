@@ -5,7 +5,9 @@ use std::path::Path;
 
 use super::terminal::{clipped, day, inert, route, route_of, size, within_file};
 use crate::host::Host;
-use crate::model::{Class, Confidence, Leak, Limit, Masked, Report, Source, Standing, Status, counted};
+use crate::model::{
+    Class, Confidence, Leak, Limit, Masked, Report, Source, Standing, Status, counted, short_commit,
+};
 
 /// A longer list is cut, unless everything is to be listed.
 const MAX_NAMED: usize = 4;
@@ -17,6 +19,8 @@ pub struct Layout {
     pub all: bool,
     /// The arguments that make another command look at the same files.
     pub scope: Masked,
+    /// The same for `show` and `allow`, which can also read commits.
+    pub scope_with_commits: Masked,
     /// Those of them that say which home and which configuration.
     pub setup: Masked,
     /// What to say if there was nothing to read.
@@ -229,7 +233,7 @@ fn ways_in(leak: &Leak, host: &Host, projects: String) -> Vec<(&'static str, Str
         Some(entry) => {
             let place = match &entry.label.project {
                 Some(project) if !leak.agents.is_empty() => format!("in {}", host.shorten(project)),
-                _ => format!("at {}{}", host.shorten(&entry.path), within_file(&entry.position)),
+                _ => format!("at {}{}", host.shorten(&entry.path), within_file(entry)),
             };
             lines.push((if lines.is_empty() { "from" } else { "now" }, format!("{}, {place}", route(entry))));
         }
@@ -258,6 +262,9 @@ fn copies(leak: &Leak) -> Vec<(&'static str, String)> {
         count += &format!(", {dates}");
     }
     let mut lines = vec![("copies", count)];
+    if let Some(commit) = &leak.commit {
+        lines.push(("commit", format!("{}, the first in the range that holds it", short_commit(commit))));
+    }
     if leak.is_name {
         lines.push(("", "it is also a name here, and those uses are not counted or redacted".to_owned()));
     }

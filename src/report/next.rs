@@ -53,7 +53,7 @@ impl Overview<'_> {
         if let Some(worst) = self.secrets.first().or(self.to_revoke.first()).filter(|_| !layout.is_piped) {
             hints.push(step(
                 "All about one secret",
-                Some(format!("agentlogs show {}{}", worst.id, layout.scope)),
+                Some(format!("agentlogs show {}{}", worst.id, layout.scope_with_commits)),
             ));
         }
         let leaks = &self.report.leaks;
@@ -129,10 +129,16 @@ impl Overview<'_> {
                 Some(format!("agentlogs redact --apply{} {}", self.layout.setup, files.join(" "))),
             ));
         }
+        let mark_revoked = format!("agentlogs allow --rotated ID...{}", self.layout.scope_with_commits);
+        if any(|leak| leak.commit.is_some()) {
+            let advice = "Some copies are in commits, which `redact` cannot change. Rewrite those before you push \
+                (git rebase -i), or once the secret is revoked, say so";
+            steps.push(step(advice, Some(mark_revoked.clone())));
+        }
         if any(|leak| leak.remedy.is_stuck) {
             let advice =
                 "Some copies cannot be rewritten. Delete their files, or once the secret is revoked, say so";
-            steps.push(step(advice, Some(format!("agentlogs allow --rotated ID...{scope}"))));
+            steps.push(step(advice, Some(mark_revoked)));
         }
         steps
     }

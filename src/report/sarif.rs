@@ -16,7 +16,8 @@ const MAX_RESULTS: usize = 5000;
 const MAX_NOTIFICATIONS: usize = 500;
 
 pub fn render(report: &Report, checkout: &Path) -> Value {
-    let mut log = Log { checkout, rules: Vec::new(), results: Vec::new(), left_out: 0 };
+    let has_commits = report.run.options.commits.is_some();
+    let mut log = Log { checkout, has_commits, rules: Vec::new(), results: Vec::new(), left_out: 0 };
     let by_file: Vec<(&Leak, Vec<&Occurrence>)> = report
         .leaks
         .iter()
@@ -80,7 +81,7 @@ pub fn render(report: &Report, checkout: &Path) -> Value {
 
 fn first_in_each_file(leak: &Leak) -> Vec<&Occurrence> {
     let mut copies: Vec<&Occurrence> = leak.occurrences.iter().collect();
-    copies.sort_by_key(|copy| (&copy.path, &copy.position));
+    copies.sort_by_key(|copy| (&copy.path, copy.commit.is_none(), &copy.position));
     copies.dedup_by_key(|copy| &copy.path);
     copies
 }
@@ -90,6 +91,7 @@ struct Log<'a> {
     rules: Vec<Value>,
     results: Vec<Value>,
     left_out: usize,
+    has_commits: bool,
 }
 
 /// What a result's rule says about itself.
@@ -119,11 +121,15 @@ impl Log<'_> {
                 )
             }
         };
+        let help =
+            help + if self.has_commits { " That does not change a commit: rewrite it with git." } else { "" };
         let name = leak.name.as_ref().map(|name| format!(" ({})", clipped(name, 60))).unwrap_or_default();
-        let cell = if matches!(copy.position, Position::Line { member: None, .. }) {
-            String::new()
-        } else {
-            within_file(&copy.position)
+        let cell = match (&copy.position, &copy.commit) {
+            (Position::Line { member: None, .. }, None) => String::new(),
+            (Position::Line { member: None, line, .. }, Some(commit)) => {
+                format!(", at line {line} in commit {commit}")
+            }
+            _ => within_file(copy),
         };
         let copies = format!("{} in {}", counted(leak.copies, "copy"), counted(leak.files, "file"));
         let message = format!(

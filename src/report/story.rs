@@ -32,7 +32,8 @@ pub fn render(leak: &Leak, host: &Host, all: bool) -> String {
     if let (more @ 1.., false) =
         (leak.copies.saturating_sub(leak.occurrences.len() as u64), entries.is_empty())
     {
-        page.line(format_args!("\n{more} more copies are not listed. Redacting reaches them all."));
+        let reach = if leak.commit.is_some() { "" } else { " Redacting reaches them all." };
+        page.line(format_args!("\n{more} more copies are not listed.{reach}"));
     }
     page.text
 }

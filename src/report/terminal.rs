@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use owo_colors::{OwoColorize, Style};
 
 use crate::host::Host;
-use crate::model::{Leak, Masked, Occurrence, Origin, Position, Severity};
+use crate::model::{Leak, Occurrence, Origin, Position, Severity};
 
 /// Lines of text for a person. Colour is always written, and stripped on the way out where it is not wanted.
 pub struct Page<'a> {
@@ -108,7 +108,7 @@ impl<'a> Page<'a> {
     }
 
     pub fn place(&self, copy: &Occurrence) -> String {
-        self.path(&copy.path) + &inert(&within_file(&copy.position))
+        self.path(&copy.path) + &inert(&within_file(copy))
     }
 
     /// "tool output of `cat .env`, in ~/app".
@@ -135,10 +135,15 @@ pub fn route_of(origin: Origin, tool: Option<&str>, command: Option<&str>) -> St
     }
 }
 
-pub fn within_file(position: &Position<Masked>) -> String {
-    match position {
+/// What follows a copy's path to say where it is.
+pub fn within_file(copy: &Occurrence) -> String {
+    let position = match &copy.position {
         Position::Cell { table, column, key, .. } => format!(" ({table}.{column}, row {})", clipped(key, 60)),
-        _ => position.within_file(),
+        position => position.within_file(),
+    };
+    match &copy.commit {
+        Some(commit) => format!("{position} in commit {}", crate::model::short_commit(commit)),
+        None => position,
     }
 }
 

@@ -50,7 +50,7 @@ impl Scan {
             guessable().flat_map(|(id, value)| value.copies().map(move |copy| (id, value, copy))).collect();
         // Where two records cannot be told apart, the earlier keeps the id. So a baseline never hides the later one.
         copies.sort_by_key(|&(_, value, copy)| {
-            (value.is_only_asked(), &self.inventory.files[copy.file].path, &copy.position)
+            (value.is_only_asked(), &self.inventory.files[copy.file].path, copy.file, &copy.position)
         });
         for (id, value, copy) in copies {
             namer.id_of(id, detector.rule_of(&value.claim).class as u8, copy);

@@ -269,7 +269,7 @@ pub(super) fn masker_of(context: &Context, values: &TiVec<ValueId, Value>) -> Ma
 fn diagnose(inventory: &Inventory, file: FileId, why: &str) -> Diagnostic {
     let path = &inventory.files[file].path;
     match path.try_exists() {
-        Ok(false) if inventory.files[file].piped.is_none() => Diagnostic::note(path, "it vanished"),
-        _ => Diagnostic::unread(path, why),
+        Ok(false) if inventory.files[file].is_on_disk() => Diagnostic::note(path, "it vanished"),
+        _ => Diagnostic::unread(path, inventory.files[file].with_commit(why)),
     }
 }

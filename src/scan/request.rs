@@ -28,6 +28,8 @@ pub struct Selection {
     pub asked: Vec<Secret>,
     pub transcripts_only: bool,
     pub since: Option<Timestamp>,
+    /// A range of commits, whose versions of the files under the PATHs are read as well.
+    pub commits: Option<String>,
 }
 
 /// A [`Selection`], and what the use case needs besides.
@@ -106,6 +108,9 @@ impl Selection {
         match &self.paths[..] {
             [] => walker.add_home(),
             paths => walker.add_paths(paths)?,
+        }
+        if let Some(range) = &self.commits {
+            walker.add_commits(&self.paths, range)?;
         }
         Ok(walker)
     }

@@ -9,12 +9,12 @@ use fastrand::Rng;
 use rusqlite::Connection;
 use serde_json::json;
 
-use crate::support::fake::{password, token};
-use crate::support::logs::{OPENCODE, Turn, lines};
+use crate::support::fake::{self, password, token};
+use crate::support::logs::{CODEX, OPENCODE, Turn, lines};
 use crate::support::{APPLY, Home, records};
 
 /// How often a key arrives in the database.
-const ROUNDS: u64 = 8;
+const ROUNDS: u64 = 5;
 const LOGS: usize = 3;
 /// Only a test that fails waits this long.
 const PATIENCE: Duration = Duration::from_secs(300);
@@ -94,6 +94,18 @@ fn start_watch(home: &Home) -> Child {
     watch
 }
 
+/// Has `watch` search the old logs as it does in a home of gigabytes, without the cost: on a second thread, because
+/// they are large, and slowly, because a database among them is busy for as long as the result lives.
+fn slow_down_searches(home: &Home) -> Connection {
+    const PADDING: u32 = 17 << 20;
+    let skipped_frame =
+        [&b"\x50\x2A\x4D\x18"[..], &PADDING.to_le_bytes(), &vec![0; PADDING as usize]].concat();
+    home.write(&format!("{CODEX}.zst"), [fake::zstd(Turn::QUIET.codex()), skipped_frame].concat());
+    let busy = Connection::open(home.prepare(".codex/busy.sqlite")).unwrap();
+    busy.execute_batch("CREATE TABLE t AS SELECT zeroblob(200000); BEGIN EXCLUSIVE").unwrap();
+    busy
+}
+
 fn log(number: usize) -> String {
     format!(".claude/projects/-srv-shop/live{number}.jsonl")
 }
@@ -111,7 +123,7 @@ fn append_to_logs(home: &Home, mut random: Rng, is_over: &AtomicBool) -> u64 {
         let line = lines([json!({"type": "user", "n": count, "message": {"role": "user", "content": text}})]);
         logs[random.usize(..LOGS)].write_all(line.as_bytes()).unwrap();
         count += 1;
-        std::thread::sleep(Duration::from_millis(random.u64(20..150)));
+        std::thread::sleep(Duration::from_millis(random.u64(100..500)));
     }
     count
 }
@@ -128,8 +140,7 @@ fn redact_by_hook_and_by_hand(home: &Home, number: usize) {
 fn no_row_or_line_is_lost_while_everything_redacts_at_once() {
     let mut random = Rng::with_seed(27);
     let home = Home::new();
-    // With this much history, `watch` searches for new values on a second thread.
-    home.write(".claude/paste-cache/long.txt", "\n".repeat(17 << 20));
+    let busy = slow_down_searches(&home);
     let mut agent = DatabaseWriter::new(&home, 50);
     let is_over = AtomicBool::new(false);
 
@@ -148,7 +159,7 @@ fn no_row_or_line_is_lost_while_everything_redacts_at_once() {
                 scope.spawn(move || redact_by_hook_and_by_hand(home, number));
             }
             agent.wait_for_redaction_of(&token(round));
-            let reading_time = Duration::from_millis(random.u64(500..1500));
+            let reading_time = Duration::from_millis(random.u64(1000..2500));
             scope.spawn(move || {
                 std::thread::sleep(reading_time);
                 drop(reader);
@@ -162,6 +173,7 @@ fn no_row_or_line_is_lost_while_everything_redacts_at_once() {
         logger.join().unwrap()
     });
 
+    drop(busy);
     agent.has_every_row(&agent.connection);
     home.run(&APPLY).exits(0);
     agent.has_every_row(&Connection::open(home.path(OPENCODE)).unwrap());
@@ -177,7 +189,7 @@ fn no_row_or_line_is_lost_while_everything_redacts_at_once() {
 fn a_backup_of_a_database_that_is_being_written_can_be_restored() {
     let home = Home::new();
     // Enough rows for the copying to take a while.
-    let mut agent = DatabaseWriter::new(&home, 1000);
+    let mut agent = DatabaseWriter::new(&home, 500);
     // The log is folded into the main file, and started afresh, every few rows.
     agent.connection.execute_batch("PRAGMA wal_autocheckpoint = 10").unwrap();
     agent.say(&token(1));

@@ -11,6 +11,7 @@ mod bad_input;
 #[cfg(target_os = "linux")]
 mod cache;
 mod calls;
+mod commits;
 mod configuration;
 mod containers;
 mod detection;

@@ -42,6 +42,8 @@ impl Walker<'_> {
             is_repository,
             piped: None,
             part: None,
+            commit: None,
+            blob: None,
             calls: Default::default(),
         };
         if file.role == Role::Encrypted && !is_older {
@@ -92,6 +94,8 @@ impl Walker<'_> {
             is_loaded: false,
             piped: Some(bytes),
             part: None,
+            commit: None,
+            blob: None,
             calls: Default::default(),
         });
     }
@@ -104,10 +108,10 @@ impl Walker<'_> {
     }
 
     /// A file of no known kind is history if it starts as some agent's transcripts do.
-    fn recognise(&self, file: &mut StoreFile) {
+    pub(super) fn recognise(&self, file: &mut StoreFile) {
         if file.role == Role::Other
             && let Some(read_head) = self.scope.read_head
-            && let Ok(head) = read_head(&file.path)
+            && let Ok(head) = read_head(file)
             && let Some(agent) = self.catalog.recognise(&head)
         {
             file.agent.get_or_insert_with(|| agent.clone());
@@ -115,7 +119,7 @@ impl Walker<'_> {
         }
     }
 
-    fn why_unwanted(&self, file: &StoreFile) -> Option<&'static str> {
+    pub(super) fn why_unwanted(&self, file: &StoreFile) -> Option<&'static str> {
         if self.scope.env_files.iter().any(|path| **path == *file.path) {
             Some("it is an --env-file, whose values are searched for")
         } else if file.role == Role::Credential {

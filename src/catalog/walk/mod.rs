@@ -4,6 +4,7 @@
 //! and `entry` makes those that are in `scope` the inventory's files.
 
 mod awaited;
+mod commits;
 mod entry;
 mod projects;
 mod roots;

@@ -13,7 +13,7 @@ use crate::host::files;
 use crate::model::Diagnostic;
 
 /// A root, its template, and where it is on this machine.
-type PlacedRoot<'a> = (Owner, &'a str, PathBuf);
+pub(super) type PlacedRoot<'a> = (Owner, &'a str, PathBuf);
 
 impl<'a> Walker<'a> {
     /// Walks every agent's roots, but for those in projects.
@@ -68,12 +68,7 @@ impl<'a> Walker<'a> {
     pub fn add_paths(&mut self, paths: &[PathBuf]) -> Result<()> {
         self.inventory.is_of_paths = true;
         self.suffixes = root_suffixes::all(self.catalog);
-        let mut at_home = Vec::new();
-        for (owner, template) in self.catalog.roots().filter(|(owner, _)| !owner.root.is_guest) {
-            at_home.extend(
-                self.host.find(template).iter().map(|path| (owner.clone(), template, files::resolve(path))),
-            );
-        }
+        let at_home = self.roots_at_home();
         let mut resolved = Vec::new();
         for path in paths {
             if path == Path::new("-")
@@ -106,10 +101,27 @@ impl<'a> Walker<'a> {
         Ok(())
     }
 
-    /// A PATH belongs to the innermost root around it, whether that is in its usual place or is a copy.
+    pub(super) fn roots_at_home(&self) -> Vec<PlacedRoot<'a>> {
+        let mut at_home = Vec::new();
+        for (owner, template) in self.catalog.roots().filter(|(owner, _)| !owner.root.is_guest) {
+            at_home.extend(
+                self.host.find(template).iter().map(|path| (owner.clone(), template, files::resolve(path))),
+            );
+        }
+        at_home
+    }
+
     fn first_step(&mut self, path: PathBuf, at_home: &[PlacedRoot<'a>]) -> WalkStep {
+        let step = self.step_in_root(&path, at_home).unwrap_or_else(|| {
+            WalkStep::new(self.store(None, &path, "PATH"), path.clone(), PathBuf::new(), Role::Other)
+        });
+        WalkStep { named: true, ..step }
+    }
+
+    /// A path belongs to the innermost root around it, whether that is in its usual place or is a copy.
+    pub(super) fn step_in_root(&mut self, path: &Path, at_home: &[PlacedRoot<'a>]) -> Option<WalkStep> {
         for folder in path.ancestors() {
-            let relative = path.strip_prefix(folder).unwrap_or(&path).to_owned();
+            let relative = path.strip_prefix(folder).unwrap_or(path).to_owned();
             let usual = at_home
                 .iter()
                 .filter(|(.., place)| place == folder)
@@ -119,10 +131,9 @@ impl<'a> Walker<'a> {
             {
                 let store = self.store(Some(&owner), folder, template);
                 let role = owner.root.role(&relative);
-                return WalkStep { named: true, ..WalkStep::new(store, path, relative, role) };
+                return Some(WalkStep::new(store, path.to_owned(), relative, role));
             }
         }
-        let store = self.store(None, &path, "PATH");
-        WalkStep { named: true, ..WalkStep::new(store, path, PathBuf::new(), Role::Other) }
+        None
     }
 }

@@ -7,13 +7,14 @@ use anyhow::Result;
 use ignore::gitignore::Gitignore;
 
 use crate::catalog::agent::Agent;
+use crate::catalog::inventory::StoreFile;
 use crate::catalog::sources::SourceSettings;
 use crate::model::Text;
 
 pub(super) const OTHER_AGENT: &str = "it is not one of the agents that were asked for";
 
 /// Gives the start of a file's text.
-type ReadHead = fn(&Path) -> Result<Vec<u8>>;
+type ReadHead = fn(&StoreFile) -> Result<Vec<u8>>;
 
 /// One `exclude` list of a configuration file.
 #[derive(Clone)]

@@ -11,7 +11,7 @@ use crate::host::files::{self, Identity};
 use crate::model::Diagnostic;
 
 /// Installed dependencies, which hold other people's test keys.
-const DEPENDENCIES: [&str; 7] =
+pub(super) const DEPENDENCIES: [&str; 7] =
     [".git", "node_modules", "site-packages", ".venv", "__pycache__", "bower_components", "Pods"];
 const NO_HISTORY: &str = "its agent keeps no history there";
 

@@ -74,8 +74,17 @@ pub fn busy() -> rusqlite::Error {
 
 /// The SQL that made the database's tables.
 pub fn schema_text(path: &Path) -> Result<Vec<u8>> {
+    schema_of(&*connect(path)?)
+}
+
+/// The same for a database that is in memory.
+pub fn schema_of_image(mut image: Vec<u8>) -> Result<Vec<u8>> {
+    schema_of(&in_memory(&mut image)?)
+}
+
+fn schema_of(connection: &Connection) -> Result<Vec<u8>> {
     let query = "SELECT coalesce(group_concat(sql, ';'), '') FROM sqlite_schema";
-    Ok(connect(path)?.query_row(query, [], |row| row.get::<_, String>(0))?.into_bytes())
+    Ok(connection.query_row(query, [], |row| row.get::<_, String>(0))?.into_bytes())
 }
 
 fn read_only(path: &Path) -> Result<Connection> {

@@ -28,7 +28,7 @@ mod versions;
 mod walk;
 
 pub use cells::{Cell, CurrentRow};
-pub use connect::{connect, schema_text};
+pub use connect::{connect, schema_of_image, schema_text};
 pub use residue::Residue;
 pub use rewrite::{CellUpdate, Revealing, export, rewrite};
 pub use row::Row;

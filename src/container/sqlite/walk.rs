@@ -67,8 +67,8 @@ impl DatabaseWalk<'_> {
     }
 
     /// Walks a database that was inside another container.
-    pub fn image(&mut self, mut image: Vec<u8>) -> Result<()> {
-        let page_uses = self.tables(&in_memory(&mut image)?, None)?;
+    pub fn image(&mut self, mut image: Vec<u8>, about: Option<&Database>) -> Result<()> {
+        let page_uses = self.tables(&in_memory(&mut image)?, about)?;
         self.residue(Pages::of_image(image)?, &page_uses)
     }
 

@@ -49,7 +49,7 @@ impl LeakRows<'_> {
                 } }
                 (self.conversations(leak))
                 @if !self.overview.layout.is_piped {
-                    p.quiet { "All about it: " code { "agentlogs show " (leak.id) (self.overview.layout.scope) } }
+                    p.quiet { "All about it: " code { "agentlogs show " (leak.id) (self.overview.layout.scope_with_commits) } }
                 }
             }
         }
@@ -68,7 +68,7 @@ impl LeakRows<'_> {
                 @for (copy, copies) in &entries { li {
                     @if let Some(time) = copy.label.time { (day(time)) " · " }
                     (inert(&route(copy))) " · " (counted(copies, "copy")) br;
-                    (path(self.overview, &format!("{}{}", copy.path, within_file(&copy.position))))
+                    (path(self.overview, &format!("{}{}", copy.path, within_file(copy))))
                 } }
                 @if unlisted > 0 { li.quiet { "and " (counted(unlisted, "more copy")) ", not listed here" @if is_cut { ": " code { "--all" } " lists more" } } }
             } }
