@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 
-use crate::container;
+use crate::host::files;
 
 const MAX_SIZE: usize = 64 << 10;
 /// Whoever guesses a shorter key can test guesses at every password in every report.
@@ -22,9 +22,7 @@ pub struct IdKey {
 impl IdKey {
     pub fn load(path: &Path) -> Result<Self> {
         let mut bytes = Vec::new();
-        container::open(&crate::host::files::resolve(path))?
-            .take(MAX_SIZE as u64 + 1)
-            .read_to_end(&mut bytes)?;
+        files::open(&files::resolve(path))?.take(MAX_SIZE as u64 + 1).read_to_end(&mut bytes)?;
         ensure!(bytes.len() <= MAX_SIZE, "it is larger than the limit of {} kB", MAX_SIZE >> 10);
         // Fingerprints under these bytes would silently match nothing from a machine that has the key without the mark.
         ensure!(

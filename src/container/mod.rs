@@ -38,5 +38,3 @@ pub use read::{Reader, head};
 pub use rewrite::{Original, Rewriter};
 pub use route::{Container, Refusal};
 pub use sqlite::{Residue, Revealing};
-
-pub use crate::host::files::open;

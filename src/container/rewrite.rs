@@ -17,7 +17,7 @@ use super::sqlite::{self, Cell, CellUpdate, CurrentRow, Revealing};
 use super::{plain, text};
 use crate::catalog::StoreFile;
 use crate::host::draft::Draft;
-use crate::host::files::{self, Access, Identity, OpenFile};
+use crate::host::files::{self, Identity, OpenFile, OpenMode};
 use crate::host::holders::is_open_elsewhere;
 use crate::host::text::{is_utf16, transcoder};
 use crate::model::Text;
@@ -83,7 +83,7 @@ impl<'a> Rewriter<'a> {
         if self.file.is_repository {
             return Ok(files::remove_folder(path)?);
         }
-        let handle = files::open_for(path, Access::ReadAndWrite)?;
+        let handle = files::open_for(path, OpenMode::ReadAndWrite)?;
         let before = handle.metadata()?;
         original.check(path, &before)?;
         ensure!(!before.permissions().readonly(), "it is read-only");
@@ -183,7 +183,7 @@ impl<'a> Rewriter<'a> {
             && old.metadata()?.len() > before.len()
         {
             old.seek(SeekFrom::Start(before.len()))?;
-            io::copy(&mut old, &mut &*files::open_for(path, Access::Append)?)?;
+            io::copy(&mut old, &mut &*files::open_for(path, OpenMode::Append)?)?;
         }
         Ok(identity)
     }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
 
-use super::files::{self, Access, OpenFile};
+use super::files::{self, OpenFile, OpenMode};
 use super::windows;
 
 const PREFIX: &str = ".agentlogs-";
@@ -72,7 +72,7 @@ impl Draft {
 pub fn replace_settings(path: &Path, contents: &[u8]) -> Result<()> {
     if path.metadata().is_ok_and(|metadata| files::hard_links(path, &metadata) > 1) {
         // A new file would have only this one of its names. It is cut last, so that a full disk leaves it its length.
-        let file = files::open_for(path, Access::Write)?;
+        let file = files::open_for(path, OpenMode::Write)?;
         return Ok((&*file).write_all(contents).and_then(|()| file.set_len(contents.len() as u64))?);
     }
     let draft = Draft::in_new_folder(path)?;

@@ -8,11 +8,12 @@ use super::files::OpenFile;
 
 const PAUSE: Duration = Duration::from_millis(20);
 
-pub struct Turn {
+/// The right to write in a folder, which one run has at a time.
+pub struct FolderTurn {
     _held: OpenFile,
 }
 
-impl Turn {
+impl FolderTurn {
     /// Waits for as long as another run has it.
     pub fn take(folder: &Path) -> io::Result<Self> {
         loop {
@@ -23,6 +24,7 @@ impl Turn {
         }
     }
 
+    /// `None` while another run has it.
     pub fn take_if_free(folder: &Path) -> io::Result<Option<Self>> {
         Ok(try_hold(folder)?.map(|held| Self { _held: held }))
     }

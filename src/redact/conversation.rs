@@ -18,7 +18,7 @@ use super::unattended::{Unattended, View};
 use crate::audit::{self, LeakDetail};
 use crate::config::Context;
 use crate::host::files::{self, Identity};
-use crate::host::turn::Turn;
+use crate::host::turn::FolderTurn;
 use crate::scan::{RememberedValue, ScanRequest, Selection};
 
 /// Shared files that are larger than this together could use up an agent's patience, and so come second.
@@ -43,7 +43,7 @@ struct Pass {
 
 /// Returns how many copies of secrets stay in the conversation.
 pub fn redact_conversation(context: &Context, ended: EndedConversation) -> Result<u64> {
-    let _turn = Turn::take(&context.host.home).ok();
+    let _turn = FolderTurn::take(&context.host.home).ok();
     let selection = Selection { agents: vec![ended.agent], ..Selection::of(ended.own_files) };
     let mut request =
         ScanRequest { follows_projects: true, has_agents_paths: true, ..ScanRequest::of(&selection) };

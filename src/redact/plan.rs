@@ -18,7 +18,7 @@ use crate::audit::noting::{self, MAX_SLOW_DIGESTS, MAX_SLOW_DIGESTS_IN_HOOK};
 use crate::audit::{self, Audit, LeakDetail, LoggedLeak};
 use crate::catalog::{Running, Scope};
 use crate::config::Context;
-use crate::host::turn::Turn;
+use crate::host::turn::FolderTurn;
 use crate::host::{draft, files};
 use crate::model::{
     Class, Coverage, Diagnostic, FileId, Intent, Limit, OutcomeSummary, PlanSummary, ValueId,
@@ -38,7 +38,7 @@ pub struct Planned {
     /// How many passwords get a slow digest in the record. `None` if nothing is to be noted.
     max_slow_digests: Option<usize>,
     /// Two runs on one home take turns.
-    turn: Option<Turn>,
+    turn: Option<FolderTurn>,
 }
 
 /// Audits what is selected, and plans its redaction. With `Intent::Apply`, other runs wait until the plan is dropped.
@@ -51,7 +51,7 @@ pub fn plan(
     context.check_rules(&options.rules)?;
     let mut turn = None;
     if intent == Intent::Apply {
-        turn = Turn::take(&context.host.home).ok();
+        turn = FolderTurn::take(&context.host.home).ok();
         clear_leftovers(context, selection)?;
     }
     let request = ScanRequest { reads_everything: intent == Intent::Apply, ..ScanRequest::of(selection) };

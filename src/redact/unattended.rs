@@ -20,11 +20,10 @@ use rustc_hash::FxHashSet;
 
 use super::cause::Cause;
 use super::eraser::Eraser;
-use crate::container::{self, Container};
-use crate::container::{Block, Place};
+use crate::container::{Block, Container, Place};
 use crate::decode::{Layers, Syntax};
 use crate::detect::Evidence;
-use crate::host::files::Identity;
+use crate::host::files::{self, Identity};
 use crate::json;
 use crate::model::FileId;
 use crate::scan::Value;
@@ -108,7 +107,7 @@ fn is_confirmed(value: &Value) -> bool {
 
 /// What follows the last line break of a plain file.
 fn unended_line(path: &Path) -> io::Result<Option<Vec<u8>>> {
-    let mut file = container::open(path)?;
+    let mut file = files::open(path)?;
     if Container::of_file(&file)?.is_some() {
         return Ok(None);
     }

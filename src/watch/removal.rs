@@ -14,7 +14,7 @@ use super::tracker::Tracker;
 use crate::audit::{Audit, LeakDetail};
 use crate::config::Context;
 use crate::host::files::Identity;
-use crate::host::turn::Turn;
+use crate::host::turn::FolderTurn;
 use crate::model::{Leak, OutcomeSummary, Secret};
 use crate::redact::{Cause, Planned, RedactOptions, Unattended, View};
 use crate::scan::{self, Passes, RememberedValue, Scan, ScanRequest, Scanner, Selection};
@@ -131,7 +131,7 @@ impl Removals {
     ) -> Result<Option<Redacted>> {
         let context = input.context;
         // Where there are no locks, a run goes on without one, as `redact` does.
-        let turn = Turn::take_if_free(&context.host.home);
+        let turn = FolderTurn::take_if_free(&context.host.home);
         if matches!(turn, Ok(None)) {
             return Ok(None);
         }

@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 
 use super::trigrams::TrigramFilter;
-use super::window::{TRIGRAMS, Window};
+use super::window::{TRIGRAMS, WordWindow};
 use super::word::{Stencil, Word};
 
 pub struct Anchors<T> {
@@ -30,7 +30,7 @@ impl<T> Anchors<T> {
     pub fn new(words: Vec<(Word, T)>) -> Self {
         let mut windows = Vec::with_capacity(2 * words.len());
         for (number, (word, _)) in words.iter().enumerate() {
-            windows.extend(Window::pair_of(word.spelling()).map(|window| (window, number)));
+            windows.extend(WordWindow::pair_of(word.spelling()).map(|window| (window, number)));
         }
         // The windows that start with the fewest trigrams come first, so that they get groups of their own.
         windows.sort_by_key(|(window, _)| window.halves[0].free_bits());
@@ -51,7 +51,7 @@ impl<T> Anchors<T> {
     }
 
     /// A short word such as `@` starts a thousand trigrams. Those that have no group yet share a new one.
-    fn add(&mut self, window: &Window, word: usize) {
+    fn add(&mut self, window: &WordWindow, word: usize) {
         let probe = Probe { stencil: self.words[word].0.stencil(window.offset), word, offset: window.offset };
         let new_group = self.groups.len();
         for trigram in window.halves[0].numbers() {

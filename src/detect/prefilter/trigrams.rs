@@ -20,7 +20,7 @@ use std::cmp::Reverse;
 
 use fearless_simd::{dispatch, prelude::*, u16x32};
 
-use super::window::{CLASSES, TRIGRAMS, Trigram, Window, trigrams_at};
+use super::window::{CLASSES, TRIGRAMS, Trigram, WordWindow, trigrams_at};
 use crate::decode::lanes::widest;
 
 const BUCKETS: usize = 8;
@@ -48,7 +48,7 @@ struct Round {
 type Load = [u64; 2];
 
 impl TrigramFilter {
-    pub fn new<'w>(windows: impl Iterator<Item = &'w Window>) -> Self {
+    pub fn new<'w>(windows: impl Iterator<Item = &'w WordWindow>) -> Self {
         let mut filter = Self { table: vec![0; 1 << 16].try_into().expect("it has that length") };
         filter.table[..TRIGRAMS].fill(bit_of(1, OPEN_BUCKET));
         // Two windows can be mixed up only if they have the same class in the middle.
@@ -65,7 +65,7 @@ impl TrigramFilter {
     }
 
     /// Puts a window in the bucket where it lets the least text through that did not pass before.
-    fn share(&mut self, window: &Window, loads: &mut [Load; BUCKETS]) {
+    fn share(&mut self, window: &WordWindow, loads: &mut [Load; BUCKETS]) {
         let [first, second] = window.halves;
         let [first_buckets, second_buckets] = [first, second].map(|half| self.buckets_with(half));
         let load_with = |bucket: usize| -> Load {
@@ -87,7 +87,7 @@ impl TrigramFilter {
         half.numbers().fold(u16::MAX, |bits, trigram| bits & self.table[trigram])
     }
 
-    fn add(&mut self, window: &Window, half: usize, bucket: usize) {
+    fn add(&mut self, window: &WordWindow, half: usize, bucket: usize) {
         for trigram in window.halves[half].numbers() {
             self.table[trigram] |= bit_of(half, bucket);
         }

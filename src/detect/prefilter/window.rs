@@ -25,7 +25,7 @@ const SIGN_FREQUENCY: u8 = 4;
 const ALL_TEXT: u64 = 300;
 
 #[derive(Clone, Copy)]
-pub struct Window {
+pub struct WordWindow {
     /// How far into its word it starts. At -1, it starts with the byte before the word.
     pub offset: isize,
     /// The first three bytes, and the last three. They share the one in the middle.
@@ -45,7 +45,7 @@ pub struct Trigram {
     pub frequency: u32,
 }
 
-impl Window {
+impl WordWindow {
     /// The rarest window at an even offset, and the rarest at an odd one.
     pub fn pair_of(word: &[u8]) -> [Self; 2] {
         [0, -1].map(|first| {

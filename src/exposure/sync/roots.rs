@@ -261,7 +261,7 @@ fn syncthing(path: &Path) -> Result<Vec<Folder>> {
 }
 
 fn finder(path: &Path) -> Result<Vec<Folder>> {
-    let settings = plist::Value::from_reader(crate::container::open(path)?)?;
+    let settings = plist::Value::from_reader(files::open(path)?)?;
     let setting = settings.as_dictionary().and_then(|settings| settings.get("FXICloudDriveDesktop"));
     let is_on = setting.is_some_and(|on| on.as_boolean() == Some(true) || on.as_signed_integer() == Some(1));
     Ok(if is_on { vec![folder("~/Desktop"), folder("~/Documents")] } else { Vec::new() })

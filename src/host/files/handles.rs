@@ -13,7 +13,7 @@ use crate::host::{macos, text, windows};
 
 /// What a file is opened for. None of these creates it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Access {
+pub enum OpenMode {
     Read,
     Write,
     ReadAndWrite,
@@ -61,24 +61,24 @@ impl OpenFile {
 
 /// Opens a regular file for reading.
 pub fn open(path: &Path) -> io::Result<OpenFile> {
-    open_for(path, Access::Read)
+    open_for(path, OpenMode::Read)
 }
 
 /// Opens a regular file.
-pub fn open_for(path: &Path, access: Access) -> io::Result<OpenFile> {
-    let file = OpenFile::with(path, &options_for(access))?;
+pub fn open_for(path: &Path, mode: OpenMode) -> io::Result<OpenFile> {
+    let file = OpenFile::with(path, &options_for(mode))?;
     if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("not a regular file")) }
 }
 
 /// Opens either, to lock it or to change its owner or mode.
 pub fn open_file_or_folder(path: &Path) -> io::Result<OpenFile> {
-    OpenFile::with(path, &options_for(Access::Read))
+    OpenFile::with(path, &options_for(OpenMode::Read))
 }
 
-fn options_for(access: Access) -> OpenOptions {
+fn options_for(mode: OpenMode) -> OpenOptions {
     let mut options = File::options();
-    options.read(matches!(access, Access::Read | Access::ReadAndWrite));
-    options.write(access != Access::Read).append(access == Access::Append);
+    options.read(matches!(mode, OpenMode::Read | OpenMode::ReadAndWrite));
+    options.write(mode != OpenMode::Read).append(mode == OpenMode::Append);
     // A pipe that has taken the file's place must not block us.
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, rustix::fs::OFlags::NONBLOCK.bits() as i32);

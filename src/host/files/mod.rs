@@ -16,7 +16,7 @@ mod status;
 
 pub use databases::{DatabaseLease, database_of, side_files};
 pub use handles::{
-    Access, OpenFile, open, open_file_or_folder, open_for, raise_limit_on_open_files, read, read_text, sync,
+    OpenFile, OpenMode, open, open_file_or_folder, open_for, raise_limit_on_open_files, read, read_text, sync,
 };
 pub use rights::{
     attribute, copy_metadata, create_private_folder, give_to_folder_owner, is_own, is_root, mode,

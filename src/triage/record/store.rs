@@ -12,7 +12,7 @@ use super::entry::{Entry, Settled};
 use super::verdict::Verdict;
 use crate::catalog::is_project_file;
 use crate::host::draft::{self, Draft};
-use crate::host::turn::Turn;
+use crate::host::turn::FolderTurn;
 use crate::host::{Host, files};
 use crate::model::short_id;
 
@@ -70,7 +70,7 @@ impl Record {
     fn update_at<T>(host: &Host, path: &Path, change: impl FnOnce(&mut Self) -> T) -> Result<T> {
         let folder = host.create_state_folder()?;
         // The record itself is replaced on each write, so the lock is on its folder.
-        let _turn = Turn::take(&folder).context("cannot lock it")?;
+        let _turn = FolderTurn::take(&folder).context("cannot lock it")?;
         draft::clear_leftovers(&folder);
         let mut record = Self::load(path)?.map_or_else(Self::empty, Ok)?;
         let outcome = change(&mut record);
