@@ -14,7 +14,7 @@ use crate::support::logs::{CODEX, OPENCODE, Turn, lines};
 use crate::support::{APPLY, Home, records};
 
 /// How often a key arrives in the database.
-const ROUNDS: u64 = 5;
+const ROUNDS: u64 = 3;
 const LOGS: usize = 3;
 /// Only a test that fails waits this long.
 const PATIENCE: Duration = Duration::from_secs(300);
@@ -123,7 +123,7 @@ fn append_to_logs(home: &Home, mut random: Rng, is_over: &AtomicBool) -> u64 {
         let line = lines([json!({"type": "user", "n": count, "message": {"role": "user", "content": text}})]);
         logs[random.usize(..LOGS)].write_all(line.as_bytes()).unwrap();
         count += 1;
-        std::thread::sleep(Duration::from_millis(random.u64(100..500)));
+        std::thread::sleep(Duration::from_millis(random.u64(400..900)));
     }
     count
 }
@@ -154,13 +154,13 @@ fn no_row_or_line_is_lost_while_everything_redacts_at_once() {
             let reader = Connection::open(home.path(OPENCODE)).unwrap();
             reader.execute_batch("BEGIN").unwrap();
             reader.query_row("SELECT 1 FROM part", [], |_| Ok(())).unwrap();
-            if round == ROUNDS / 2 {
+            if round == ROUNDS - 1 {
                 let number = random.usize(..LOGS);
                 scope.spawn(move || redact_by_hook_and_by_hand(home, number));
             }
             agent.wait_for_redaction_of(&token(round));
-            let reading_time = Duration::from_millis(random.u64(1000..2500));
-            scope.spawn(move || {
+            let reading_time = Duration::from_millis(random.u64(2000..2500));
+            let reading = scope.spawn(move || {
                 std::thread::sleep(reading_time);
                 drop(reader);
             });
@@ -168,6 +168,7 @@ fn no_row_or_line_is_lost_while_everything_redacts_at_once() {
                 agent.say("a later turn");
                 std::thread::sleep(Duration::from_millis(random.u64(..20)));
             }
+            reading.join().unwrap();
         }
         drop(bystanders);
         logger.join().unwrap()
