@@ -89,7 +89,7 @@ def main() -> None:
         program = arguments.agentlogs.resolve()
         where: list[str | Path] = ["--home", copy] if planted else [copy]
         tools: dict[str, tuple[list[str | Path], Callable[[bytes], list[Finding]] | None]] = {
-            "agentlogs audit": ([program, "audit", *where, "--format", "json", "--reveal"], ours)
+            "agentlogs audit": ([program, "audit", *where, "--no-cache", "--format", "json", "--reveal"], ours)
         }
         if arguments.kingfisher:
             options = ["--no-update-check", "scan", "--no-validate", "--git-history", "none", "--format", "jsonl"]
@@ -102,7 +102,7 @@ def main() -> None:
                 None,
             )
         if planted:
-            tools["agentlogs redact"] = ([program, "redact", "--home", copy, "--apply", "--yes"], None)
+            tools["agentlogs redact"] = ([program, "redact", "--home", copy, "--no-cache", "--apply", "--yes"], None)
 
         # In turns, so that a change in the machine's load falls on every tool alike. The first turn only warms caches.
         runs: dict[str, list[Run]] = {name: [] for name in tools}
