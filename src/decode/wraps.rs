@@ -118,7 +118,7 @@ impl LineBreak {
         let is_open =
             is_tight && is_in_open_string_or_call(&text[line.start..end], &text[next.clone()], was_open);
         let is_scrambled = is_scrambled_across(&text[line.start..end], &text[start..next.end]);
-        if !may_be_regular && !is_open && !is_scrambled {
+        if !may_be_regular && !is_open && !is_scrambled || is_table_row(&text[line.clone()]) {
             return None;
         }
 
@@ -149,6 +149,12 @@ impl LineBreak {
                 [] => false,
             }
     }
+}
+
+/// A box has one cell, whose text may go on in the next line. The last cell of a table does not go on in the first.
+fn is_table_row(line: &[u8]) -> bool {
+    let line = line.trim_ascii_end();
+    ["│", "|"].iter().any(|bar| line.ends_with_str(bar) && line.find_iter(bar).count() > 2)
 }
 
 fn without_right_margin(line: &[u8]) -> &[u8] {
@@ -238,6 +244,7 @@ mod tests {
             "a sentence (with a remark that\ngoes on) and 'a quote that\ndoes too'",
             "return someLongVariableName\n    anotherLongName = 1",
             "FIRST=9bd4540908f08c8b\nSECOND=92ef719972bb3f75",
+            "| api_key | 9bd4540908f08c8b |\n| user_name | ann |",
         ] {
             assert_eq!(joined(text), [""; 0], "{text}");
         }

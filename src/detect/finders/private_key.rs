@@ -111,10 +111,12 @@ fn forward(text: &[u8], start: usize, first_gap: usize, diffed: bool) -> Pieces 
             .is_some_and(|last| text[last.end - 1] == b'=' || last.len() < lines[0].len().min(64));
         if is_whole {
             break;
-        } else if is_full_line(line) {
-            if !lines.is_empty() && leaves_excerpt(gap) {
+        } else if !lines.is_empty() && leaves_excerpt(gap) {
+            // A short run may stand between two strings of the key, as the `b` of Python's `b"…"` does.
+            if is_full_line(line) {
                 break;
             }
+        } else if is_full_line(line) {
             (end, last_line) = (run.end, None);
             lines.push(run);
         } else if !lines.is_empty() && last_line.is_none() && is_last_line(text, &lines, &run) {
