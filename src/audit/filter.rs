@@ -27,6 +27,10 @@ pub struct ResolvedFilter {
 }
 
 impl Filter {
+    pub fn of_projects(projects: &[PathBuf]) -> Self {
+        Self { projects: projects.to_vec(), ..Self::default() }
+    }
+
     /// `None` if it lets everything pass.
     pub fn resolve(&self, context: &Context, audit: &Audit) -> Result<Option<ResolvedFilter>> {
         let mut logged = BTreeSet::new();
@@ -36,10 +40,7 @@ impl Filter {
                 of_leaks.map(|project| PathBuf::from(&**project)).chain(audit.scan.projects.iter().cloned()),
             );
         }
-        let mut folders = Vec::new();
-        for word in &self.projects {
-            folders.extend(named_folders(&context.host, word, &logged)?);
-        }
+        let folders = named_folders(&context.host, &self.projects, &logged)?;
         logged.retain(|project| is_among(&context.host, project, &folders));
         let stated = Filters {
             rules: self.rules.clone(),

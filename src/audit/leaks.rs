@@ -6,10 +6,12 @@ use std::collections::HashMap;
 
 use bstr::ByteSlice;
 
-use super::copies;
+use super::{copies, test_data};
 use crate::config::Context;
 use crate::exposure::ExposedFiles;
-use crate::model::{Class, Leak, Masked, Remedy, Removed, Source, Spread, Standing, Status, Text, ValueId};
+use crate::model::{
+    Class, Leak, Masked, Remedy, Removed, Severity, Source, Spread, Standing, Status, Text, ValueId,
+};
 use crate::scan::{Ids, Scan, Value};
 use crate::triage::compat::FormerIds;
 use crate::triage::record::Entry;
@@ -109,6 +111,12 @@ impl LeakMaker<'_> {
         let name = value.env_source().and_then(|source| source.name()).or(claim.name.as_ref());
         let env_file = value.env_source().map(|source| masker.name(source.file()));
         let (reached, spread) = self.reach_of(value);
+        let standing = judgement.standing(masker).or_else(|| self.untried(&ids.own));
+        // The copies that are gone may have shown it to be real.
+        let may_be_test_data =
+            entry.is_none_or(|entry| entry.test_data.is_some()) && !is_live(standing.as_ref());
+        let test_data =
+            may_be_test_data.then(|| test_data::reason(&self.context.detector, scan, value)).flatten();
         Leak {
             fingerprint: self.decisions.fingerprint_of(&subject),
             record_id: entry.map(|entry| entry.id.clone()),
@@ -116,7 +124,7 @@ impl LeakMaker<'_> {
             rule: rule.id.clone(),
             title: rule.title.clone(),
             class: rule.class,
-            severity: rule.severity(),
+            severity: severity(rule.severity(), claim.facts.is_local),
             confidence: claim.confidence,
             preview: format!("{}…", value.bytes()[..shown].to_str_lossy()),
             name: name.map(|name| masker.name(name)).filter(|it| !it.as_bytes().contains_str(value.bytes())),
@@ -128,7 +136,7 @@ impl LeakMaker<'_> {
                 .map(|text| masker.excerpt(text.as_bytes(), 0..text.len())),
             revoke: rule.revoke.clone(),
             value: self.detail.reveals.then(|| revealed(value)),
-            standing: judgement.standing(masker).or_else(|| self.untried(&ids.own)),
+            standing,
             copies: value.tally.copies(),
             files: value.tally.files().count(),
             commit: copies::first_commit(scan, value),
@@ -147,6 +155,7 @@ impl LeakMaker<'_> {
             is_marked_rotated: judgement.is_marked_rotated,
             is_name: claim.is_name(),
             is_local: claim.facts.is_local,
+            test_data,
             reached,
             spread,
             remedy: copies::remedy(scan, value),
@@ -171,6 +180,8 @@ impl LeakMaker<'_> {
         let judgement = self.decisions.judge(&subject);
         let env_file = value.and_then(Value::env_source).map(|source| masked(source.file()));
         let rule = self.context.detector.rules().iter().find(|rule| rule.id == entry.rule);
+        let standing = judgement.standing(&self.scan.masker).or_else(|| self.untried(&entry.id));
+        let is_real = is_live(standing.as_ref()) || value.is_some_and(|value| !value.sources.is_empty());
         let leak = Leak {
             id: entry.id.clone(),
             fingerprint: self.decisions.fingerprint_of(&subject),
@@ -180,14 +191,14 @@ impl LeakMaker<'_> {
             rule: entry.rule.clone(),
             title: entry.title.clone(),
             class: Class::Secret,
-            severity: entry.severity,
+            severity: severity(entry.severity, entry.is_local),
             confidence: entry.confidence,
             preview: "…".to_owned(),
             name: entry.name.as_ref().map(masked),
             identity: entry.identity.as_ref().map(masked),
             revoke: rule.and_then(|rule| rule.revoke.clone()),
             value: None,
-            standing: judgement.standing(&self.scan.masker).or_else(|| self.untried(&entry.id)),
+            standing,
             copies: entry.copies,
             files: entry.files,
             commit: None,
@@ -203,6 +214,7 @@ impl LeakMaker<'_> {
             is_marked_rotated: judgement.is_marked_rotated,
             is_name: false,
             is_local: entry.is_local,
+            test_data: if is_real { None } else { entry.test_data.clone() },
             reached: entry.reached.clone(),
             spread: entry.spread,
             remedy: Remedy::default(),
@@ -250,6 +262,15 @@ impl LeakMaker<'_> {
     fn untried(&self, id: &str) -> Option<Standing> {
         Some(Standing::new(Status::Unknown, self.detail.untried.get(id)?.clone()))
     }
+}
+
+/// What opens something on this machine only is never critical.
+fn severity(of_its_kind: Severity, is_local: bool) -> Severity {
+    if is_local { of_its_kind.min(Severity::High) } else { of_its_kind }
+}
+
+fn is_live(standing: Option<&Standing>) -> bool {
+    standing.is_some_and(|standing| standing.status == Status::Live)
 }
 
 /// A private key is given with its armour and line breaks.

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `result` | [`audit`]: a scan, the checks of exposure, and the leaks. `show` is its [`Audit::lookup`] |
 //! | `leaks`, `copies` | Make each `Leak`, once, from a value and from its entry in the record |
+//! | `test_data` | Tells which secrets are probably only that |
 //! | `report`, `filter`, `suppress` | An audit as a report, less what the user has filtered out or accepted |
 //! | `allow` | The user's decisions about what an audit has found |
 //! | `noting` | Puts leaks into the record, before they are removed |
@@ -20,6 +21,7 @@ mod report;
 mod result;
 pub mod stores;
 mod suppress;
+mod test_data;
 
 pub use filter::Filter;
 pub use leaks::{LeakDetail, LeakMaker, LoggedLeak};

@@ -17,8 +17,6 @@ pub const MAX_SLOW_DIGESTS: usize = 100;
 /// An agent may give a hook only three seconds.
 pub const MAX_SLOW_DIGESTS_IN_HOOK: usize = 10;
 
-/// A tool with one of these words in its name is given a command. Any other may be given a file.
-const SHELL_WORDS: [&str; 6] = ["bash", "shell", "exec", "command", "terminal", "run"];
 /// A longer first word is hardly a program's name.
 const MAX_PROGRAM: usize = 40;
 
@@ -42,7 +40,9 @@ pub fn note(
         all.filter(|it| it.is_guessable).map(|it| it.bytes).take(max_slow_digests).collect();
 
     Record::update(&context.host, |record| {
-        let digests = audit.decisions.hasher.all(record.salt(), &slow, context.threads());
+        let digests = context.showing("Noting what to revoke", || {
+            audit.decisions.hasher.all(record.salt(), &slow, context.threads())
+        });
         let mut entries = Vec::new();
         for (logged, spellings) in leaks.iter().zip(&spellings) {
             let hashes = spellings.iter().map(|it| it.hashes(context, &slow, &digests)).collect();
@@ -104,6 +104,7 @@ fn entry(context: &Context, audit: &Audit, logged: &LoggedLeak, mut hashes: Vec<
         name: leak.name.as_ref().map(text),
         identity: leak.identity.as_ref().map(text),
         is_local: leak.is_local,
+        test_data: leak.test_data.clone(),
         expiry: leak.standing.as_ref().and_then(|standing| standing.expiry.clone()),
         first_seen: leak.first_seen,
         last_seen: leak.last_seen,
@@ -128,11 +129,10 @@ fn text(masked: &Masked) -> Text {
 
 /// A command's arguments are text from a conversation, and may hold a secret that no rule knows. So they are not kept.
 fn source_of(leak: &Leak) -> Option<Source> {
-    let Label { origin, tool, command, conversation, .. } = &leak.entry()?.label;
-    let tool_name = tool.as_deref().unwrap_or("shell").to_lowercase();
-    let is_shell = SHELL_WORDS.iter().any(|word| tool_name.contains(word));
+    let label = &leak.entry()?.label;
+    let Label { origin, tool, command, conversation, .. } = label;
     let (program, file) = match command {
-        Some(command) if is_shell => (program_of(command), None),
+        Some(command) if label.runs_commands() => (program_of(command), None),
         Some(path) if !path.contains('\n') => (None, Some(text(path))),
         _ => (None, None),
     };

@@ -52,7 +52,9 @@ impl Audit {
     /// The audit of a scan that has been made already.
     pub fn of(context: &Context, scan: Arc<Scan>, decisions: Decisions, detail: &LeakDetail) -> Self {
         let mut diagnostics = BTreeSet::new();
-        let exposed = exposure::check_all(&context.host, &scan, &mut diagnostics);
+        let exposed = context.showing("Checking who else has the logs", || {
+            exposure::check_all(&context.host, &scan, &mut diagnostics)
+        });
         if !scan.inventory.is_of_paths {
             diagnostics.extend(decisions.unread_record());
             if let Some(command) = context.host.windows_side_command() {
@@ -64,7 +66,7 @@ impl Audit {
             log_uncounted(context, &scan, value);
         }
         let maker = LeakMaker { context, scan: &scan, decisions: &decisions, exposed: &exposed, detail };
-        let (leaks, removed) = maker.all();
+        let (leaks, removed) = context.showing("Sorting the findings", || maker.all());
         Self { scan, decisions: Arc::new(decisions), leaks, removed, exposed, diagnostics }
     }
 
@@ -153,10 +155,10 @@ fn log_uncounted(context: &Context, scan: &Scan, value: &Value) {
     let path = scan.inventory.files[first.file].path.display();
     let rule = &context.detector.rule_of(&value.claim).id;
     if !value.is_leaked() {
-        log::info!("{path}: no {rule}: what is given as one is used as a variable elsewhere");
+        log::info!("{path}: no {rule}: what looks like one is a variable's name elsewhere");
     } else if value.claim.is_name() {
-        log::info!("{path}: bare copies of a {rule} are not counted: it is also a name");
+        log::info!("{path}: other copies of a {rule} are not counted: it is also a name");
     } else if !value.is_hunted {
-        log::debug!("{path}: bare copies of a {rule} are not counted: it is too ordinary to be hunted");
+        log::debug!("{path}: other copies of a {rule} are not counted: it is too ordinary to search for");
     }
 }

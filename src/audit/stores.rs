@@ -1,9 +1,11 @@
 //! What is where: each agent's stores, and the conversations in them.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use jiff::Timestamp;
 
-use crate::catalog::{Role, Store, StoreFile};
+use crate::catalog::{Role, Store, StoreFile, is_among, named_folders};
 use crate::config::Context;
 use crate::exposure::kept_days;
 use crate::model::{ConversationListing, Coverage, StoreListing, counted};
@@ -22,12 +24,19 @@ pub struct Stores {
 pub fn conversations(
     context: &Context,
     selection: &Selection,
+    projects: &[PathBuf],
 ) -> Result<(Vec<ConversationListing>, Coverage)> {
     let agents = selection.agent_ids(context)?;
     let scan = scan::scan(context, &ScanRequest::default())?;
     let masker = &scan.masker;
-    let index = ConversationIndex::of(&scan.inventory, context.threads());
+    let index = context
+        .showing("Listing conversations", || ConversationIndex::of(&scan.inventory, context.threads()));
+    let logged =
+        index.conversations.iter().filter_map(|it| it.project.as_deref().map(PathBuf::from)).collect();
+    let folders = named_folders(&context.host, projects, &logged)?;
     let wanted = index.conversations.iter().filter(|it| agents.is_empty() || agents.contains(&it.agent));
+    let is_chosen = |project: &str| is_among(&context.host, project.as_ref(), &folders);
+    let wanted = wanted.filter(|it| projects.is_empty() || it.project.as_deref().is_some_and(is_chosen));
     let listings = wanted.map(|conversation| ConversationListing {
         id: masker.name(&conversation.id),
         agent: conversation.agent.clone(),

@@ -46,7 +46,10 @@ impl Catalog {
         if let Some(agent) = self.agents.iter().find(|agent| agent.id.eq_ignore_ascii_case(id)) {
             return Ok(agent);
         }
-        match self.agents.iter().find(|agent| agent.id.starts_with(id)) {
+        let typed = id.to_lowercase().replace([' ', '_'], "-");
+        let starts = self.agents.iter().filter(|agent| agent.id.starts_with(&typed));
+        // `claude` is more likely to mean the agent that was tried for real than one that is known from its manual.
+        match starts.min_by_key(|agent| (agent.tried.is_none(), agent.id.len())) {
             Some(similar) => bail!("there is no agent `{id}`: did you mean `{}`?", similar.id),
             None => bail!("there is no agent `{id}`: `agentlogs stores --all` lists them"),
         }

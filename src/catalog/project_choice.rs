@@ -8,8 +8,14 @@ use anyhow::{Result, ensure};
 use super::moved::project_now;
 use crate::host::{Host, files};
 
-/// The folders that `word` names, given the projects that the logs have. A misspelt one would otherwise give a clean report.
-pub fn named_folders(host: &Host, word: &Path, logged: &BTreeSet<PathBuf>) -> Result<Vec<PathBuf>> {
+/// The folders that `words` name, given the projects that the logs have.
+pub fn named_folders(host: &Host, words: &[PathBuf], logged: &BTreeSet<PathBuf>) -> Result<Vec<PathBuf>> {
+    let of_words = words.iter().map(|word| folders_named(host, word, logged));
+    Ok(of_words.collect::<Result<Vec<_>>>()?.concat())
+}
+
+/// The folders that `word` names. A misspelt one would otherwise give a clean report.
+fn folders_named(host: &Host, word: &Path, logged: &BTreeSet<PathBuf>) -> Result<Vec<PathBuf>> {
     // A log from another system has a path that is not absolute here.
     for folder in [files::resolve(word), word.to_owned()] {
         let folder = vec![folder];

@@ -17,7 +17,7 @@ use crate::scan::ScanRequest;
 use crate::triage::{Allowance, Decisions, IdQuery};
 
 #[derive(Args)]
-#[command(after_help = "\
+#[command(after_long_help = "\
 Examples:
   agentlogs allow 3fa9c2d1e0b4 --reason 'test key' --expires 90d
   agentlogs allow 3fa9c2d1e0b4 --rotated
@@ -31,6 +31,7 @@ pub struct Arguments {
     /// Every value that this rule has found so far, and no later one (repeatable)
     #[arg(long = "rule", value_name = "ID", conflicts_with_all = ["list", "remove"])]
     rules: Vec<String>,
+    /// Why, for whoever reads the list
     #[arg(long)]
     reason: Option<String>,
     /// The last day on which it holds: a date (2027-03-01) or a span (90d)

@@ -18,31 +18,31 @@ use crate::scan::Selection;
 #[command(next_help_heading = "Options for every command")]
 pub struct Globals {
     /// Use this home, such as a mounted backup, and none of this process's variables
-    #[arg(long, global = true, value_name = "DIR")]
+    #[arg(long, global = true, value_name = "DIR", hide_short_help = true)]
     home: Option<PathBuf>,
     /// Read this configuration file as well
-    #[arg(long, global = true, value_name = "FILE")]
+    #[arg(long, global = true, value_name = "FILE", hide_short_help = true)]
     config: Option<PathBuf>,
     /// Ignore the user's configuration and the repository's .agentlogs.toml
-    #[arg(long, global = true)]
+    #[arg(long, global = true, hide_short_help = true)]
     no_config: bool,
     /// Read every file again, and write no cache
-    #[arg(long, global = true)]
+    #[arg(long, global = true, hide_short_help = true)]
     no_cache: bool,
     /// Load more rules, in our format or from a gitleaks.toml
-    #[arg(long = "rules", global = true, value_name = "FILE")]
+    #[arg(long = "rules", global = true, value_name = "FILE", hide_short_help = true)]
     rule_files: Vec<PathBuf>,
     /// Give each leak a fingerprint under this key, which a team shares
-    #[arg(long, global = true, value_name = "FILE")]
+    #[arg(long, global = true, value_name = "FILE", hide_short_help = true)]
     id_key: Option<PathBuf>,
     /// Try out a machine-wide policy, on a machine that has none
-    #[arg(long, global = true, value_name = "FILE")]
+    #[arg(long, global = true, value_name = "FILE", hide_short_help = true)]
     policy: Option<PathBuf>,
     /// Use this many threads [default: one for each core, up to 8]
-    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256), hide_short_help = true)]
     threads: Option<u16>,
     /// Say what was read or skipped, and why a match was dropped. Twice: routine matches too
-    #[arg(short, long, global = true, action = ArgAction::Count)]
+    #[arg(short, long, global = true, action = ArgAction::Count, hide_short_help = true)]
     pub verbose: u8,
     /// Read in blocks of this size. Findings do not depend on it, and the tests show that.
     #[arg(long, global = true, hide = true, value_parser = clap::value_parser!(u32).range(64..=(64 << 20)))]
@@ -64,14 +64,14 @@ pub struct Narrowing {
     /// Look only at this agent's logs (repeatable)
     #[arg(long = "agent", value_name = "ID")]
     pub agents: Vec<String>,
-    /// Also hunt the values in this .env file (repeatable)
+    /// Also search for the values in this .env file (repeatable)
     #[arg(long = "env-file", value_name = "FILE")]
     pub env_files: Vec<PathBuf>,
-    /// Hunt a value read from a hidden prompt, or one a line from standard input
+    /// Search for a value, from a hidden prompt or standard input
     #[arg(long)]
     pub ask_value: bool,
     /// Under a folder PATH, read only files recognised as an agent's
-    #[arg(long)]
+    #[arg(long, hide_short_help = true)]
     pub transcripts_only: bool,
     /// Look only at files changed since a date (2026-06-01) or within a span (12h, 7d, 2w)
     #[arg(long, value_name = "WHEN", value_parser = parse_since)]
@@ -123,9 +123,6 @@ impl Globals {
         }
         if self.no_config {
             words.push(" --no-config".to_owned());
-        }
-        if self.no_cache {
-            words.push(" --no-cache".to_owned());
         }
         words.extend(self.config.iter().map(|path| format!(" --config {}", shell_word(path))));
         words.extend(self.rule_files.iter().map(|path| format!(" --rules {}", shell_word(path))));
@@ -185,7 +182,7 @@ impl Narrowing {
         Ok(Selection { piped, ..self.read(paths.to_vec())? })
     }
 
-    /// Asks for the values to hunt, if that is wanted.
+    /// Asks for the values to search for, if that is wanted.
     pub fn read(&self, paths: Vec<PathBuf>) -> Result<Selection> {
         let asked = if self.ask_value { console::read_values()? } else { Vec::new() };
         Ok(Selection {

@@ -19,41 +19,49 @@ use crate::triage::Baseline;
 const LEVELS: [&str; 5] = ["low", "medium", "high", "critical", "never"];
 
 #[derive(Args)]
-#[command(after_help = "\
+#[command(after_long_help = "\
 Examples:
-  agentlogs audit                                       Every agent's logs
-  agentlogs audit --agent codex --since 7d              One agent, the last week
-  agentlogs audit --in-use --format table               What is still in use, a line each
-  agentlogs audit --home /mnt/backup/ann                A mounted backup
-  agentlogs audit . --commits origin/main..HEAD         Also what a push would publish
-  git diff | agentlogs audit -                          Standard input
+  # Every agent's logs
+  agentlogs audit
+  # One agent, the last week
+  agentlogs audit --agent codex --since 7d
+  # What is still in use, a line each
+  agentlogs audit --in-use --format table
+  # A mounted backup
+  agentlogs audit --home /mnt/backup/ann
+  # Also what a push would publish
+  agentlogs audit . --commits origin/main..HEAD
+  # Standard input
+  git diff | agentlogs audit -
+  # For a CI job
   agentlogs audit . --transcripts-only --format sarif -o agentlogs.sarif")]
 pub struct Arguments {
     #[command(flatten)]
     targets: Targets,
     #[command(flatten)]
     range: CommitRange,
+    /// What kind of report to write
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Format,
-    /// Write the report to this file, which only you can read, and print the text summary
+    /// Write the report to a file that only you can read
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Exit 1 if a finding is at least this severe [default: high]
     #[arg(long, value_parser = level(&LEVELS), value_name = "LEVEL", ignore_case = true)]
     fail_on: Option<FailOn>,
     /// Exit 3 if no transcript was read
-    #[arg(long)]
+    #[arg(long, hide_short_help = true)]
     require_stores: bool,
     /// An earlier JSON report: what it lists no longer fails
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", hide_short_help = true)]
     baseline: Option<PathBuf>,
     /// Put whole values in a text or JSON report
-    #[arg(long)]
+    #[arg(long, hide_short_help = true)]
     reveal: bool,
     /// Do not look for personal data
     #[arg(long)]
     no_pii: bool,
-    /// List every finding in the text report
+    /// List every finding, and not only one screen
     #[arg(long)]
     all: bool,
     #[command(flatten)]
@@ -61,18 +69,18 @@ pub struct Arguments {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "List, and judge, only some leaks")]
+#[command(next_help_heading = "Count and list only some leaks")]
 struct Filters {
     /// Those of this rule (repeatable)
     #[arg(long = "rule", value_name = "ID")]
     rules: Vec<String>,
-    /// Those from conversations in this folder (repeatable)
+    /// Those of this project, by its folder or its name
     #[arg(long = "project", value_name = "DIR")]
     projects: Vec<PathBuf>,
     /// Those that are at least this severe
     #[arg(long, value_parser = level(&LEVELS[..4]), value_name = "LEVEL", ignore_case = true)]
     min_severity: Option<FailOn>,
-    /// Those that are still the value in a .env or credential file
+    /// Those still in a .env or credential file
     #[arg(long)]
     in_use: bool,
 }

@@ -3,6 +3,7 @@
 use std::io::{self, BufRead, IsTerminal, Read, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -125,9 +126,10 @@ pub fn read_values() -> Result<Vec<String>> {
 
 /// From a hidden prompt at a terminal, and otherwise up to `most` lines of standard input.
 pub fn read_secrets(prompt: &str, most: usize) -> Result<Vec<String>> {
-    let lines = match is_interactive() {
-        true => vec![rpassword::prompt_password(format!("{prompt}: "))?],
-        false => read_lines(most).context("standard input")?,
+    let lines = if is_interactive() {
+        vec![rpassword::prompt_password(format!("{prompt}: "))?]
+    } else {
+        read_lines(most).context("standard input")?
     };
     let secrets: Vec<String> = lines
         .iter()
@@ -154,46 +156,48 @@ pub fn counter(total: usize, things: &'static str) -> ProgressBar {
     ProgressBar::new(total as u64).with_style(style).with_message(things)
 }
 
-/// Follows a command's scans: it draws a bar if standard error is a terminal, and keeps the last masker.
+/// Follows a command's scans: it shows their progress if standard error is a terminal, and keeps the last masker.
 pub struct ScanObserver {
-    bar: ProgressBar,
+    bar: Mutex<Option<ProgressBar>>,
     is_drawing: AtomicBool,
 }
 
 impl ScanObserver {
     pub fn new() -> Self {
-        let style = ProgressStyle::with_template("{bar:30} {decimal_bytes} of {decimal_total_bytes}")
-            .expect("the template is valid");
-        let bar = ProgressBar::no_length().with_style(style);
-        Self { is_drawing: AtomicBool::new(!bar.is_hidden()), bar }
+        Self { is_drawing: AtomicBool::new(io::stderr().is_terminal()), bar: Mutex::new(None) }
     }
 
     /// For later scans, which nobody is waiting for.
     pub fn stop_drawing(&self) {
         self.is_drawing.store(false, Ordering::Relaxed);
     }
-
-    fn drawn_bar(&self) -> Option<&ProgressBar> {
-        self.is_drawing.load(Ordering::Relaxed).then_some(&self.bar)
-    }
 }
 
 impl Observer for ScanObserver {
-    fn begin(&self, bytes: u64) {
-        if let Some(bar) = self.drawn_bar() {
-            bar.reset();
-            bar.set_length(bytes);
+    fn begin(&self, what: &'static str, bytes: u64) {
+        if !self.is_drawing.load(Ordering::Relaxed) {
+            return;
         }
+        let template = match bytes {
+            0 => "{spinner} {msg}, {elapsed}",
+            _ => "{spinner} {msg} {bar:30} {decimal_bytes} of {decimal_total_bytes}",
+        };
+        let style = ProgressStyle::with_template(template).expect("the template is valid");
+        let bar = ProgressBar::new(bytes).with_style(style).with_message(what);
+        bar.enable_steady_tick(Duration::from_millis(120));
+        *locked(&self.bar) = Some(bar);
     }
 
     fn advance(&self, bytes: u64) {
-        if let Some(bar) = self.drawn_bar() {
+        if self.is_drawing.load(Ordering::Relaxed)
+            && let Some(bar) = &*locked(&self.bar)
+        {
             bar.inc(bytes);
         }
     }
 
     fn end(&self) {
-        if let Some(bar) = self.drawn_bar() {
+        if let Some(bar) = locked(&self.bar).take() {
             bar.finish_and_clear();
         }
     }

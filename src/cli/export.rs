@@ -18,7 +18,7 @@ use crate::report::text::paths;
 const MAX_WORD_LIST: u64 = 4 << 20;
 
 #[derive(Args)]
-#[command(after_help = "\
+#[command(after_long_help = "\
 Examples:
   agentlogs export --conversation 7d0c5b1e -o bug-report --pii
   agentlogs export --project . --format markdown -o pages --pii --also clients.txt

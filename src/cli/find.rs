@@ -95,7 +95,7 @@ fn text(host: &Host, found: &FindResult, has_hashes: bool) -> String {
         }
     }
     if has_hashes {
-        page.line("\nA hash cannot be hunted: it matches only a value that a rule recognised, or that is in a .env or credential file.");
+        page.line("\nA hash cannot be searched for. It matches only a value that a rule recognised, or that is in a .env or credential file.");
     }
     paths(&mut page, "Not read, so it may be there too", &found.coverage.unread, usize::MAX);
     page.text

@@ -18,11 +18,14 @@ use crate::report::terminal::{Page, inert};
 use crate::scan::Selection;
 
 #[derive(Args)]
-#[command(after_help = "\
+#[command(after_long_help = "\
 Examples:
-  agentlogs harden                                      See the plan
-  agentlogs harden --apply                              Keep other accounts out
-  agentlogs harden --exclude time-machine --apply       And keep the logs out of Time Machine")]
+  # See the plan
+  agentlogs harden
+  # Keep other accounts out
+  agentlogs harden --apply
+  # And keep the logs out of Time Machine
+  agentlogs harden --exclude time-machine --apply")]
 pub struct Arguments {
     /// Only the stores in these folders [default: every agent's]
     #[arg(value_name = "PATH")]
@@ -36,7 +39,7 @@ pub struct Arguments {
     /// Also have Claude Code and Cursor's CLI refuse to read .env files, by their own rules
     #[arg(long)]
     deny_env: bool,
-    /// Make the changes
+    /// Make the changes. Without this, only the plan is shown
     #[arg(long)]
     apply: bool,
     /// Accepted as for redact. Nothing is asked, because every change can be undone

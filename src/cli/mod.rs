@@ -31,14 +31,15 @@ use clap::{CommandFactory, Parser, Subcommand};
 use arguments::Globals;
 use exit::Exit;
 
+const FIRST_STEPS: &str = "Start with `agentlogs audit`, then `agentlogs review`, then `agentlogs setup`.";
+
 const EXAMPLES: &str = "\
 Examples:
-  agentlogs audit                       Find what has leaked, and who else has it
-  agentlogs audit && backup             Back up only if nothing has
-  agentlogs show 3fa9c2d1e0b4           See where one secret has been
-  agentlogs redact                      See what would be removed
-  agentlogs redact --apply              Remove it
-  env | agentlogs filter                Mask secrets in a pipe
+  agentlogs audit               Find what has leaked, and who else has it
+  agentlogs review              Remove the copies, and go through what to revoke
+  agentlogs setup               Stop the next leak
+  agentlogs audit && backup     Back up only if nothing has leaked
+  env | agentlogs filter        Mask secrets in a pipe
 
 Exit codes:
   0  Everything was read, and nothing reaches --fail-on
@@ -48,7 +49,7 @@ Exit codes:
 
 /// Find, trace and redact the secrets in coding agents' conversation logs
 #[derive(Parser)]
-#[command(version, after_help = EXAMPLES, max_term_width = 110)]
+#[command(version, after_help = FIRST_STEPS, after_long_help = EXAMPLES, max_term_width = 80)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -58,22 +59,22 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Find leaked secrets and personal data, and who else can read them
+    /// Find leaked secrets and personal data, and who else has them
     Audit(audit::Arguments),
-    /// Plan the removal of every copy, and with --apply carry it out
+    /// Remove every copy of a secret from the logs
     Redact(redact::Arguments),
-    /// Plan asking issuers which keys still work, and with --apply send them
+    /// Ask issuers which keys still work
     #[cfg(feature = "verify")]
     Verify(verify::Arguments),
-    /// Say whether one value, or the value with this hash, has ever reached an agent
+    /// Say whether a value has ever reached an agent
     Find(find::Arguments),
     /// List where each agent keeps its logs
     Stores(stores::Arguments),
-    /// Tell one leak's story: each conversation, with masked context
+    /// Show where one secret has been, with masked context
     Show(show::Arguments),
-    /// Never report or redact a value, or mark it as rotated
+    /// Accept a finding, or mark a key as revoked
     Allow(allow::Arguments),
-    /// Plan tighter permissions and exclusions, and with --apply make them
+    /// Keep the logs from other accounts, backups and sync
     Harden(harden::Arguments),
     /// List, show and test the detection rules
     Rules(rules::Arguments),
@@ -83,7 +84,7 @@ enum Command {
     Filter(filter::Arguments),
     /// Stop leaks as they happen, with hooks in your agents
     Hook(hook::Arguments),
-    /// Report each new leak in any agent's logs as it is written, until stopped
+    /// Report each new leak as it is written
     Watch(watch::Arguments),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },

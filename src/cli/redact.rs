@@ -17,16 +17,19 @@ use crate::report::plan::PlanPage;
 use crate::triage::IdQuery;
 
 #[derive(Args)]
-#[command(after_help = "\
+#[command(after_long_help = "\
 Examples:
-  agentlogs redact                                      See the plan
-  agentlogs redact --apply                              Carry it out, after asking
-  agentlogs redact --only-env --apply                   Only the values in your .env files
+  # See the plan
+  agentlogs redact
+  # Carry it out, after asking
+  agentlogs redact --apply
+  # Only the values in your .env files
+  agentlogs redact --only-env --apply
   agentlogs redact --apply --backup-to ~/.ssh/id_ed25519.pub")]
 pub struct Arguments {
     #[command(flatten)]
     targets: Targets,
-    /// Write the changes
+    /// Write the changes. Without this, only the plan is shown
     #[arg(long)]
     apply: bool,
     /// Do not ask first
@@ -38,6 +41,9 @@ pub struct Arguments {
     /// Only what this rule finds (repeatable)
     #[arg(long = "rule", value_name = "ID")]
     rules: Vec<String>,
+    /// Only what has leaked in this project, by its folder or its name (repeatable)
+    #[arg(long = "project", value_name = "DIR")]
+    projects: Vec<PathBuf>,
     /// Only the values from .env files
     #[arg(long)]
     only_env: bool,
@@ -45,31 +51,31 @@ pub struct Arguments {
     #[arg(long)]
     pii: bool,
     /// Low-confidence matches too
-    #[arg(long)]
+    #[arg(long, hide_short_help = true)]
     low_confidence: bool,
     /// Undo snapshots too. One that is a git repository is deleted
     #[arg(long)]
     snapshots: bool,
     /// Remove the last copy by which a value is recognised, even if others must stay
-    #[arg(long)]
+    #[arg(long, hide_short_help = true)]
     force: bool,
     /// First save what will change, encrypted to this age or SSH public key (repeatable)
     #[arg(long, value_name = "RECIPIENT", group = "lock")]
     backup_to: Vec<String>,
     /// First save what will change, encrypted with a passphrase from a prompt or standard input
-    #[arg(long, group = "lock")]
+    #[arg(long, group = "lock", hide_short_help = true)]
     backup_passphrase: bool,
     /// Where to save it [default: a new file in ~/.local/state/agentlogs]
-    #[arg(long, value_name = "FILE", requires = "lock")]
+    #[arg(long, value_name = "FILE", requires = "lock", hide_short_help = true)]
     backup_file: Option<PathBuf>,
     /// List every leak and file in the plan
     #[arg(long)]
     all: bool,
     /// Do not note what is removed, so that no later audit lists it as still to revoke
-    #[arg(long)]
+    #[arg(long, hide_short_help = true)]
     no_record: bool,
     /// With json, one document is printed at the end, and --apply needs --yes
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_enum, default_value_t, hide_short_help = true)]
     format: ListFormat,
 }
 
@@ -122,6 +128,7 @@ impl Arguments {
         RedactOptions {
             leaks: self.leaks.clone(),
             rules: self.rules.clone(),
+            projects: self.projects.clone(),
             only_env,
             pii,
             low_confidence,

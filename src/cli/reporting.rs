@@ -14,7 +14,7 @@ use crate::host::{Host, draft, files, shell_word, spellings};
 use crate::model::Report;
 use crate::report::facts::{Layout, Overview};
 use crate::report::terminal::inert;
-use crate::report::{html, jsonl, sarif, table, text};
+use crate::report::{html, jsonl, markdown, sarif, table, text};
 use crate::scan::Selection;
 
 /// More PATHs than this are not repeated in a suggested command.
@@ -31,6 +31,8 @@ pub enum Format {
     Jsonl,
     Sarif,
     Html,
+    /// A checklist of what to revoke, for a ticket
+    Markdown,
 }
 
 pub struct Reporting<'a> {
@@ -56,8 +58,9 @@ impl Reporting<'_> {
             hides_values: false,
             is_piped: selection.piped.is_some(),
             scope: masker.name(&inert(&(setup.clone() + &same_files(selection)))),
-            scope_with_commits: masker
-                .name(&inert(&(setup.clone() + &same_commits(selection) + &same_files(selection)))),
+            commits: masker.name(&inert(&same_commits(selection))),
+            has_many_paths: selection.paths.len() > MAX_REPEATED_PATHS,
+            protection: None,
             setup: masker.name(&inert(&setup)),
             project: project_among(selection, host).map(|path| masker.name(&shell_word(path))),
             searched: masker.name(&where_we_looked(context, selection)),
@@ -86,6 +89,7 @@ fn render(sink: &mut dyn Write, format: Format, overview: &Overview<'_>) -> io::
         Format::Json => console::write_json(sink, overview.report),
         Format::Jsonl => jsonl::write(sink, overview),
         Format::Sarif => console::write_json(sink, &sarif::render(overview.report, overview.host.checkout())),
+        Format::Markdown => sink.write_all(markdown::render(overview).as_bytes()),
         Format::Html => sink.write_all(html::render(overview).as_bytes()),
     }
 }
@@ -107,9 +111,11 @@ fn same_files(selection: &Selection) -> String {
     if !selection.asked.is_empty() {
         words.push(" --ask-value".to_owned());
     }
-    match &selection.paths {
-        paths if paths.len() > MAX_REPEATED_PATHS => words.push(" PATH...".to_owned()),
-        paths => words.extend(paths.iter().map(|path| format!(" {}", shell_word(path)))),
+    if selection.transcripts_only {
+        words.push(" --transcripts-only".to_owned());
+    }
+    if selection.paths.len() <= MAX_REPEATED_PATHS {
+        words.extend(selection.paths.iter().map(|path| format!(" {}", shell_word(path))));
     }
     words.concat()
 }

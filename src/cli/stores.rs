@@ -1,5 +1,7 @@
 //! `agentlogs stores`
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use clap::Args;
 use owo_colors::OwoColorize;
@@ -29,8 +31,11 @@ pub struct Arguments {
     /// List each conversation, with its id, project, dates and masked title
     #[arg(long, conflicts_with = "all")]
     conversations: bool,
+    /// Only the conversations of this project, by its folder or its name (repeatable)
+    #[arg(long = "project", value_name = "DIR", requires = "conversations")]
+    projects: Vec<PathBuf>,
     /// Exit 3 if there is no transcript
-    #[arg(long)]
+    #[arg(long, hide_short_help = true)]
     require_stores: bool,
 }
 
@@ -39,7 +44,7 @@ pub(super) fn run(globals: &Globals, arguments: &Arguments) -> Result<Exit> {
     let context = &globals.context(reach, RuleSet::with_pii_if(arguments.conversations))?;
     let selection = Selection { agents: arguments.agents.clone(), ..Selection::default() };
     if arguments.conversations {
-        let (listings, coverage) = stores::conversations(context, &selection)?;
+        let (listings, coverage) = stores::conversations(context, &selection, &arguments.projects)?;
         match arguments.format {
             ListFormat::Json => console::print_json(
                 &serde_json::json!({"schema": 1, "conversations": listings, "unread": coverage.unread}),

@@ -1,5 +1,7 @@
 //! `agentlogs verify`
 
+use std::path::PathBuf;
+
 use anyhow::{Result, ensure};
 use clap::Args;
 use serde_json::json;
@@ -15,11 +17,14 @@ use crate::triage::IdQuery;
 use crate::verify::{VerifyOptions, plan_checks};
 
 #[derive(Args)]
-#[command(after_help = "\
+#[command(after_long_help = "\
 Examples:
-  agentlogs verify                                      See which key would go to which host
-  agentlogs verify --apply                              Ask the issuers, after asking you
-  agentlogs verify --apply --leak 3fa9c2d1e0b4          Confirm that one key is revoked")]
+  # See which key would go to which host
+  agentlogs verify
+  # Ask the issuers, after asking you
+  agentlogs verify --apply
+  # Confirm that one key is revoked
+  agentlogs verify --apply --leak 3fa9c2d1e0b4")]
 pub struct Arguments {
     #[command(flatten)]
     targets: Targets,
@@ -35,6 +40,9 @@ pub struct Arguments {
     /// Only what this rule finds (repeatable)
     #[arg(long = "rule", value_name = "ID")]
     rules: Vec<String>,
+    /// Only what has leaked in this project, by its folder or its name (repeatable)
+    #[arg(long = "project", value_name = "DIR")]
+    projects: Vec<PathBuf>,
     /// Of the report that follows the answers. Without --apply, json gives the plan
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Format,
@@ -51,7 +59,11 @@ pub(super) fn run(globals: &Globals, arguments: &Arguments) -> Result<Exit> {
     let Targets { paths, narrowing } = &arguments.targets;
     let context = &globals.context(narrowing.reach(paths), RuleSet::WithPii)?;
     let selection = narrowing.read_with_piped(paths)?;
-    let options = VerifyOptions { leaks: arguments.leaks.clone(), rules: arguments.rules.clone() };
+    let options = VerifyOptions {
+        leaks: arguments.leaks.clone(),
+        rules: arguments.rules.clone(),
+        projects: arguments.projects.clone(),
+    };
     let verification = plan_checks(context, &selection, &options)?;
     let (plan, count) = (&verification.plan, verification.plan.checks.len());
 
@@ -82,7 +94,7 @@ pub(super) fn run(globals: &Globals, arguments: &Arguments) -> Result<Exit> {
     let verified = verified?;
     say(&checks::answers(&verified.answers, &context.host))?;
 
-    let filter = Filter { rules: options.rules, ..Filter::default() };
+    let filter = Filter { rules: options.rules, projects: options.projects, ..Filter::default() };
     let options = ReportOptions { filter, has_pii: true, ..ReportOptions::default() };
     let scan = verified.audit.scan.clone();
     let report = audit::report(context, verified.audit, &selection, options)?;

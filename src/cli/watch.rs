@@ -21,15 +21,17 @@ use crate::scan::Selection;
 use crate::watch::{Update, WatchOptions, watch};
 
 #[derive(Args)]
-#[command(after_help = "\
+#[command(after_long_help = "\
 Examples:
-  agentlogs watch                                       Report each new leak as it is written
-  agentlogs watch --redact                              And remove it, once its file has been still for 30s")]
+  # Report each new leak as it is written
+  agentlogs watch
+  # And remove it, once its file has been still for 30s
+  agentlogs watch --redact")]
 pub struct Arguments {
     /// Only this agent's logs (repeatable)
     #[arg(long = "agent", value_name = "ID")]
     agents: Vec<String>,
-    /// Also hunt the values in this .env file (repeatable)
+    /// Also search for the values in this .env file (repeatable)
     #[arg(long = "env-file", value_name = "FILE")]
     env_files: Vec<PathBuf>,
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
@@ -38,13 +40,13 @@ pub struct Arguments {
     #[arg(long)]
     redact: bool,
     /// How long a file must have been still before it is redacted
-    #[arg(long, value_name = "SPAN", default_value = "30s", value_parser = parse_span)]
+    #[arg(long, value_name = "SPAN", default_value = "30s", value_parser = parse_span, hide_short_help = true)]
     settle: Duration,
     /// Look at every file this often [default: 15m, or 2s where there are no events]
-    #[arg(long, value_name = "SPAN", value_parser = parse_span)]
+    #[arg(long, value_name = "SPAN", value_parser = parse_span, hide_short_help = true)]
     poll: Option<Duration>,
     /// Only poll, as on a network share that gives no events
-    #[arg(long)]
+    #[arg(long, hide_short_help = true)]
     no_events: bool,
     /// Show no desktop notifications
     #[arg(long)]

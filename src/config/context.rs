@@ -22,11 +22,11 @@ const MAX_DEFAULT_THREADS: usize = 8;
 
 /// Whoever started a run, and wants to hear how its scans are going.
 pub trait Observer: Send + Sync {
-    /// A pass begins, which will read this many bytes.
-    fn begin(&self, _bytes: u64) {}
+    /// A step begins, which will read this many bytes. With none, there is no telling how long it will take.
+    fn begin(&self, _what: &'static str, _bytes: u64) {}
     /// This many more bytes have been read.
     fn advance(&self, _bytes: u64) {}
-    /// The pass is over.
+    /// The step is over.
     fn end(&self) {}
     /// A scan is over. An error that is printed later may name one of its values, and has to go through this masker.
     fn scanned(&self, _masker: &Arc<Masker>) {}
@@ -114,6 +114,14 @@ impl Context {
             config,
             id_key,
         })
+    }
+
+    /// Does a step that may take a while, and that reads no blocks, with a word to the observer.
+    pub fn showing<T>(&self, what: &'static str, work: impl FnOnce() -> T) -> T {
+        self.observer.begin(what, 0);
+        let outcome = work();
+        self.observer.end();
+        outcome
     }
 
     /// The user's rules and agents that cannot work.

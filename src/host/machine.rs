@@ -130,6 +130,25 @@ impl Host {
             .get_or_init(|| checkout_of(&self.working_folder).unwrap_or(&self.working_folder).to_owned())
     }
 
+    /// How many columns standard output has, if it is a terminal or `COLUMNS` says.
+    pub fn screen_width(&self) -> Option<usize> {
+        /// Nothing can be laid out in fewer.
+        const MIN_WIDTH: usize = 40;
+        let stated = self.setting(&["COLUMNS"]).and_then(|columns| columns.parse().ok());
+        let of_terminal = || Some(usize::from(terminal_size::terminal_size_of(std::io::stdout())?.0.0));
+        stated.or_else(of_terminal).map(|width| width.max(MIN_WIDTH))
+    }
+
+    /// `path` as one short word of a command. A shell knows its own home as `~`.
+    pub fn shell_path(&self, path: &Path) -> String {
+        match path.strip_prefix(&self.home) {
+            Ok(in_home) if cfg!(unix) && !self.foreign && in_home != "" => {
+                format!("~/{}", shell_word(in_home))
+            }
+            _ => shell_word(path),
+        }
+    }
+
     /// `text` with the home written as `~`.
     pub fn shorten(&self, text: &str) -> String {
         let home = self.home.to_string_lossy();

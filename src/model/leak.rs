@@ -170,6 +170,9 @@ pub struct Leak {
     /// It opens something on this machine only.
     #[serde(skip)]
     pub is_local: bool,
+    /// Why it is probably test data. It still fails a run until it is allowed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub test_data: Option<Text>,
     /// Who else has a copy, worst first, by the exposures of the stores that hold it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub reached: Vec<Text>,
@@ -267,6 +270,7 @@ impl Leak {
             self.is_live_secret(),
             self.counts(),
             !self.is_dead(),
+            self.test_data.is_none(),
             !self.is_local,
         );
         let ties =

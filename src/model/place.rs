@@ -89,6 +89,14 @@ impl<T> Label<T> {
     }
 }
 
+impl<T: std::ops::Deref<Target = str>> Label<T> {
+    /// Whether its `command` is one for a shell. Any other tool may be given a file.
+    pub fn runs_commands(&self) -> bool {
+        let tool = self.tool.as_deref().unwrap_or("shell").to_lowercase();
+        ["bash", "shell", "exec", "command", "terminal", "run"].iter().any(|word| tool.contains(word))
+    }
+}
+
 impl Position {
     pub fn map<T>(&self, convert: impl Fn(&Text) -> T) -> Position<T> {
         match *self {

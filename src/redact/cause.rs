@@ -48,9 +48,9 @@ impl fmt::Display for Cause {
             Self::Doubted => "the value is also used as a name, or is unusually common (--leak ID removes these copies)",
             Self::Structural => "in a name, path, id or schema that locates something, and overwriting it would break that",
             Self::Witness => {
-                "kept for the last copy by which a value is recognised, because others stay or something was not read (--force removes it)"
+                "this line identifies a password of which other copies stay or could not be read, so that a later run can find them (--force removes it)"
             }
-            Self::Foreign => "not known to be an agent's history (naming a file as a PATH is consent)",
+            Self::Foreign => "a settings file, or another that is no agent's history: edit it, or name it as a PATH",
             Self::Protected => "it is a .env or credential file under another name, and those are never written",
             Self::Sealed(refusal) => return refusal.fmt(formatter),
             Self::FixedIndex => "in a search index that has no text to be rebuilt from",

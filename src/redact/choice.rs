@@ -1,9 +1,12 @@
 //! Which values a redaction is about.
 
+use std::path::PathBuf;
+
 use anyhow::{Result, ensure};
 
 use super::unattended::Unattended;
-use crate::audit::{Audit, LoggedLeak};
+use crate::audit::{Audit, Filter, LoggedLeak};
+use crate::config::Context;
 use crate::model::{Class, Confidence, Leak, Secret, ValueId};
 use crate::triage::IdQuery;
 
@@ -14,6 +17,8 @@ pub struct RedactOptions {
     pub leaks: Vec<IdQuery>,
     /// Only what these rules find goes.
     pub rules: Vec<String>,
+    /// Only the values that have leaked in these projects go, but from every log.
+    pub projects: Vec<PathBuf>,
     /// If given, only these values go. A watch leaves what was in the logs before it started.
     pub among: Option<Vec<Secret>>,
     pub only_env: bool,
@@ -29,7 +34,7 @@ pub struct RedactOptions {
 
 impl RedactOptions {
     /// The leaks that are to go, worst first.
-    pub(super) fn chosen<'a>(&self, audit: &'a Audit) -> Result<Vec<&'a LoggedLeak>> {
+    pub(super) fn chosen<'a>(&self, context: &Context, audit: &'a Audit) -> Result<Vec<&'a LoggedLeak>> {
         let mut named: Vec<ValueId> = Vec::new();
         for query in &self.leaks {
             let known = audit.lookup_leak(query)?;
@@ -39,10 +44,12 @@ impl RedactOptions {
             );
             named.extend(known.value_id);
         }
+        let of_projects = Filter::of_projects(&self.projects).resolve(context, audit)?;
         let has_asked = has_asked_values(audit);
         let chosen = audit.leaks.iter().filter(|LoggedLeak { leak, value_id }| {
             let value = &audit.scan.values[*value_id].claim.needle.value;
             self.chooses(leak, named.contains(value_id))
+                && of_projects.as_ref().is_none_or(|filter| filter.passes(leak))
                 && (leak.asked || !has_asked)
                 && self.among.as_ref().is_none_or(|among| among.contains(value))
         });
@@ -68,6 +75,7 @@ impl RedactOptions {
     pub(super) fn is_selective(&self, audit: &Audit) -> bool {
         !self.leaks.is_empty()
             || !self.rules.is_empty()
+            || !self.projects.is_empty()
             || self.among.is_some()
             || self.only_env
             || has_asked_values(audit)

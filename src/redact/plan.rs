@@ -72,7 +72,7 @@ fn clear_leftovers(context: &Context, selection: &Selection) -> Result<()> {
 impl Planned {
     /// The plan for an audit that has been made already, by a caller that has taken its turn.
     pub fn of(context: &Context, audit: Audit, options: &RedactOptions) -> Result<Self> {
-        let chosen = options.chosen(&audit)?;
+        let chosen = options.chosen(context, &audit)?;
         let (mut going, mut withheld, mut retry_in) = (Vec::new(), Left::new(), None);
         for &LoggedLeak { value_id, .. } in chosen.iter().copied() {
             let value = &audit.scan.values[value_id];
@@ -111,7 +111,9 @@ impl Planned {
         let name = format!("backup-{}.tar.age", jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%3fZ"));
         let path = files::resolve(path.unwrap_or(&context.host.state_folder().join(name)));
         let inventory = &self.audit.scan.inventory;
-        backup::save(&path, lock, self.plan.files.keys().map(|&file| &inventory.files[file]))
+        let files = self.plan.files.keys().map(|&file| &inventory.files[file]);
+        context
+            .showing("Saving the backup", || backup::save(&path, lock, files))
             .with_context(|| format!("nothing was changed, because the backup {} failed", path.display()))?;
         Ok(path)
     }

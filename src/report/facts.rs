@@ -19,8 +19,10 @@ pub struct Layout {
     pub all: bool,
     /// The arguments that make another command look at the same files.
     pub scope: Masked,
-    /// The same for `show` and `allow`, which can also read commits.
-    pub scope_with_commits: Masked,
+    /// What `show` and `allow` need besides, to read the same commits.
+    pub commits: Masked,
+    /// The PATHs are too many to repeat, and are not among those arguments.
+    pub has_many_paths: bool,
     /// Those of them that say which home and which configuration.
     pub setup: Masked,
     /// What to say if there was nothing to read.
@@ -31,6 +33,8 @@ pub struct Layout {
     pub is_piped: bool,
     /// A PATH that looks like a project, as a word of a command.
     pub project: Option<Masked>,
+    /// Whether new leaks are stopped or noticed, as a sentence. Only an audit of this machine's home says.
+    pub protection: Option<String>,
 }
 
 pub struct Overview<'a> {
@@ -108,19 +112,14 @@ impl<'a> Overview<'a> {
 
     /// What follows the headline, if there is more to say.
     pub fn summary(&self) -> Option<String> {
-        let mut parts = Vec::new();
-        if !self.to_revoke.is_empty() {
-            parts.push(format!("{} still to revoke", counted(self.to_revoke.len(), "removed secret")));
-        }
         let counts = [
             (self.with_status(Status::Live), "confirmed live"),
             (self.in_use().unwrap_or(0), "still in use"),
             (self.with_status(Status::Dead), "dead and not counted"),
             (self.expired(), "expired and not counted"),
         ];
-        parts.extend(
-            counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")),
-        );
+        let counts = counts.iter().filter(|(count, _)| *count > 0);
+        let parts: Vec<String> = counts.map(|(count, what)| format!("{count} {what}")).collect();
         (!parts.is_empty()).then(|| parts.join(", "))
     }
 
@@ -144,6 +143,7 @@ pub fn status(leak: &Leak) -> String {
         _ if leak.is_expired() => "expired",
         _ if leak.confidence == Confidence::Low => "doubtful",
         _ if leak.class == Class::Pii => "personal",
+        _ if leak.test_data.is_some() => "test data",
         _ if leak.is_local => "localhost",
         0 if leak.removed.as_ref().is_some_and(|removed| !removed.replaced_in.is_empty()) => "replaced",
         0 => "may work",
@@ -189,26 +189,28 @@ pub fn details(leak: &Leak, host: &Host, all: bool) -> Vec<(&'static str, String
     lines.extend(leak.identity.as_ref().map(|identity| ("which", identity.to_string())));
     lines.extend(leak.standing.iter().flat_map(standing));
     if leak.is_in_use() {
-        let advice = if leak.is_dead() { "" } else { ": rotate it first" };
-        lines.push(("in use", format!("still the value in {}{advice}", listed(&leak.sources))));
+        lines.push(("in use", format!("still the value in {}", listed(&leak.sources))));
     } else if let Some(file) = &leak.env_file {
         lines.push(("retired", format!("commented out in {}", host.shorten(file))));
     }
     if let Some(removed) = leak.removed.as_ref().filter(|removed| !removed.replaced_in.is_empty()) {
         lines.push((
             "replaced",
-            format!("no longer the value in {}. Only revoking it ends it", listed(&removed.replaced_in)),
+            format!("no longer the value in {}. It works until you revoke it", listed(&removed.replaced_in)),
         ));
     }
+    lines.extend(leak.test_data.as_ref().map(|reason| ("test?", reason.to_string())));
     lines.extend(copies(leak));
     lines.extend(ways_in(leak, host, listed(&leak.projects)));
-    lines.extend(
-        (leak.sent == Some(false)).then(|| ("sent", "no: no copy is in what goes to a model".to_owned())),
-    );
-    lines.extend((!leak.reached.is_empty()).then(|| ("reached", leak.reached.join(", "))));
-    lines.extend(
-        leak.revoke.as_ref().filter(|_| !leak.is_dead()).map(|revoke| ("revoke", revoke.to_string())),
-    );
+    if leak.sent == Some(false) {
+        lines.push(("sent", "no: no copy is in what goes to a model".to_owned()));
+    }
+    if !leak.reached.is_empty() {
+        lines.push(("reached", leak.reached.join(", ")));
+    }
+    if let (Some(revoke), false) = (&leak.revoke, leak.is_dead()) {
+        lines.push(("revoke", revoke.to_string()));
+    }
     lines
 }
 
@@ -266,7 +268,10 @@ fn copies(leak: &Leak) -> Vec<(&'static str, String)> {
         lines.push(("commit", format!("{}, the first in the range that holds it", short_commit(commit))));
     }
     if leak.is_name {
-        lines.push(("", "it is also a name here, and those uses are not counted or redacted".to_owned()));
+        lines.push((
+            "",
+            "it is also an ordinary name here, and those uses are not counted or redacted".to_owned(),
+        ));
     }
     if let Some(removed) = &leak.removed {
         let since = match (removed.leaked_again, removed.is_in_logs) {
@@ -275,10 +280,11 @@ fn copies(leak: &Leak) -> Vec<(&'static str, String)> {
             (false, false) => "",
         };
         let date = day(removed.removed_at);
-        lines.push(match removed.has_only_passed {
-            true => ("passed", format!("on {date}, in output that a hook could not mask")),
-            false => ("removed", format!("on {date}{since}")),
-        });
+        if removed.has_only_passed {
+            lines.push(("passed", format!("on {date}, in output that a hook could not mask")));
+        } else {
+            lines.push(("removed", format!("on {date}{since}")));
+        }
     }
     lines
 }

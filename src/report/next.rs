@@ -1,10 +1,14 @@
 //! What to do after an audit. Following these steps, in their order, clears its exit code.
+//!
+//! Redacting comes first. It keeps the list of what to revoke, and a plain password is recognised only while `.env` has it.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use owo_colors::OwoColorize;
+
 use super::facts::Overview;
-use crate::host::shell_word;
+use super::terminal::Page;
 use crate::model::{Class, Leak, Masked, counted};
 
 /// More files or ids than this are not spelled out in a command.
@@ -19,57 +23,75 @@ fn step(advice: impl Into<String>, command: Option<String>) -> Step {
     Step { advice: advice.into(), command }
 }
 
+/// Writes the steps and then the hints, as far as they fit in `room` lines. The first is always written.
+pub fn write(page: &mut Page<'_>, overview: &Overview<'_>, room: usize) {
+    let (steps, hints) = (overview.steps(), overview.hints());
+    let mut next = page.blank();
+    for (index, step) in steps.iter().chain(&hints).enumerate() {
+        let mut part = page.blank();
+        if index == 0 {
+            part.line("Next".bold());
+        }
+        let number =
+            if steps.len() > 1 && index < steps.len() { format!("{}. ", index + 1) } else { String::new() };
+        part.advice(&format!("  {number}"), &step.advice, step.command.as_deref());
+        if index > 0 && next.height() + part.height() >= room {
+            if index < steps.len() {
+                next.line(format_args!("  … and {} (--all)", counted(steps.len() - index, "more step")));
+            }
+            break;
+        }
+        next.text += &part.text;
+    }
+    page.text += &next.text;
+}
+
 impl Overview<'_> {
     /// In the order in which they are to be taken.
     pub fn steps(&self) -> Vec<Step> {
+        let urgent = self.report.leaks.iter().filter(|leak| leak.is_live_secret() || self.fails(leak));
+        let urgent: Vec<&Leak> = urgent.collect();
         let mut steps = Vec::new();
-        let unrevoked: Vec<&Leak> = self.secrets.iter().chain(&self.to_revoke).copied().collect();
-        steps.extend((!unrevoked.is_empty()).then(|| step(why_revoke(&unrevoked), None)));
-        steps.extend(self.removal());
-        if unrevoked.iter().any(|leak| leak.current == Some(true)) {
-            let advice = match self.secrets.is_empty() {
-                true => "Put the new values in .env and the other files that still use the old ones.",
-                false => {
-                    "Only then edit .env: an old value with no shape cannot be hunted once it has left that file."
-                }
-            };
-            steps.push(step(advice, None));
+        if self.layout.is_piped && !urgent.is_empty() {
+            steps.push(step(
+                "For the same text with them masked, pipe it through",
+                Some("agentlogs filter".to_owned()),
+            ));
+        } else {
+            steps.extend(self.redaction(&urgent));
+            steps.extend(self.redaction_of_doubted(&urgent));
+            steps.extend(self.redaction_of_other_files(&urgent));
         }
-        if !self.to_revoke.is_empty() {
-            let command = format!("agentlogs allow --rotated ID...{}", self.layout.setup);
-            steps.push(step("Mark those that you have revoked, by id or with --rule", Some(command)));
-        }
+        steps.extend(self.revocation(!steps.is_empty()));
+        steps.extend(self.giving_up(&urgent));
         steps.extend(self.closing());
         if !self.report.coverage.is_complete() {
-            steps.push(step("Make what was not read readable, or accept it with a --baseline.", None));
+            steps.push(step("Fix what could not be read, or accept it with a --baseline.", None));
         }
         steps
     }
 
     /// Other things to try, in no order.
     pub fn hints(&self) -> Vec<Step> {
-        let layout = self.layout;
+        let (layout, leaks) = (self.layout, &self.report.leaks);
         let mut hints = Vec::new();
-        if let Some(worst) = self.secrets.first().or(self.to_revoke.first()).filter(|_| !layout.is_piped) {
-            hints.push(step(
-                "All about one secret",
-                Some(format!("agentlogs show {}{}", worst.id, layout.scope_with_commits)),
-            ));
-        }
-        let leaks = &self.report.leaks;
-        if !layout.is_piped
-            && self.secrets.is_empty()
-            && leaks.iter().any(|leak| leak.is_dead() || leak.counts() && !self.fails(leak))
-        {
-            let pii = if leaks.iter().any(|leak| leak.class == Class::Pii) { " --pii" } else { "" };
-            hints.push(step(
-                "See what would be removed",
-                Some(format!("agentlogs redact{pii}{}", layout.scope)),
-            ));
+        if layout.is_piped {
+            return hints;
         }
         if let Some(project) = &layout.project {
             let command = format!("agentlogs audit --project {project}{}", layout.setup);
             hints.push(step("This project's conversations are kept elsewhere", Some(command)));
+        }
+        if let Some(worst) = self.secrets.first().or(self.to_revoke.first()) {
+            hints.push(
+                self.on_same_files("All about one secret", &format!("show {}{}", worst.id, layout.commits)),
+            );
+        }
+        if self.secrets.is_empty()
+            && leaks.iter().any(|leak| leak.is_dead() || leak.counts() && !self.fails(leak))
+        {
+            let pii = if leaks.iter().any(|leak| leak.class == Class::Pii) { " --pii" } else { "" };
+            hints.push(self.on_same_files("See what would be removed", &format!("redact{pii}")));
         }
         hints
     }
@@ -78,69 +100,88 @@ impl Overview<'_> {
         leak.counts() && self.report.run.options.fail_on.is_reached_by(leak.severity)
     }
 
-    fn removal(&self) -> Vec<Step> {
-        let (scope, leaks) = (&self.layout.scope, &self.report.leaks);
-        let urgent: Vec<&Leak> =
-            leaks.iter().filter(|leak| leak.is_live_secret() || self.fails(leak)).collect();
-        if self.layout.is_piped {
-            let command = Some("agentlogs filter".to_owned());
-            return Vec::from_iter(
-                (!urgent.is_empty())
-                    .then(|| step("For the same text with them masked, pipe it through", command)),
-            );
+    /// A step whose command has to look at what this audit has.
+    fn on_same_files(&self, advice: &str, arguments: &str) -> Step {
+        let command = format!("agentlogs {arguments}{}", self.layout.scope);
+        if self.layout.has_many_paths {
+            step(format!("{advice}: give the same PATHs to `{command}`."), None)
+        } else {
+            step(advice, Some(command))
         }
-        let mut steps = Vec::new();
+    }
+
+    fn redaction(&self, urgent: &[&Leak]) -> Option<Step> {
         let any = |test: fn(&Leak) -> bool| urgent.iter().any(|leak| test(leak));
-        if any(|leak| leak.remedy.is_in_history || leak.remedy.is_in_snapshots) {
-            let snapshots = if any(|leak| leak.remedy.is_in_snapshots) { " --snapshots" } else { "" };
-            let advice = match snapshots {
-                "" => "Remove the copies",
-                _ => "Remove the copies, also from undo snapshots, which then cannot be rewound to safely",
-            };
-            let pii = if any(|leak| leak.class == Class::Pii) { " --pii" } else { "" };
-            steps.push(step(advice, Some(format!("agentlogs redact --apply{snapshots}{pii}{scope}"))));
-        }
-        let doubted: Vec<String> = urgent
-            .iter()
-            .filter(|leak| leak.remedy.is_doubted)
-            .map(|leak| format!(" --leak {}", leak.id))
-            .collect();
-        if !doubted.is_empty() {
-            let command = format!(
-                "agentlogs redact --apply{}{scope}",
-                doubted[..doubted.len().min(MAX_ARGUMENTS)].concat()
-            );
-            steps.push(step(
-                "Look at those that may be ordinary words, and if they are secrets",
-                Some(command),
-            ));
-        }
-        let foreign: BTreeSet<&Masked> = urgent.iter().flat_map(|leak| &leak.remedy.foreign_files).collect();
-        if !foreign.is_empty() {
-            let files: Vec<String> =
-                foreign.iter().take(MAX_ARGUMENTS).map(|path| shell_word(Path::new(&***path))).collect();
-            let more = if foreign.len() > files.len() { ", a few at a time" } else { "" };
-            let advice = format!(
-                "Edit the {} that no agent writes as history, or name them{more}",
-                counted(foreign.len(), "file")
-            );
-            steps.push(step(
-                advice,
-                Some(format!("agentlogs redact --apply{} {}", self.layout.setup, files.join(" "))),
-            ));
-        }
-        let mark_revoked = format!("agentlogs allow --rotated ID...{}", self.layout.scope_with_commits);
-        if any(|leak| leak.commit.is_some()) {
-            let advice = "Some copies are in commits, which `redact` cannot change. Rewrite those before you push \
-                (git rebase -i), or once the secret is revoked, say so";
-            steps.push(step(advice, Some(mark_revoked.clone())));
-        }
-        if any(|leak| leak.remedy.is_stuck) {
+        let pii = if any(|leak| leak.class == Class::Pii) { " --pii" } else { "" };
+        if any(|leak| leak.remedy.is_in_snapshots) {
             let advice =
-                "Some copies cannot be rewritten. Delete their files, or once the secret is revoked, say so";
-            steps.push(step(advice, Some(mark_revoked)));
+                "Remove the copies, also from undo snapshots, which then cannot be rewound to safely";
+            return Some(self.on_same_files(advice, &format!("redact --apply --snapshots{pii}")));
         }
-        steps
+        let advice = "Remove the copies, and keep a list to revoke";
+        any(|leak| leak.remedy.is_in_history)
+            .then(|| self.on_same_files(advice, &format!("redact --apply{pii}")))
+    }
+
+    fn redaction_of_doubted(&self, urgent: &[&Leak]) -> Option<Step> {
+        let doubted = urgent.iter().filter(|leak| leak.remedy.is_doubted);
+        let options: String =
+            doubted.take(MAX_ARGUMENTS).map(|leak| format!(" --leak {}", leak.id)).collect();
+        let advice = "Some may be ordinary words. Look at them, and if they are secrets, run";
+        (!options.is_empty()).then(|| self.on_same_files(advice, &format!("redact --apply{options}")))
+    }
+
+    /// Settings and other files that are no agent's history are edited only if they are named.
+    fn redaction_of_other_files(&self, urgent: &[&Leak]) -> Option<Step> {
+        let secrets = urgent.iter().filter(|leak| !leak.remedy.foreign_files.is_empty()).count();
+        let files: BTreeSet<&Masked> = urgent.iter().flat_map(|leak| &leak.remedy.foreign_files).collect();
+        let named = files
+            .iter()
+            .take(MAX_ARGUMENTS)
+            .map(|path| format!(" {}", self.host.shell_path(Path::new(&***path))));
+        let command = format!("agentlogs redact --apply{}{}", self.layout.setup, String::from_iter(named));
+        let (verb, part) = (
+            if secrets == 1 { "is" } else { "are" },
+            if files.len() > MAX_ARGUMENTS { " for the first few" } else { "" },
+        );
+        let kind = if self.report.run.options.paths.is_empty() {
+            "settings files"
+        } else {
+            "files that are no agent's logs"
+        };
+        let advice = format!("{} {verb} in {kind}. Edit them, or{part} run", counted(secrets, "secret"));
+        (secrets > 0).then(|| step(advice, Some(command)))
+    }
+
+    fn revocation(&self, is_after_redaction: bool) -> Option<Step> {
+        let unrevoked: Vec<&Leak> = self.secrets.iter().chain(&self.to_revoke).copied().collect();
+        if unrevoked.is_empty() {
+            return None;
+        }
+        let verb = if is_after_redaction { "Then revoke" } else { "Revoke" };
+        let replace =
+            if unrevoked.iter().any(|leak| leak.is_in_use()) { ", and replace those in use" } else { "" };
+        let advice = format!("{verb} them{replace}. {}", who_has_seen(&unrevoked));
+        // Only an audit of the home lists what has been removed.
+        Some(match self.report.removed {
+            Some(_) => self.on_same_files(&format!("{advice} Go through the list"), "review"),
+            None => step(advice, None),
+        })
+    }
+
+    /// For the copies that `redact` cannot change.
+    fn giving_up(&self, urgent: &[&Leak]) -> Vec<Step> {
+        let in_commits = "Some copies are in commits, which `redact` cannot change. Rewrite those before you push \
+            (git rebase -i), or revoke the secrets and say so";
+        let stuck = "Some copies cannot be rewritten. Delete their files, or revoke the secrets and say so";
+        let step_for = |advice: &str, is_such: fn(&Leak) -> bool| {
+            let leaks = urgent.iter().filter(|leak| is_such(leak) && !self.layout.is_piped);
+            let ids: String = leaks.take(MAX_ARGUMENTS).map(|leak| format!(" {}", leak.id)).collect();
+            (!ids.is_empty())
+                .then(|| self.on_same_files(advice, &format!("allow --rotated{ids}{}", self.layout.commits)))
+        };
+        let in_commits = step_for(in_commits, |leak| leak.commit.is_some());
+        in_commits.into_iter().chain(step_for(stuck, |leak| leak.remedy.is_stuck)).collect()
     }
 
     /// The fixes of the exposures that would fail the run even with no secret left in the logs.
@@ -148,27 +189,26 @@ impl Overview<'_> {
         let fail_on = self.report.run.options.fail_on;
         let failing =
             self.report.exposures.iter().filter(|exposure| fail_on.is_reached_by(exposure.lasting_severity));
-        let fixes: BTreeSet<&Masked> = failing.map(|exposure| &exposure.fix).collect();
-        let to_step = |fix: &Masked| match fix.starts_with("agentlogs ") {
-            true => step("Keep others out", Some(fix.to_string())),
-            false => step(format!("Keep others out: {fix}"), None),
-        };
-        fixes.into_iter().map(to_step).collect()
+        let mut steps = Vec::new();
+        for fix in BTreeSet::from_iter(failing.map(|exposure| &exposure.fix)) {
+            if fix.starts_with("agentlogs ") {
+                steps.push(step("Keep others out", Some(fix.to_string())));
+            } else {
+                steps.push(step(format!("Keep others out: {fix}"), None));
+            }
+        }
+        steps
     }
 }
 
-fn why_revoke(secrets: &[&Leak]) -> String {
-    let sent = secrets.iter().filter(|leak| leak.sent == Some(true)).count();
-    match sent {
+/// Why redacting is not enough.
+fn who_has_seen(secrets: &[&Leak]) -> String {
+    match secrets.iter().filter(|leak| leak.sent == Some(true)).count() {
         0 if secrets.iter().all(|leak| leak.sent == Some(false)) => {
-            "Revoke those that others may have read. None is in what was sent to a model.".to_owned()
+            "None was sent to a model, but others may have read the logs.".to_owned()
         }
-        0 => "Revoke these secrets. Redacting does not, and others may have seen them.".to_owned(),
-        _ if sent == secrets.len() => {
-            "Revoke these secrets. Redacting does not: the model's provider has seen them.".to_owned()
-        }
-        _ => {
-            format!("Revoke these secrets. Redacting does not: the model's provider has seen {sent} of them.")
-        }
+        0 => "Others may have seen them.".to_owned(),
+        sent if sent == secrets.len() => "The model's provider has seen them.".to_owned(),
+        sent => format!("The model's provider has seen {sent} of them."),
     }
 }

@@ -7,7 +7,7 @@ use super::terminal::{Page, inert};
 use super::text::{by_kind, paths};
 use crate::host::{Host, shell_word};
 use crate::model::{
-    Class, Doubted, FileChange, LeftCopies, LeftInFile, Limit, OutcomeSummary, PlanSummary, counted,
+    Class, Doubted, FileChange, Leak, LeftCopies, LeftInFile, Limit, OutcomeSummary, PlanSummary, counted,
 };
 
 pub struct PlanPage<'a> {
@@ -23,7 +23,7 @@ impl PlanPage<'_> {
     }
 
     pub fn plan(&self, plan: &PlanSummary) -> String {
-        let mut page = Page::new(self.host);
+        let mut page = Page::for_all_if(self.host, self.all);
         let copies = counted(plan.files.iter().map(|file| file.copies).sum::<u64>(), "copy");
         match plan.leaks.len() {
             0 if plan.coverage.limits.contains(&Limit::ChosenValues) => page.heading(inert(&format!(
@@ -34,18 +34,20 @@ impl PlanPage<'_> {
                 page.heading("Nothing to redact")
             }
             0 => page.heading(inert(&format!("Nothing to redact in {}", plan.coverage.extent()))),
-            values => page.heading(format_args!(
-                "Plan: remove {copies} of {} from {}",
-                counted(values, "value"),
-                counted(plan.files.len(), "file")
-            )),
+            values => {
+                let (values, files) = (counted(values, "value"), counted(plan.files.len(), "file"));
+                let left: u64 = plan.left.iter().flat_map(|it| &it.files).map(|file| file.copies).sum();
+                let leaving = if left > 0 { format!(", and leave {left}") } else { String::new() };
+                page.heading(format_args!("Plan: remove {copies} of {values} from {files}{leaving}"));
+            }
+        }
+        if let Some(parts) = parts_of_total(plan) {
+            page.line(parts);
         }
         let (secrets, personal): (Vec<_>, Vec<_>) =
             plan.leaks.iter().partition(|leak| leak.class == Class::Secret || self.all);
         page.some(&secrets, self.limit(20), |page, leak| {
-            page.leak_title(leak);
-            page.text.pop();
-            page.line(format_args!("  {} in {}", counted(leak.copies, "copy"), counted(leak.files, "file")));
+            page.leak_title(leak, &format!("  {}", counted(leak.copies, "copy")));
         });
         by_kind(&mut page, "Personal data", &personal, 8);
         self.files(&mut page, plan);
@@ -76,7 +78,7 @@ impl PlanPage<'_> {
                 }
                 FileChange::Deleted => ": this snapshot repository will be deleted".to_owned(),
             };
-            page.line(format_args!("  {:>6}  {}{remark}", file.copies, page.path(&file.path)));
+            page.line(format_args!("  {:>6}  {}{remark}", file.copies, page.path_after(10, &file.path)));
         });
     }
 
@@ -87,7 +89,7 @@ impl PlanPage<'_> {
         for LeftCopies { cause, files } in left {
             page.line(format_args!("  Cause: {}", inert(cause)));
             page.some(files, self.limit(10), |page, LeftInFile { path, copies }| {
-                page.line(format_args!("  {copies:>6}  {}", page.path(path)))
+                page.line(format_args!("  {copies:>6}  {}", page.path_after(10, path)))
             });
         }
     }
@@ -95,17 +97,18 @@ impl PlanPage<'_> {
     pub fn backup(&self, path: &Path) -> String {
         let path = inert(&shell_word(path));
         // Windows PowerShell turns what goes through a pipe into text. The archive's names have no drive.
-        let restore = match cfg!(windows) {
-            true => format!(
+        let restore = if cfg!(windows) {
+            format!(
                 "age -d [-i KEY] -o backup.tar {path}, then tar -xf backup.tar -C C:/ (or the logs' drive), and delete backup.tar"
-            ),
-            false => format!("age -d [-i KEY] {path} | tar -x -C /"),
+            )
+        } else {
+            format!("age -d [-i KEY] {path} | tar -x -C /")
         };
         format!("\nSaved an encrypted backup: {path}\n  To restore, close the agents and run: {restore}\n")
     }
 
     pub fn outcome(&self, outcome: &OutcomeSummary) -> String {
-        let mut page = Page::new(self.host);
+        let mut page = Page::for_all_if(self.host, self.all);
         let written = counted(outcome.files_written, "file");
         let which =
             if outcome.coverage.limits.contains(&Limit::ChosenValues) { " of the chosen values" } else { "" };
@@ -120,21 +123,20 @@ impl PlanPage<'_> {
         self.left(&mut page, "Left", &outcome.left);
         paths(&mut page, "Could not be checked", &outcome.unproved, self.limit(5));
         if outcome.to_revoke > 0 {
-            let (secrets, audit) = (counted(outcome.to_revoke, "secret"), self.host.own_command("audit"));
-            page.line(format_args!(
-                "Still to revoke: {secrets}. Until you mark them as rotated, they are listed by: {}",
-                inert(&audit)
-            ));
+            let advice =
+                format!("Still to revoke: {}. Go through the list", counted(outcome.to_revoke, "secret"));
+            page.advice("", &advice, Some(&self.host.own_command("review")));
         }
         page.text
     }
 
     fn cautions(&self, page: &mut Page<'_>, plan: &PlanSummary) {
         page.heading("Before you go on");
-        page.line(match self.keeps_record {
-        true => "  Redacting does not revoke a key. Rotate each one: they are noted first, and `agentlogs audit` goes on listing them.",
-        false => "  Redacting does not revoke a key. Rotate each one first: with --no-record, nothing will list them afterwards.",
-    });
+        if self.keeps_record {
+            page.line("  Redacting does not revoke a key. Revoke each one afterwards: `agentlogs audit` goes on listing them.");
+        } else {
+            page.line("  Redacting does not revoke a key. Revoke each one first: with --no-record, nothing will list them afterwards.");
+        }
         let elsewhere = Vec::from_iter(plan.elsewhere.iter().cloned()).join(", ");
         let known = if elsewhere.is_empty() { elsewhere } else { format!(" Here: {}.", inert(&elsewhere)) };
         page.line(format_args!(
@@ -147,9 +149,23 @@ impl PlanPage<'_> {
             ));
         }
         if plan.is_narrowed {
-            page.line("  Only some logs were read. If a value is named only in these, a later audit cannot recognise its bare copies in the others.");
+            page.line("  Only some logs were read. If only these say that a value is a password, a later audit cannot recognise it in the others.");
         }
     }
+}
+
+/// Why the plan's total is more than an audit's, which counts only the secrets that may still work.
+fn parts_of_total(plan: &PlanSummary) -> Option<String> {
+    let count = |is_such: fn(&Leak) -> bool| plan.leaks.iter().filter(|leak| is_such(leak)).count();
+    let live = count(Leak::is_live_secret);
+    let others = [
+        (count(Leak::is_dead), "expired or revoked"),
+        (count(|leak| !leak.is_dead() && !leak.counts()), "of low confidence"),
+        (count(|leak| leak.counts() && leak.class == Class::Pii), "of personal data"),
+    ];
+    let others = others.iter().filter(|(count, _)| *count > 0);
+    let others: String = others.map(|(count, kind)| format!(", {count} {kind}")).collect();
+    (!others.is_empty()).then(|| format!("{} that may still work{others}", counted(live, "secret")))
 }
 
 /// Points out each doubted value whose other copies are to stay.
@@ -158,12 +174,15 @@ fn doubts(page: &mut Page<'_>, plan: &PlanSummary) {
         return;
     }
     page.heading("Unusually common or also a name, so look first");
-    page.line("  These may be ordinary words. Only the copies that are given as a secret are overwritten.");
+    page.line("  These may be ordinary words. Only uses like `password=…` are overwritten.");
     for Doubted { id, bare_copies: bare } in &plan.doubted {
         let Some(leak) = plan.leaks.iter().find(|leak| leak.id == *id) else { continue };
-        page.leak_title(leak);
-        page.detail("copies", &format!("{} given as a secret, {bare} left", leak.copies - bare));
-        page.detail("look", &format!("agentlogs show {}", leak.id));
-        page.detail("then", &format!("agentlogs redact --leak {0} --apply, or agentlogs allow {0}", leak.id));
+        page.leak_title(leak, "");
+        page.detail("copies", &format!("{} to be overwritten, {bare} left", leak.copies - bare));
+        let command = |arguments: &str| page.host.own_command(&format!("{arguments} {}", leak.id));
+        let commands = [command("show"), command("redact --apply --leak"), command("allow")];
+        for (advice, command) in ["Look at it", "If it is a secret", "If it is not"].iter().zip(commands) {
+            page.advice("            ", advice, Some(&command));
+        }
     }
 }

@@ -9,7 +9,7 @@ use crate::model::{Leak, Occurrence, counted};
 
 /// `all`: give every copy, and not only the first of each conversation.
 pub fn render(leak: &Leak, host: &Host, all: bool) -> String {
-    let mut page = Page::new(host);
+    let mut page = Page::for_all_if(host, all);
     describe(&mut page, leak, true);
     let entries =
         if all { leak.occurrences.iter().map(|copy| (copy, 1)).collect() } else { by_conversation(leak) };
@@ -20,7 +20,8 @@ pub fn render(leak: &Leak, host: &Host, all: bool) -> String {
             .map_or("undated".to_owned(), |time| time.strftime("%Y-%m-%d %H:%M:%S UTC").to_string());
         let agent = copy.agent.as_ref().map(|agent| format!("  {}", inert(agent))).unwrap_or_default();
         let count = if copies > 1 { format!("  ({})", counted(copies, "copy")) } else { String::new() };
-        page.line(format_args!("\n{}{agent}  {}{count}", time.bold(), inert(&page.route(copy))));
+        page.line(format_args!("\n{}{agent}{count}", time.bold()));
+        page.line(format_args!("  {}", inert(&page.route(copy))));
         page.line(format_args!("  {}", page.place(copy).dimmed()));
         if let Some(context) = &copy.context {
             page.line(format_args!("  │ {}", inert(context)));

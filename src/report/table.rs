@@ -4,9 +4,43 @@ use owo_colors::OwoColorize;
 
 use super::facts::{self, Overview};
 use super::terminal::{Page, badge, clipped, day, inert};
+use super::width;
 use crate::model::{Class, Leak, counted};
 
-const HEADINGS: [&str; 6] = ["STATUS", "KIND", "WHICH", "PROJECT", "LAST SEEN", "COPIES"];
+/// The id and the severity, which every row starts with.
+const START_WIDTH: usize = 12 + GAP.len() + 8;
+const GAP: &str = "  ";
+
+struct Column {
+    heading: &'static str,
+    text: fn(&Leak) -> String,
+    /// How narrow it may be made. `None` if its text is of no use once it is cut.
+    least: Option<usize>,
+    /// On a narrow screen, the column with the highest number is the first to go.
+    spare: u8,
+}
+
+const COLUMNS: [Column; 7] = [
+    Column { heading: "STATUS", text: facts::status, least: None, spare: 2 },
+    Column { heading: "KIND", text: |leak| clipped(&leak.title, 28), least: Some(15), spare: 0 },
+    Column { heading: "WHICH", text: |leak| clipped(facts::which(leak), 34), least: Some(14), spare: 1 },
+    Column { heading: "PROJECT", text: facts::project, least: Some(9), spare: 3 },
+    Column {
+        heading: "LAST SEEN",
+        text: |leak| leak.last_seen.map(day).unwrap_or_default(),
+        least: None,
+        spare: 5,
+    },
+    Column { heading: "COPIES", text: copies, least: None, spare: 4 },
+    Column { heading: "RULE", text: |leak| leak.rule.to_string(), least: None, spare: 6 },
+];
+
+/// A column with its heading and its cells, and the width that it has been given.
+struct Filled {
+    column: &'static Column,
+    cells: Vec<String>,
+    width: usize,
+}
 
 pub fn render(overview: &Overview<'_>) -> String {
     let report = overview.report;
@@ -22,42 +56,67 @@ pub fn render(overview: &Overview<'_>) -> String {
         page.line(inert(&limit));
     }
     if !report.coverage.unread.is_empty() {
-        page.line(format_args!(
-            "{} could not be read: the text report lists them.",
-            counted(report.coverage.unread.len(), "item")
-        ));
+        let unread = counted(report.coverage.unread.len(), "item");
+        page.line(format_args!("{unread} could not be read: the text report lists them."));
     }
     page.text
 }
 
-/// The rows under their headings, in columns that are as wide as they need to be.
+/// The rows under their headings, in as many columns as the page has room for.
 pub fn rows(page: &mut Page<'_>, leaks: &[&Leak], indent: &str) {
-    let cells: Vec<[String; 6]> = leaks.iter().map(|leak| cells_of(leak)).collect();
-    let widths: [usize; 6] = std::array::from_fn(|column| {
-        cells.iter().map(|row| row[column].chars().count()).fold(HEADINGS[column].len(), usize::max)
-    });
-    let padded = |row: &[String; 6]| {
-        let cells: Vec<String> =
-            row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
-        cells.join("  ").trim_end().to_owned()
-    };
-    if !leaks.is_empty() {
-        let headings = format!("{:12}  {:8}  {}", "ID", "SEVERITY", padded(&HEADINGS.map(String::from)));
-        page.line(format_args!("{indent}{}", headings.dimmed()));
+    if leaks.is_empty() {
+        return;
     }
-    for (leak, row) in leaks.iter().zip(&cells) {
-        page.line(format_args!("{indent}{}  {}  {}", inert(&leak.id), badge(leak.severity), padded(row)));
+    let mut columns: Vec<Filled> = COLUMNS.iter().map(|column| Filled::of(column, leaks)).collect();
+    if let Some(width) = page.width {
+        fit(&mut columns, width.saturating_sub(indent.len() + START_WIDTH));
+    }
+    let row = |number: usize| {
+        let cells =
+            columns.iter().map(|it| width::padded(&width::cut_at_end(&it.cells[number], it.width), it.width));
+        Vec::from_iter(cells).join(GAP).trim_end().to_owned()
+    };
+    page.line(format_args!("{indent}{}", format!("{:12}{GAP}SEVERITY{GAP}{}", "ID", row(0)).dimmed()));
+    for (number, leak) in (1..).zip(leaks) {
+        page.line(format_args!(
+            "{indent}{}{GAP}{}{GAP}{}",
+            inert(&leak.id),
+            badge(leak.severity),
+            row(number)
+        ));
     }
 }
 
-fn cells_of(leak: &Leak) -> [String; 6] {
-    let cells = [
-        facts::status(leak),
-        clipped(&leak.title, 22),
-        clipped(facts::which(leak), 34),
-        facts::project(leak),
-        leak.last_seen.map(day).unwrap_or_default(),
-        if leak.is_gone() { "removed".to_owned() } else { leak.copies.to_string() },
-    ];
-    cells.map(|cell| if cell.is_empty() { "-".to_owned() } else { inert(&cell) })
+/// Leaves out the columns for which there is no `room`, and then narrows the widest of the others.
+fn fit(columns: &mut Vec<Filled>, room: usize) {
+    let total = |columns: &[Filled], width: fn(&Filled) -> usize| {
+        columns.iter().map(|it| width(it) + GAP.len()).sum::<usize>()
+    };
+    while total(columns, Filled::least) > room
+        && let Some(spare) = columns.iter().map(|it| it.column.spare).max()
+    {
+        columns.retain(|it| it.column.spare < spare);
+    }
+    while total(columns, |it| it.width) > room
+        && let Some(widest) = columns.iter_mut().filter(|it| it.width > it.least()).max_by_key(|it| it.width)
+    {
+        widest.width -= 1;
+    }
+}
+
+impl Filled {
+    fn of(column: &'static Column, leaks: &[&Leak]) -> Self {
+        let texts = leaks.iter().map(|leak| (column.text)(leak));
+        let mut cells = vec![column.heading.to_owned()];
+        cells.extend(texts.map(|text| if text.is_empty() { "-".to_owned() } else { inert(&text) }));
+        Self { column, width: cells.iter().map(|cell| width::of(cell)).max().unwrap_or(0), cells }
+    }
+
+    fn least(&self) -> usize {
+        self.column.least.map_or(self.width, |least| least.min(self.width))
+    }
+}
+
+fn copies(leak: &Leak) -> String {
+    if leak.is_gone() { "removed".to_owned() } else { leak.copies.to_string() }
 }

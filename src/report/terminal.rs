@@ -1,10 +1,9 @@
 //! The pieces that every text output is made of.
 
-use std::fmt::Write;
-
 use jiff::Timestamp;
 use owo_colors::{OwoColorize, Style};
 
+use super::width;
 use crate::host::Host;
 use crate::model::{Leak, Occurrence, Origin, Position, Severity};
 
@@ -14,7 +13,14 @@ pub struct Page<'a> {
     pub text: String,
     /// A leak's value is left out even if it has been revealed.
     pub hides_values: bool,
+    /// A longer line is broken. `None` for a pipe or a file.
+    pub width: Option<usize>,
+    /// A path or another word that is too long for a line loses its middle.
+    pub cuts_words: bool,
 }
+
+/// Where the text of a labelled line starts.
+const DETAIL_INDENT: usize = 12;
 
 /// Text that can do nothing to a terminal or to a CI runner's log parser.
 pub fn inert(text: &str) -> String {
@@ -29,7 +35,12 @@ pub fn inert(text: &str) -> String {
         }
     }
     let inert = inert.replace("##[", "## [").replace("##vso[", "## vso[");
-    if inert.trim_start().starts_with("::") { format!("\\{inert}") } else { inert }
+    format!("{}{inert}", guard_of(&inert))
+}
+
+/// What keeps a line that starts with `text` from being a command to a CI runner.
+fn guard_of(text: &str) -> &'static str {
+    if text.trim_start().starts_with("::") { "\\" } else { "" }
 }
 
 pub fn clipped(text: &str, width: usize) -> String {
@@ -58,12 +69,77 @@ pub fn badge(severity: Severity) -> String {
 
 impl<'a> Page<'a> {
     pub fn new(host: &'a Host) -> Self {
-        Self { host, text: String::new(), hides_values: false }
+        Self { host, text: String::new(), hides_values: false, width: host.screen_width(), cuts_words: true }
     }
 
+    /// One that leaves nothing out, if `all` is wanted.
+    pub fn for_all_if(host: &'a Host, all: bool) -> Self {
+        Self { cuts_words: !all, ..Self::new(host) }
+    }
+
+    /// An empty page that is laid out like this one.
+    pub fn blank(&self) -> Self {
+        Self { text: String::new(), ..*self }
+    }
+
+    pub fn height(&self) -> usize {
+        self.text.lines().count()
+    }
+
+    /// What does not fit goes on below, as far in as the line starts.
     pub fn line(&mut self, line: impl std::fmt::Display) {
-        // Writing to a string cannot fail.
-        let _ = writeln!(self.text, "{line}");
+        for line in line.to_string().split('\n') {
+            let indent = line.len() - line.trim_start().len();
+            self.paragraph(line, if indent > 0 { indent + 2 } else { 0 }, usize::MAX);
+        }
+    }
+
+    /// The same, but it goes on `hanging` columns in, and ends with an ellipsis if it needs more than `max_lines`.
+    pub fn paragraph(&mut self, line: &str, hanging: usize, max_lines: usize) {
+        let Some(width) = self.width.filter(|&width| width::of(line) > width) else {
+            self.text.extend([line, "\n"]);
+            return;
+        };
+        // This leaves room for the ellipsis, and for the backslash that may start a line.
+        let width = width - 2;
+        let words: Vec<String> =
+            line.split(' ').map(|word| self.word_within(width.saturating_sub(hanging), word)).collect();
+        let mut lines = width::wrapped(&words.join(" "), width, hanging);
+        if lines.len() > max_lines {
+            lines.truncate(max_lines);
+            lines[max_lines - 1] += &"…".style(Style::new().default_color()).to_string();
+        }
+        for line in lines {
+            let (indent, text) = line.split_at(line.len() - line.trim_start().len());
+            self.text.extend([indent, guard_of(text), text, "\n"]);
+        }
+    }
+
+    /// An address is of no use once it is cut.
+    fn word_within(&self, width: usize, word: &str) -> String {
+        if self.cuts_words && width::of(word) > width && !word.starts_with("https://") {
+            // The codes that start and end a style stay whole.
+            let plain = anstream::adapter::strip_str(word).to_string();
+            return word.replacen(&plain, &width::cut_in_middle(&plain, width), 1);
+        }
+        word.to_owned()
+    }
+
+    /// Advice after its `number`, and a command that can be pasted as it is.
+    pub fn advice(&mut self, number: &str, advice: &str, command: Option<&str>) {
+        let advice = format!("{number}{}", inert(advice));
+        let Some(command) = command.map(inert) else {
+            return self.paragraph(&advice, number.len(), usize::MAX);
+        };
+        let in_one_line = format!("{advice}: {command}");
+        let Some(width) = self.width.filter(|&width| width::of(&in_one_line) > width) else {
+            return self.line(in_one_line);
+        };
+        self.paragraph(&format!("{advice}:"), number.len(), usize::MAX);
+        let indent = " ".repeat(number.len() + 2);
+        for line in width::wrapped_command(&command, width.saturating_sub(indent.len())) {
+            self.text.extend([&indent, &line, "\n"]);
+        }
     }
 
     pub fn heading(&mut self, title: impl std::fmt::Display) {
@@ -75,7 +151,11 @@ impl<'a> Page<'a> {
 
     /// A labelled line under an entry.
     pub fn detail(&mut self, label: &str, text: &str) {
-        self.line(format_args!("  {}  {}", format!("{label:>8}").dimmed(), inert(text)));
+        self.paragraph(
+            &format!("  {}  {}", format!("{label:>8}").dimmed(), inert(text)),
+            DETAIL_INDENT,
+            usize::MAX,
+        );
     }
 
     /// Lists at most `limit` of `items`, and says how many more there are.
@@ -92,23 +172,35 @@ impl<'a> Page<'a> {
         inert(&self.host.shorten(path))
     }
 
-    pub fn leak_title(&mut self, leak: &Leak) {
-        let preview = Some(&*leak.preview).filter(|preview| *preview != "…");
-        let known_as: String = [preview, leak.name.as_deref(), leak.asked.then_some("(asked for)")]
-            .into_iter()
-            .flatten()
-            .map(|part| format!("  {}", inert(&clipped(part, 48))))
-            .collect();
-        self.line(format_args!(
-            "  {}  {}{known_as}  {}",
-            badge(leak.severity),
-            inert(&leak.title).bold(),
-            inert(&leak.id).dimmed()
-        ));
+    /// The same, cut to fit a line that has `used` columns for other things.
+    pub fn path_after(&self, used: usize, path: &str) -> String {
+        match self.width {
+            Some(width) if self.cuts_words => {
+                width::cut_in_middle(&self.path(path), width.saturating_sub(used))
+            }
+            _ => self.path(path),
+        }
     }
 
+    /// One line that says which leak it is, and ends with `more`.
+    pub fn leak_title(&mut self, leak: &Leak, more: &str) {
+        let preview = Some(&*leak.preview).filter(|preview| *preview != "…");
+        let known_as =
+            [preview, leak.name.as_deref(), leak.asked.then_some("(asked for)")].into_iter().flatten();
+        let mut known_as: String = known_as.map(|part| format!("  {}", inert(&clipped(part, 48)))).collect();
+        let (start, end) =
+            (format!("  {}  {}", badge(leak.severity), inert(&leak.title).bold()), inert(&leak.id));
+        if let Some(width) = self.width.filter(|_| self.cuts_words) {
+            let room = width.saturating_sub(width::of(&start) + end.len() + 2 + more.len());
+            known_as = if room > 6 { width::cut_at_end(&known_as, room) } else { String::new() };
+        }
+        self.paragraph(&format!("{start}{known_as}  {}{more}", end.dimmed()), DETAIL_INDENT, usize::MAX);
+    }
+
+    /// The file and the position in it, for a line of their own.
     pub fn place(&self, copy: &Occurrence) -> String {
-        self.path(&copy.path) + &inert(&within_file(copy))
+        let position = inert(&within_file(copy));
+        self.path_after(2 + width::of(&position).min(20), &copy.path) + &position
     }
 
     /// "tool output of `cat .env`, in ~/app".

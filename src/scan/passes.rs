@@ -98,7 +98,7 @@ pub fn scan_files(
 
 impl Scanner<'_> {
     fn scan(&self, context: &Context, request: &ScanRequest, reuse: &mut Reuse<'_>) -> Result<Scan> {
-        let mut walker = request.walk(context)?;
+        let mut walker = context.showing("Looking for logs", || request.walk(context))?;
         let mut pass = self.begin(request)?;
         self.learn_from_older(context, walker.take_older(), &mut pass.found, reuse)?;
         let in_stores: Vec<FileId> = walker.inventory().scanned().collect();

@@ -58,7 +58,7 @@ impl<'a> Scanner<'a> {
     ) -> Unreadable {
         let unread = Mutex::new(Unreadable::new());
         let size = |file: &FileId| if only.contains_key(file) { 0 } else { inventory.files[*file].size };
-        self.observer.begin(files.iter().map(size).sum());
+        self.observer.begin("Reading", files.iter().map(size).sum());
         // Largest first, so that the threads finish together and seldom have to hand blocks over.
         let mut files = files.to_vec();
         files.sort_by_key(|&file| Reverse(inventory.files[file].size));
@@ -81,7 +81,9 @@ impl<'a> Scanner<'a> {
     }
 
     pub fn each_file(&self, files: &[FileId], work: impl Fn(FileId) + Sync) {
+        self.observer.begin("Writing", 0);
         workers::run(self.threads, files, |file, _, _| work(file), |_, _, _| {});
+        self.observer.end();
     }
 
     /// Delivers a file's name, and its blocks or `only` some. Returns the first thing that stood in the way.

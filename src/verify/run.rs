@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use std::path::PathBuf;
+
 use anyhow::{Context as _, Result, ensure};
 use bstr::ByteSlice;
 use jiff::Timestamp;
@@ -11,7 +13,7 @@ use super::checks::IssuerHosts;
 use super::choose::Inquiry;
 use super::doubts::doubt_about;
 use super::https::Client;
-use crate::audit::{self, Audit, KnownLeak, LeakDetail};
+use crate::audit::{self, Audit, Filter, KnownLeak, LeakDetail};
 use crate::config::Context;
 use crate::detect::Masker;
 use crate::model::{
@@ -32,6 +34,7 @@ pub struct VerifyOptions {
     /// Only these, even if they are known to be dead.
     pub leaks: Vec<IdQuery>,
     pub rules: Vec<String>,
+    pub projects: Vec<PathBuf>,
 }
 
 /// A plan that can be carried out.
@@ -68,7 +71,7 @@ pub fn plan_checks(
     let audit = audit::audit(context, request, &LeakDetail::default())?;
     let mut plan = CheckPlan::default();
     let mut keys = Vec::new();
-    for known in chosen_keys(&audit, options)? {
+    for known in chosen_keys(context, &audit, options)? {
         match key_to_send(context, &hosts, &audit, known, options) {
             Ok(key) => keys.push(key),
             Err(reason) => plan.not_tried.push(NotTried { key: name_of(known.leak), reason }),
@@ -81,18 +84,24 @@ pub fn plan_checks(
 }
 
 /// The secrets that the options name, in the logs or removed from them, each once.
-fn chosen_keys<'a>(audit: &'a Audit, options: &VerifyOptions) -> Result<Vec<KnownLeak<'a>>> {
+fn chosen_keys<'a>(
+    context: &Context,
+    audit: &'a Audit,
+    options: &VerifyOptions,
+) -> Result<Vec<KnownLeak<'a>>> {
     let mut named = Vec::new();
     for query in &options.leaks {
         let leak = audit.lookup_leak(query)?.leak;
         ensure!(leak.class == Class::Secret, "no secret has the id `{query}`");
         named.push(&leak.id);
     }
+    let filter = Filter { rules: options.rules.clone(), ..Filter::of_projects(&options.projects) };
+    let filter = filter.resolve(context, audit)?;
     let chosen = audit.known_leaks().filter(|KnownLeak { leak, value_id }| {
         let is_over = value_id.is_none() && (leak.is_dead() || leak.is_allowed());
         leak.class == Class::Secret
             && (named.is_empty() && !is_over || named.contains(&&leak.id))
-            && (options.rules.is_empty() || leak.is_of_any(&options.rules))
+            && filter.as_ref().is_none_or(|filter| filter.passes(leak))
     });
     Ok(chosen.collect())
 }

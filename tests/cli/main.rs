@@ -51,6 +51,7 @@ mod released_record;
 mod reports;
 mod requested;
 mod scope;
+mod screen;
 mod secrecy;
 mod side_stores;
 mod snapshots;

@@ -60,7 +60,7 @@ fn steady(home: &Home, output: &Output) -> String {
 }
 
 fn assert_output(name: &str, home: &Home, arguments: &[&str]) {
-    let text = steady(home, &home.run(arguments));
+    let text = steady(home, &home.run_at(80, arguments));
     insta::with_settings!({omit_expression => true, prepend_module_to_snapshot => false}, {
         insta::assert_snapshot!(name, text.replace("><", ">\n<").replace(">\n<span class=\"count ", "><span class=\"count "));
     });
@@ -72,7 +72,7 @@ fn reports() {
     let home = home();
     assert_output("text", &home, &["audit"]);
     assert_output("text_all", &home, &["audit", "--all"]);
-    for format in ["json", "sarif", "html"] {
+    for format in ["table", "markdown", "json", "sarif", "html"] {
         assert_output(format, &home, &["audit", "--format", format]);
     }
 }

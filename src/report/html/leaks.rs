@@ -49,7 +49,7 @@ impl LeakRows<'_> {
                 } }
                 (self.conversations(leak))
                 @if !self.overview.layout.is_piped {
-                    p.quiet { "All about it: " code { "agentlogs show " (leak.id) (self.overview.layout.scope_with_commits) } }
+                    p.quiet { "All about it: " code { "agentlogs show " (leak.id) (self.overview.layout.commits) (self.overview.layout.scope) } }
                 }
             }
         }

@@ -25,6 +25,8 @@ pub struct Entry {
     pub name: Option<Text>,
     pub identity: Option<Text>,
     pub is_local: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub test_data: Option<Text>,
     pub expiry: Option<Expiry>,
     pub first_seen: Option<Timestamp>,
     pub last_seen: Option<Timestamp>,
@@ -111,6 +113,7 @@ impl Entry {
         if self.has_only_passed && !earlier.has_only_passed {
             (self.has_only_passed, self.removed_at) = (false, earlier.removed_at);
         }
+        self.test_data = self.test_data.take().and(earlier.test_data);
         self.name = self.name.take().or(earlier.name);
         self.identity = self.identity.take().or(earlier.identity);
         self.expiry = earlier.expiry.or(self.expiry.take());

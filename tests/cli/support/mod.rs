@@ -177,6 +177,8 @@ impl Home {
         let mut command = Command::new(program);
         command.env_clear().current_dir(&self.root);
         set_environment(&mut command, &self.root, self.scratch.path());
+        // No sentence is broken over lines, unless a test is about that.
+        command.env("COLUMNS", "1000");
         command.envs(self.variables.iter().cloned());
         command
     }
@@ -189,6 +191,11 @@ impl Home {
 
     pub fn run(&self, arguments: &[&str]) -> Output {
         self.feed(arguments, "")
+    }
+
+    /// As on a screen of this width.
+    pub fn run_at(&self, columns: usize, arguments: &[&str]) -> Output {
+        Output::of(self.command(arguments).env("COLUMNS", columns.to_string()), b"")
     }
 
     pub fn feed(&self, arguments: &[&str], input: impl AsRef<[u8]>) -> Output {
