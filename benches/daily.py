@@ -44,11 +44,14 @@ class Bench:
         self.random = random.Random(1)
 
     def fill(self, folders: list[Path], megabytes: int) -> None:
-        """Lays the logs out as Codex's."""
+        """Lays the logs out as Codex does: side by side, in a folder for each day."""
         rest = megabytes * MB - sum(map(size_of, folders[1:]))
         copies = [folders[0]] * max(1, -(-rest // size_of(folders[0]))) + folders[1:]
-        for number, folder in enumerate(copies):
-            shutil.copytree(folder, self.home / f".codex/sessions/{number}")
+        files = [path for folder in copies for path in sorted(folder.rglob("*")) if path.is_file()]
+        for number, path in enumerate(files):
+            day = self.home / f".codex/sessions/{number % 365}"
+            day.mkdir(parents=True, exist_ok=True)
+            shutil.copy(path, day / f"{number}-{path.name}")
 
     def add_database(self, megabytes: int) -> None:
         """Fills one with the logs' lines, as an editor that keeps all its conversations in one file would."""

@@ -79,6 +79,22 @@ impl Audit {
         Ok(Self { decisions: Arc::new(decisions), leaks, removed, ..self })
     }
 
+    /// A leak again, with the masked text around each copy. The scan must have kept that text.
+    pub fn with_context(&self, context: &Context, known: KnownLeak<'_>) -> Leak {
+        let detail = &LeakDetail { has_context: true, ..LeakDetail::default() };
+        let maker = LeakMaker {
+            context,
+            scan: &self.scan,
+            decisions: &self.decisions,
+            exposed: &self.exposed,
+            detail,
+        };
+        let own =
+            known.value_id.map(|id| &self.scan.values[id]).filter(|_| !known.leak.occurrences.is_empty());
+        let again = own.and_then(|own| maker.of_values(|value| std::ptr::eq(value, own)).pop());
+        again.map_or_else(|| known.leak.clone(), |it| it.leak)
+    }
+
     pub fn coverage(&self) -> Coverage {
         self.scan.coverage(&self.diagnostics)
     }

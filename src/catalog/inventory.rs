@@ -47,6 +47,8 @@ pub struct StoreFile {
     pub size: u64,
     /// Seconds since 1970.
     pub modified: i64,
+    /// As `files::last_change` gives it.
+    pub last_change: u64,
     /// The user named it as a PATH, which allows it to be edited.
     pub named: bool,
     /// A folder of git objects, which is read as one file.

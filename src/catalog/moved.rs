@@ -16,21 +16,24 @@ const MIN_DEPTH_OF_HOME: usize = 2;
 /// For a home that was named with `--home`, that is always inside it: the rest of this machine is not that user's.
 pub fn project_now(host: &Host, logged: &Path) -> Option<PathBuf> {
     let is_in_reach = |path: &PathBuf| (!host.foreign || path.starts_with(&host.home)) && may_be_folder(path);
-    if logged.is_absolute() {
+    // Most projects in old logs are gone, and resolving a path that is not there takes many calls.
+    if logged.is_absolute() && (host.foreign || may_be_folder(logged) || logged.starts_with(&host.home)) {
         let real = files::resolve(logged);
         if is_in_reach(&real) || real.starts_with(&host.home) {
             return Some(real).filter(is_in_reach);
         }
     }
     let names = names_of(logged.to_str()?)?;
-    let under_home =
-        |depth: usize| files::resolve(&host.home.join(names[depth..].iter().collect::<PathBuf>()));
-    let usual = depth_of_usual_home(&names).map(under_home).filter(is_in_reach);
+    let under_home = |depth: usize| {
+        let path = host.home.join(names[depth..].iter().collect::<PathBuf>());
+        may_be_folder(&path).then(|| files::resolve(&path)).filter(is_in_reach)
+    };
+    let usual = depth_of_usual_home(&names).and_then(under_home);
     if usual.is_some() || !host.foreign {
         return usual;
     }
     // The old home may have been anywhere, so the longest end of the path that the copy has is taken.
-    (MIN_DEPTH_OF_HOME..names.len()).map(under_home).find(is_in_reach)
+    (MIN_DEPTH_OF_HOME..names.len()).find_map(under_home)
 }
 
 /// A folder that is denied counts, so that reading it fails aloud.

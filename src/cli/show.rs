@@ -30,12 +30,13 @@ pub struct Arguments {
 pub(super) fn run(globals: &Globals, arguments: &Arguments) -> Result<Exit> {
     let Targets { paths, narrowing } = &arguments.targets;
     let context = &globals.context(narrowing.reach(paths), RuleSet::WithPii)?;
-    let request = ScanRequest::of(&arguments.range.add_to(narrowing.read_with_piped(paths)?));
-    let audit = audit::audit(context, request, &LeakDetail { has_context: true, ..LeakDetail::default() })?;
+    let selection = arguments.range.add_to(narrowing.read_with_piped(paths)?);
+    let request = ScanRequest { keeps_context: true, ..ScanRequest::of(&selection) };
+    let audit = audit::audit(context, request, &LeakDetail::default())?;
     match (audit.lookup(context, &arguments.id)?, arguments.format) {
-        (Found::Leak(known), ListFormat::Json) => console::print_json(known.leak)?,
+        (Found::Leak(known), ListFormat::Json) => console::print_json(&audit.with_context(context, known))?,
         (Found::Leak(known), ListFormat::Text) => {
-            console::print(&story::render(known.leak, &context.host, arguments.all))?
+            console::print(&story::render(&audit.with_context(context, known), &context.host, arguments.all))?
         }
         (Found::Exposure(exposure), ListFormat::Json) => console::print_json(&exposure)?,
         (Found::Exposure(exposure), ListFormat::Text) => {

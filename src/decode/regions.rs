@@ -29,11 +29,14 @@ impl Regions {
 
     /// The parts of a block of `len` bytes that are in or next to `ranges`.
     pub fn around(len: usize, ranges: impl IntoIterator<Item = Range<usize>>) -> Self {
-        let mut regions = Self::new(len);
+        Self::new(len).with(ranges)
+    }
+
+    pub fn with(mut self, ranges: impl IntoIterator<Item = Range<usize>>) -> Self {
         for range in ranges {
-            regions.mark(range);
+            self.mark(range);
         }
-        regions
+        self
     }
 
     /// The same with `more` bytes on each side.

@@ -1,7 +1,7 @@
 //! Which other local accounts can really open a store's files, going by every folder on the way.
 
-use std::collections::{BTreeSet, HashMap};
-use std::ffi::OsString;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::rc::Rc;
 
@@ -45,7 +45,7 @@ fn check_store(host: &Host, store_files: &StoreFiles<'_>) -> Option<ExposedFiles
     let me = FileAccess::of(if root.starts_with(&host.home) { &host.home } else { root })?.owner;
     let mut cache = AccessCache { me, ways: HashMap::new(), verdicts: HashMap::new() };
     let mut all = OthersAccess::default();
-    let mut open_files = BTreeSet::new();
+    let mut open_files = Vec::new();
     let mut credentials = None;
     for (_, file) in store_files.files.iter().filter(|(_, file)| file.role != Role::Other || file.named) {
         let log =
@@ -53,18 +53,18 @@ fn check_store(host: &Host, store_files: &StoreFiles<'_>) -> Option<ExposedFiles
         for access in
             [Some(&*file.path), log.as_deref()].into_iter().flatten().filter_map(|path| cache.access(path))
         {
-            open_files.insert(&*file.path);
+            open_files.push(&*file.path);
             if access.reads && is_credential(store_files, file) {
                 credentials = credentials.or(file.path.file_name());
             }
-            all = OthersAccess {
-                audience: &all.audience | &access.audience,
-                reads: all.reads || access.reads,
-                writes: all.writes || access.writes,
-            };
+            if !access.audience.is_subset(&all.audience) {
+                all.audience.extend(access.audience.iter().cloned());
+            }
+            (all.reads, all.writes) = (all.reads || access.reads, all.writes || access.writes);
         }
     }
-    let exposed = store_files.exposed(Check::Permissions, |file| open_files.contains(&*file.path))?;
+    let open: HashSet<&OsStr> = open_files.iter().map(|path| path.as_os_str()).collect();
+    let exposed = store_files.exposed(Check::Permissions, |file| open.contains(file.path.as_os_str()))?;
     let everyone = describe(&Principal::default(), None);
     let audience =
         if all.audience.contains(&everyone) { everyone } else { Vec::from_iter(all.audience).join(" and ") };
@@ -105,16 +105,27 @@ fn is_credential(store_files: &StoreFiles<'_>, file: &StoreFile) -> bool {
 
 struct AccessCache {
     me: u32,
-    /// For each folder, its gate and those above it.
+    /// For each folder, its gate and those above it. Below a closed one, only that and those above it.
     ways: HashMap<OsString, Rc<[FileAccess]>>,
-    verdicts: HashMap<(Rc<[FileAccess]>, FileAccess), Option<OthersAccess>>,
+    verdicts: HashMap<(Rc<[FileAccess]>, FileAccess), Option<Rc<OthersAccess>>>,
 }
 
 impl AccessCache {
-    fn access(&mut self, path: &Path) -> Option<OthersAccess> {
-        let (gate, me) = (FileAccess::of(path)?, self.me);
-        let way = self.way_to(path.parent()?);
-        self.verdicts.entry((way, gate)).or_insert_with_key(|(way, gate)| verdict(me, way, gate)).clone()
+    fn access(&mut self, path: &Path) -> Option<Rc<OthersAccess>> {
+        let (way, me) = (self.way_to(path.parent()?), self.me);
+        if self.is_closed(&way) {
+            return None;
+        }
+        let gate = FileAccess::of(path)?;
+        self.verdicts
+            .entry((way, gate))
+            .or_insert_with_key(|(way, gate)| verdict(me, way, gate).map(Rc::new))
+            .clone()
+    }
+
+    /// Nothing below a closed folder needs a look.
+    fn is_closed(&self, way: &[FileAccess]) -> bool {
+        way.first().is_some_and(|gate| gate.keeps_out_all_but(self.me))
     }
 
     fn way_to(&mut self, folder: &Path) -> Rc<[FileAccess]> {
@@ -122,7 +133,11 @@ impl AccessCache {
             return way.clone();
         }
         let above = folder.parent().map(|parent| self.way_to(parent)).unwrap_or_default();
-        let way: Rc<[FileAccess]> = FileAccess::of(folder).into_iter().chain(above.iter().cloned()).collect();
+        let way: Rc<[FileAccess]> = if self.is_closed(&above) {
+            above
+        } else {
+            FileAccess::of(folder).into_iter().chain(above.iter().cloned()).collect()
+        };
         self.ways.insert(folder.into(), way.clone());
         way
     }

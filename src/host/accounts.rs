@@ -50,6 +50,11 @@ impl FileAccess {
         gate
     }
 
+    /// Whether it is a folder that nobody can enter but `me` and root. With an access list, the group's bits are its mask.
+    pub fn keeps_out_all_but(&self, me: u32) -> bool {
+        (self.owner == me || self.owner == 0) && self.mode & 0o011 == 0
+    }
+
     /// Only the first class that matches counts. An owner can always change the mode, and so has every right.
     pub fn rights(&self, who: &Principal) -> u32 {
         if who.user == Some(self.owner) {

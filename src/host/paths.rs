@@ -36,7 +36,9 @@ impl PathPattern {
             require_literal_separator: true,
             require_literal_leading_dot: false,
         };
-        self.0.matches_with(&path.to_string_lossy(), options)
+        // A walk asks this for every pattern and file, and the lossy conversion alone is several times slower.
+        let text = path.to_str().map_or_else(|| path.to_string_lossy(), Into::into);
+        self.0.matches_with(&text, options)
     }
 }
 

@@ -118,7 +118,10 @@ mod tests {
         let command =
             r#"agentlogs redact --apply '/a b/c d' "/it's \" so" --agent codex /long/long/long/long/long"#;
         for width in 10..80 {
-            assert_eq!(shlex::split(&wrapped_command(command, width).join("\n")), shlex::split(command));
+            assert_eq!(
+                shlex::split(&wrapped_command(command, width).join("\n").replace("\\\n", "")),
+                shlex::split(command)
+            );
         }
     }
 }

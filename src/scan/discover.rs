@@ -26,8 +26,8 @@ use crate::model::{Class, FileId, Label, Secret, locked, text_of};
 use crate::transcript;
 use crate::transcript::policy::{self, WritePolicy};
 
-/// Few rules look at more than this on each side of what they find.
-const SURROUNDINGS: usize = 4 << 10;
+/// How much on each side of a finding is tried for its place. Most rules look no further than the first.
+const SURROUNDINGS: [usize; 2] = [256, 4 << 10];
 
 /// What a rule has found in a block.
 struct Discovery {
@@ -117,22 +117,29 @@ impl Scanner<'_> {
         layers: &mut Layers,
     ) -> Regions {
         let len = block.bytes.len();
-        let mut regions =
-            Regions::around(len, discoveries.iter().map(|it| it.span.clone())).widened(SURROUNDINGS);
-        // An encoded run is decoded from its start.
-        for run in Vec::from_iter(layers.disguised().filter(|run| regions.overlaps(run))) {
-            regions.mark(run);
+        let (spans, encoded) = (
+            Regions::around(len, discoveries.iter().map(|it| it.span.clone())),
+            Vec::from_iter(layers.disguised()),
+        );
+        for more in SURROUNDINGS {
+            let near = spans.widened(more);
+            // An encoded run is decoded from its start.
+            let regions = near.with(encoded.iter().filter(|run| spans.overlaps(run)).cloned());
+            // Trying it out costs as much as it will save, once.
+            if regions.size() > len / 2 {
+                break;
+            }
+            layers.peel_within(block.bytes, block.syntax, regions.stretches());
+            let again = self.claims_in(id, file, block, layers);
+            let is_same = |(one, other): (&Discovery, &Discovery)| one.is_same_as(other);
+            if !std::mem::take(&mut layers.too_deep)
+                && again.len() == discoveries.len()
+                && again.iter().zip(discoveries).all(is_same)
+            {
+                return regions;
+            }
         }
-        // Trying it out costs as much as it will save, once.
-        if regions.size() > len / 2 {
-            return Regions::whole(len);
-        }
-        layers.peel_within(block.bytes, block.syntax, regions.stretches());
-        let again = self.claims_in(id, file, block, layers);
-        let is_exact = again.len() == discoveries.len()
-            && again.iter().zip(discoveries).all(|(one, other)| one.is_same_as(other))
-            && !std::mem::take(&mut layers.too_deep);
-        if is_exact { regions } else { Regions::whole(len) }
+        Regions::whole(len)
     }
 
     fn claims_in(&self, id: FileId, file: &StoreFile, block: &Block<'_>, layers: &Layers) -> Vec<Discovery> {

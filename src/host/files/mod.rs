@@ -22,7 +22,7 @@ pub use rights::{
     attribute, copy_metadata, create_private_folder, give_to_folder_owner, is_own, is_root, mode,
     only_root_can_write, remove_folder, restrict, set_attribute, work_in_home,
 };
-pub use stamp::{Stamp, has_reliable_stamps};
+pub use stamp::{Stamp, has_reliable_stamps, last_change};
 pub use status::{
     Identity, ONLY_IN_CLOUD, denying_folder, hard_links, is_denial, is_denied_folder, is_placeholder,
     is_socket, modified, modified_second, resolve,

@@ -64,17 +64,26 @@ impl Stamp {
 
     fn add(&mut self, part: &Metadata) {
         let changed = changed(part);
-        let nanoseconds = changed.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos();
         self.size += part.len();
         self.modified = self.modified.max(modified(part));
         self.changed = self.changed.max(changed);
-        self.sum_of_changes = self.sum_of_changes.wrapping_add(nanoseconds as u64);
+        self.sum_of_changes = self.sum_of_changes.wrapping_add(last_change(part));
+    }
+
+    /// Whether it is still the stamp of a file that has no other parts, going by what a walk has seen of that.
+    pub fn is_of_single_file(&self, size: u64, last_change: u64) -> bool {
+        (self.size, self.sum_of_changes) == (size, last_change)
     }
 
     /// Whether the file has surely been as it is now since `time`, and any later write will show in its stamp.
     pub fn is_older_than(&self, time: SystemTime) -> bool {
         time.duration_since(self.changed).is_ok_and(|age| age > ROUNDING)
     }
+}
+
+/// The time of a file's last change of any kind, as a number that is only to be compared.
+pub fn last_change(metadata: &Metadata) -> u64 {
+    changed(metadata).duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos() as u64
 }
 
 #[cfg(unix)]

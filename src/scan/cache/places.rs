@@ -20,6 +20,8 @@ pub struct Places {
 pub struct FilePlaces {
     pub stamp: Stamp,
     pub read_as: ReadAs,
+    /// It is one text, and no database or repository, which could change in another file.
+    pub is_single: bool,
     /// By their numbers. A block with nothing to say is left out.
     pub blocks: BTreeMap<u32, BlockPlaces>,
 }
@@ -71,6 +73,17 @@ pub struct Mark {
     pub was_searched_for: bool,
     /// The same for the identifier that goes with it, such as an AWS key's id.
     pub was_identifier_searched_for: bool,
+}
+
+impl FilePlaces {
+    pub fn describes(&self, file: &StoreFile) -> bool {
+        let is_unchanged = if self.is_single {
+            self.stamp.is_of_single_file(file.size, file.last_change)
+        } else {
+            Stamp::of_every_part(&file.path) == Some(self.stamp)
+        };
+        is_unchanged && self.read_as == ReadAs::of(file)
+    }
 }
 
 impl ReadAs {

@@ -39,9 +39,10 @@ impl Reuse<'_> {
             if earlier.is_some_and(|earlier| !self.carry_over(earlier, &seen, &mut in_file)) {
                 continue;
             }
+            let is_single = earlier.map_or(in_file.is_single, |it| it.is_single);
             let blocks = self.finish(in_file, &mut seen, &mut project_numbers);
             if blocks.len() <= MAX_BLOCKS {
-                places.files.push(FilePlaces { stamp, read_as: ReadAs::of(file), blocks });
+                places.files.push(FilePlaces { stamp, read_as: ReadAs::of(file), is_single, blocks });
             }
         }
         for (path, secrets) in &self.sources {

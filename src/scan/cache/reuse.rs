@@ -6,7 +6,7 @@ use std::sync::Mutex;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::places::{BlockPlaces, FilePlaces, Marks, Places, ReadAs};
+use super::places::{BlockPlaces, FilePlaces, Marks, Places};
 use crate::catalog::{Inventory, StoreFile};
 use crate::container::Block;
 use crate::decode::Regions;
@@ -58,6 +58,7 @@ pub(super) struct Seen {
 
 #[derive(Default)]
 pub(super) struct SeenInFile {
+    pub is_single: bool,
     pub blocks: BTreeMap<u32, BlockPlaces>,
     /// Each project, with the first block that names it.
     pub projects: BTreeMap<Text, u32>,
@@ -108,10 +109,9 @@ impl<'c> Reuse<'c> {
         files.sort_by_key(|&file| inventory.files[file].size);
         for id in files {
             let file = &inventory.files[id];
-            let Some(&places) = self.earlier_files.get(&file.identity) else { continue };
-            if places.read_as != ReadAs::of(file) || Stamp::of_every_part(&file.path) != Some(places.stamp) {
+            let Some(&places) = self.earlier_files.get(&file.identity).filter(|it| it.describes(file)) else {
                 continue;
-            }
+            };
             let mut wanted = BTreeSet::new();
             for (&number, block) in &places.blocks {
                 let names_new_project = block.project.is_some_and(|it| self.chosen_projects.insert(it));
@@ -148,6 +148,9 @@ impl<'c> Reuse<'c> {
 
     pub fn note_first_pass(&self, id: BlockId, file: &StoreFile, block: &Block<'_>, found: SeenInBlock<'_>) {
         let earlier = self.places_of(id, block);
+        if self.is_recording && block.starts_file() && !block.route.is_in_database() {
+            locked(&self.seen).files.entry(id.file).or_default().is_single = true;
+        }
         let is_empty = found.encoded.is_none()
             && found.findings.is_none()
             && found.secrets.is_empty()
