@@ -68,6 +68,7 @@ impl<'a> Walker<'a> {
             role,
             size: blob.size.unwrap_or_default(),
             modified: commit.time,
+            last_change: 0,
             named: false,
             is_loaded: false,
             is_repository: false,
