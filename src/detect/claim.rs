@@ -75,9 +75,11 @@ impl Claim {
         self.evidence < Evidence::Shape && identifiers::is_word_like(self.needle.value.expose())
     }
 
-    /// Whether an import or a call can show the value to be a name, however it looks: `k8s2ecs`, `b64u2hex`.
+    /// Whether an import or a call can show the value to be a name, even one like `k8s2ecs`. A long random one never is.
     pub fn could_be_code(&self) -> bool {
-        self.evidence == Evidence::Guess && identifiers::is_identifier(self.value())
+        self.evidence == Evidence::Guess
+            && identifiers::is_identifier(self.value())
+            && !appearance::is_beyond_guessing(self.value(), self.prefix)
     }
 
     /// What its uses show it to be.

@@ -79,7 +79,10 @@ fn goes_on(crossing: &Crossing<'_>, prefix: usize, is_whole_already: bool) -> bo
     let is_more_of_the_same = identifiers::is_generated(word)
         && !identifiers::is_resource_id(word)
         && identifiers::is_hex_or_uuid(word) == identifiers::is_hex_or_uuid(first);
-    // The rows of a table are of one width too, but their first cell has more after it.
-    let is_short_end = crossing.seam.is_regular && !word.is_empty() && !matches!(rest, [b' ' | b'\t', ..]);
+    // Rows of a table and lines of settings are often of one width too. So the word must not be a first cell, nor
+    // what may follow such lines: `EOF`, `fi`, a count.
+    let is_short_end = crossing.seam.is_regular
+        && appearance::mixes_letters_and_digits(word)
+        && !matches!(rest, [b' ' | b'\t' | b',' | b';' | b'|', ..]);
     is_short_end || is_more_of_the_same && (!is_whole_already || crossing.seam.width >= MIN_WRAPPED_WIDTH)
 }

@@ -88,6 +88,8 @@ fn names_of_things_commands_and_remarks_are_not_secrets() {
         "prod/shop-admin",
         "pass show shop/db",
         "rotated-by-puppet",
+        "ExFxBxDxCxegedabagacad",
+        "pwgen --secure 24",
     ];
     let mut secrets = ["velvet-harbour-morning", "marrow-gate-evening", "Harbour2031", "Lantern2032"];
     let home = project_with(
@@ -101,6 +103,7 @@ fn names_of_things_commands_and_remarks_are_not_secrets() {
     );
     home.write("shop/.envrc", "export DB_PASSWORD=`pass show shop/db`\n");
     home.write(".netrc", "# password rotated-by-puppet\nmachine a.internal login ann password Lantern2032\n");
+    home.write(".zshrc", "export LSCOLORS=ExFxBxDxCxegedabagacad\nalias mkpassword='pwgen --secure 24'\n");
     secrets.sort_unstable();
     assert_eq!(home.audit(&[]).values(), secrets);
 }

@@ -117,3 +117,11 @@ fn rows_of_one_width_are_not_one_value() {
     expected.sort();
     assert_eq!(home.audit(&[]).values(), expected);
 }
+
+#[test]
+fn the_word_after_lines_of_one_width_is_no_part_of_the_last_value() {
+    let mut keys = [random(1, 56), random(2, 56)];
+    let home = Home::with_output(&format!("A_SECRET={}\nB_SECRET={}\nEOF\n", keys[0], keys[1]));
+    keys.sort();
+    assert_eq!(home.audit(&[]).values(), keys);
+}

@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 use super::variable::Variable;
 use super::{credentials, dotenv, names, shell};
 use crate::catalog::HomeSource;
+use crate::detect::rules::Finder;
 use crate::detect::{Claim, Detector, is_name_of_resource};
 use crate::host::files;
 use crate::model::{Diagnostic, text_of};
@@ -122,7 +123,12 @@ impl SourceFile {
         } else if matches!(self.keeper, Keeper::Agent) {
             credentials::of_agent(detector, variable)
         } else {
-            detector.in_variable(name, value)
+            let mut claims = detector.in_variable(name, value);
+            // A start-up file is full of settings that only look random: `LSCOLORS=ExFxBxDxCxegedabagacad`.
+            if matches!(self.keeper, Keeper::Program(source) if source.is_script) {
+                claims.retain(|claim| detector.rule_of(claim).finder != Some(Finder::Supplied));
+            }
+            claims
         }
     }
 

@@ -25,7 +25,9 @@ pub fn parse(text: &str) -> Vec<Variable> {
         let statement = line.trim_start_matches('#');
         let (words, len) = split_line(statement);
         let is_commented_out = statement.len() < line.len();
-        for (name, value) in (0..words.len()).filter_map(|first| assignment(&words[first..])) {
+        // What follows `alias` is written like an assignment, and is a command.
+        let before_alias = words.iter().take_while(|word| word.text != "alias").count();
+        for (name, value) in (0..before_alias).filter_map(|first| assignment(&words[first..])) {
             variables.push(Variable::new(name, value).at(start, is_commented_out));
         }
         start = text.len() - statement.len() + len;
@@ -119,8 +121,7 @@ mod tests {
 
     #[test]
     fn what_a_command_supplies_is_no_value() {
-        let script =
-            "A=`get_password`\nB=\"$(pass show db)\"\nset -x C (pass show db)\n$env:D = Get-Secret db\n";
+        let script = "A=`get_password`\nB=\"$(pass show db)\"\nset -x C (pass show db)\n$env:D = Get-Secret db\nalias mkpassword='pwgen 20'";
         assert_eq!(set_by(script), [""; 0]);
     }
 }
