@@ -13,17 +13,13 @@
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use memchr::{memchr, memchr_iter, memrchr, memrchr3};
+use memchr::{memchr, memrchr, memrchr3};
 
-use super::EDGE;
-use super::lanes::ByteSet;
 use super::layer::{Layer, Seam};
+use super::line_ends::{self, IN_TOKEN, LinePair, MAX_WIDTH, MIN_CHANGES, MIN_WRAPPED_WIDTH, is_wide};
+use super::marks::EDGE;
 use super::runs::{run_end, run_start};
 
-/// Narrower lines are too often of one width by chance.
-pub const MIN_WRAPPED_WIDTH: usize = 60;
-/// No terminal is wider.
-const MAX_WIDTH: usize = 400;
 /// The widths at which tools print base64 and hex. `radix` reads such blocks as they are.
 const ENCODER_WIDTHS: [usize; 4] = [60, 64, 70, 76];
 /// How much of the word on each side of a break is measured, and how much there must be in all.
@@ -31,13 +27,10 @@ const MEASURED: usize = 24;
 const MIN_BROKEN_WORD: usize = 16;
 /// A random word changes between digits, capitals and small letters this often, or more often.
 const MAX_BYTES_PER_CHANGE: usize = 4;
-/// With a digit in it, this many changes are enough. A key may start with words, as in `sk-ant-api03-`.
-const MIN_CHANGES: usize = 3;
+/// Lines that start with this many equal bytes are the items of a list, and not one wrapped line.
+const SHARED_START: usize = 3;
 /// The edge of a box, the mark of a quoted mail, and the backslash that continues a line.
 const MARGIN_MARKS: [&str; 4] = ["│", "|", ">", "\\"];
-
-/// The bytes that tokens are made of.
-pub const IN_TOKEN: ByteSet = ByteSet::ALPHANUMERIC.and(b"_-.+/");
 
 /// A line break that may lie inside a word.
 struct LineBreak {
@@ -54,19 +47,16 @@ struct LineBreak {
 
 /// Adds each run of wrapped lines in `parent` to `layer`, as one line.
 pub fn join(parent: &[u8], layer: &mut Layer) {
-    let mut ends = memchr_iter(b'\n', parent).chain([parent.len()]);
-    let mut line = 0..ends.next().unwrap_or_default();
-    let mut previous_len = 0;
     let mut run: Vec<LineBreak> = Vec::new();
-    for end in ends {
-        let next = line.end + 1..end;
-        let was_open = run.last().is_some_and(|last| last.is_open);
-        let found = LineBreak::between(parent, line.clone(), next.clone(), previous_len, was_open);
-        if !run.is_empty() && !found.as_ref().is_some_and(|found| found.extends(&run)) {
-            append_run(parent, &std::mem::take(&mut run), layer);
+    for pair in line_ends::suspects(parent) {
+        let previous = run.last().filter(|last| pair.line.contains(&last.after.start));
+        let (is_adjacent, was_open) = (previous.is_some(), previous.is_some_and(|last| last.is_open));
+        let Some(found) = LineBreak::between(parent, pair, was_open) else { continue };
+        if !is_adjacent || !found.extends(&run) {
+            append_run(parent, &run, layer);
+            run.clear();
         }
-        run.extend(found);
-        (previous_len, line) = (line.len(), next);
+        run.push(found);
     }
     append_run(parent, &run, layer);
 }
@@ -94,50 +84,32 @@ fn is_in_encoded_block(byte: u8) -> bool {
 }
 
 impl LineBreak {
-    /// The break between `line` and `next`, if there is a sign that it is a wrap. This runs for every line of every
-    /// log, so the cheap tests come first.
-    #[inline]
-    fn between(
-        text: &[u8],
-        line: Range<usize>,
-        next: Range<usize>,
-        previous_len: usize,
-        was_open: bool,
-    ) -> Option<Self> {
-        let is_wide = |len: usize| (MIN_WRAPPED_WIDTH..=MAX_WIDTH).contains(&len);
-        let is_as_wide_as_next = is_wide(next.len())
-            && (line.len() == next.len()
-                || line.len() > next.len() && text[line.end - next.len() - 1] == EDGE);
-        let may_be_regular = is_as_wide_as_next || is_wide(line.len()) && line.len() == previous_len;
-        let end = line.start + without_right_margin(&text[line.clone()]).len();
-        if !may_be_regular && !text[line.start..end].last().is_some_and(|&last| IN_TOKEN.has(last)) {
+    /// The break between a pair of lines, if there is a sign that it is a wrap.
+    fn between(text: &[u8], pair: LinePair, was_open: bool) -> Option<Self> {
+        // A line also starts and ends with its string.
+        let line = memrchr(EDGE, &text[pair.line.clone()]).map_or(0, |edge| edge + 1) + pair.line.start
+            ..pair.line.end;
+        let next = pair.next.start
+            ..memchr(EDGE, &text[pair.next.clone()]).map_or(pair.next.end, |edge| pair.next.start + edge);
+        let (whole, whole_next) = (&text[line.clone()], &text[next.clone()]);
+        let end = line.start + without_right_margin(whole).len();
+        let before = line.end - without_left_margin(whole).len()..end;
+        let after = next.end - without_left_margin(whole_next).len()..next.end;
+        if before.is_empty()
+            || after.is_empty()
+            || line.len().max(next.len()) > MAX_WIDTH
+            || is_table_row(whole)
+        {
             return None;
         }
-        let start = next.end - without_left_margin(&text[next.clone()]).len();
-        let is_tight = start == next.start && matches!(text[end..line.end], [] | [b'\r']);
-        let is_open =
-            is_tight && is_in_open_string_or_call(&text[line.start..end], &text[next.clone()], was_open);
-        let is_scrambled = is_scrambled_across(&text[line.start..end], &text[start..next.end]);
-        if !may_be_regular && !is_open && !is_scrambled || is_table_row(&text[line.clone()]) {
-            return None;
-        }
-
-        // A line ends with its string, too.
-        let line =
-            memrchr(EDGE, &text[line.clone()]).map_or(line.start, |edge| line.start + edge + 1)..line.end;
-        let next = next.start..memchr(EDGE, &text[next.clone()]).map_or(next.end, |edge| next.start + edge);
-        let is_regular = may_be_regular
-            && is_wide(line.len())
-            && (next.len()..=next.len().max(previous_len)).contains(&line.len());
-        let (before, after) = if is_scrambled || is_open {
-            (line.end - without_left_margin(&text[line.clone()]).len()..end, start..next.end)
-        } else if is_regular && is_tight {
-            (line.start..end, next.clone())
-        } else {
-            return None;
-        };
-        let is_sound = !before.is_empty() && !after.is_empty() && line.len().max(next.len()) <= MAX_WIDTH;
-        is_sound.then_some(Self { before, after, width: line.len(), is_regular, is_open })
+        let (words, next_words) = (&text[before.clone()], &text[after.clone()]);
+        let is_tight = after.start == next.start && matches!(text[end..line.end], [] | [b'\r']);
+        let is_regular = pair.has_neighbours_width && is_wide(line.len()) && next.len() <= line.len();
+        let is_open = is_tight && is_in_open_string_or_call(words, next_words, was_open);
+        let is_list = words.first_chunk::<SHARED_START>() == next_words.first_chunk();
+        let has_sign =
+            is_open || !is_list && (is_regular && is_tight || is_scrambled_across(words, next_words));
+        has_sign.then_some(Self { before, after, width: line.len(), is_regular, is_open })
     }
 
     /// Only a full line goes on in turn. The first of a `run` may be of another width, behind a prompt or a label.
