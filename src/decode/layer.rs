@@ -126,9 +126,9 @@ impl Layer {
         self.disguised.extend(disguises.then_some(from..to.max(from + 1)));
     }
 
-    /// Counts even the quotes and line breaks of this layer among its disguises.
-    pub fn disguise_short_escapes(&mut self) {
-        let escapes = self.short_escapes.iter().flat_map(|&at| self.parts(at as usize..at as usize + 1));
+    /// Counts even the quotes, line breaks and accents of this layer among its disguises.
+    pub fn disguise_all_escapes(&mut self) {
+        let escapes = self.parts(0..self.text.len()).filter(|part| part.codec == Codec::Escape);
         let sources: Vec<_> = escapes.map(|part| part.there.start as u32..part.there.end as u32).collect();
         self.disguised.extend(sources);
     }

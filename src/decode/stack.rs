@@ -95,7 +95,7 @@ impl Layers {
             }
             wraps::join(parent, layer);
             if depth + 1 >= MAX_PLAIN_ESCAPING {
-                layer.disguise_short_escapes();
+                layer.disguise_all_escapes();
             }
             (self.depth, self.too_deep) = (depth, !layer.text.is_empty());
             if layer.text.is_empty() {

@@ -204,8 +204,8 @@ mod tests {
 
     #[test]
     fn each_sign_joins_lines() {
-        let full = "so it goes ".repeat(6) + "o";
-        assert_eq!(joined(&format!("{full}\n{full}\nn\nnext")), [format!("{full}{full}n")]);
+        let [first, second] = ["so it goes ", "and so on, "].map(|words| words.repeat(6) + "o");
+        assert_eq!(joined(&format!("{first}\n{second}\nn\nnext")), [format!("{first}{second}n")]);
         assert_eq!(joined("Client(api_k\ney='x')\nnext"), ["Client(api_key='x')"]);
         assert_eq!(joined("│ got 9bd4540908f0 │\r\n│ 8c8b92ef"), ["got 9bd4540908f08c8b92ef"]);
     }
