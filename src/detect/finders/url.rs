@@ -72,6 +72,7 @@ fn password_len(rest: &[u8], all: &[u8]) -> Option<usize> {
 
 fn is_unlike_a_path(password: &[u8]) -> bool {
     appearance::mixes_letters_and_digits(password)
+        && (password.find_iter("/").count() == 1 || appearance::has_few_words(password))
         && password.iter().any(u8::is_ascii_uppercase)
         && password.find_byteset(b"{}<>").is_none()
         && !password.contains_str("://")

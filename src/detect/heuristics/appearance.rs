@@ -170,14 +170,23 @@ pub fn is_patterned(value: &[u8]) -> bool {
 
 /// Stands for a secret in documentation, in a template or after masking.
 pub fn is_placeholder(value: &[u8]) -> bool {
+    has_mark(value) || is_patterned(value)
+}
+
+fn has_mark(value: &[u8]) -> bool {
     static MARKS: LazyLock<AhoCorasick> =
         LazyLock::new(|| any_of(VOCABULARY.values.marks.iter().chain(VOCABULARY.values.documented.iter())));
-    MARKS.is_match(value) || is_marker(value) || is_patterned(value)
+    MARKS.is_match(value) || is_marker(value)
+}
+
+/// Whoever adds both a number and a sign to some letters is meeting a policy, and so means to use the result.
+fn meets_policy(value: &[u8]) -> bool {
+    mixes_letters_and_digits(value) && value.find_byteset(b"!#$%&*+?@^~;'").is_some()
 }
 
 /// Whether a value with no format of its own is a placeholder, also once it is decoded from base64.
 pub fn stands_for_a_secret(value: &[u8]) -> bool {
-    if is_placeholder(value) || is_filler(value) {
+    if has_mark(value) || is_filler(value) || is_patterned(value) && !meets_policy(value) {
         return true;
     }
     let digits = value.trim_end_with(|last| last == '=');
@@ -211,9 +220,7 @@ pub fn is_marker(value: &[u8]) -> bool {
 /// Made only of words such as "my", "test" and "password", and perhaps a few digits.
 pub fn is_filler(value: &[u8]) -> bool {
     let digits = value.iter().filter(|byte| byte.is_ascii_digit()).count();
-    // Whoever adds both a number and a sign is meeting a policy, and so means to use the result.
-    let meets_policy = mixes_letters_and_digits(value) && value.find_byteset(b"!#$%&*+?@^~;'").is_some();
-    if value.len() > 60 || digits > 6 || meets_policy {
+    if value.len() > 60 || digits > 6 || meets_policy(value) {
         return false;
     }
     let lower = value.to_ascii_lowercase();
@@ -232,7 +239,9 @@ pub fn is_filler(value: &[u8]) -> bool {
 
 /// Unlikely to turn up in text by chance, so every copy of it is the secret.
 pub fn is_distinctive(value: &[u8]) -> bool {
-    let has_symbol = || value.iter().any(|byte| !byte.is_ascii_alphanumeric() && !b"_-./ ".contains(byte));
+    // After a word, such a sign belongs to the sentence.
+    let inner = value.trim_end_with(|last| ":,;?".contains(last));
+    let has_symbol = || inner.iter().any(|byte| !byte.is_ascii_alphanumeric() && !b"_-./ ".contains(byte));
     match value.len() {
         0..8 => false,
         _ if value.iter().all(u8::is_ascii_digit) => value.len() >= 12,

@@ -6,7 +6,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use super::appearance::{self, mixes_letters_and_digits};
-use super::names::names_a_secret;
+use super::names::{self, names_a_secret};
 use super::notation::Notation;
 use super::setting::{Holds, Setting};
 use super::vocabulary::{VOCABULARY, words};
@@ -19,6 +19,8 @@ use crate::model::Confidence;
 const MAX_LEN: usize = 4096;
 /// Generated tokens are seldom shorter. One that is must be plainly scrambled.
 const USUAL_TOKEN: usize = 16;
+/// Ids are mostly shorter than this, and issued keys are not.
+const MAX_ID: usize = 20;
 /// Most policies ask for a password of this length.
 const USUAL_PASSWORD: usize = 8;
 /// How much of the line before a name is read.
@@ -146,10 +148,7 @@ impl<'a> Guess<'a> {
     pub fn confidence(&self) -> Option<Confidence> {
         let value = self.value;
         if self.is_random() {
-            let is_short = self.setting == Setting::Nested
-                && value.len() < USUAL_TOKEN
-                && identifiers::is_word_like(value);
-            return if is_short { None } else { Some(Confidence::High) };
+            return self.confidence_of_random();
         }
         let is_chosen = looks_chosen(value);
         let is_generated =
@@ -189,6 +188,19 @@ impl<'a> Guess<'a> {
         })
     }
 
+    fn confidence_of_random(&self) -> Option<Confidence> {
+        if self.setting == Setting::Nested
+            && self.value.len() < USUAL_TOKEN
+            && identifiers::is_word_like(self.value)
+        {
+            return None;
+        }
+        // A program has many keys that only identify something, such as a `PRODUCT_KEY`, and those are short.
+        let is_some_key = self.holds == Holds::Perhaps && names::is_qualified_key(self.name_text());
+        let may_be_id = is_some_key && !self.setting.is_certain() && self.value.len() < MAX_ID;
+        Some(if may_be_id { Confidence::Low } else { Confidence::High })
+    }
+
     /// Plain words that speak of a password, or whose name does, are mostly a hint, a message or a switch:
     /// `DB_PASSWORD=tu_contraseña`, `PASSWORD="Kennwort ändern"`, `SHOW_PASSWORD=always`.
     fn is_about_a_password(&self) -> bool {
@@ -201,6 +213,8 @@ impl<'a> Guess<'a> {
             value.contains(&b' ') && words(value).any(|word| VOCABULARY.values.sentence_words.has(word));
         is_sentence
             || !value.is_ascii()
+            || value.ends_with(b":")
+            || names::classify(value).is_some()
             || parts.any(|part| VOCABULARY.values.password_words.has(part))
             || words(self.name_text()).any(|word| VOCABULARY.names.actions.has(word))
     }
@@ -223,8 +237,10 @@ impl<'a> Guess<'a> {
             && value.len() >= USUAL_TOKEN
             && identifiers::is_hex_or_uuid(value);
         // `Summer/2024` and `hunter2.com` make passwords, so it takes more to be a path.
+        let slashes = value.find_iter("/").count();
         is_digest
-            || identifiers::is_file_or_path(value) && value.find_iter("/").count() != 1
+            || identifiers::is_file_or_path(value) && slashes != 1
+            || slashes > 1 && !appearance::has_few_words(value)
             || value.ends_with(b".txt")
     }
 }

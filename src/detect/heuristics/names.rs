@@ -42,6 +42,11 @@ pub fn classify(name: &[u8]) -> Option<Holds> {
     classify_singular(name)
 }
 
+/// Ends in the word "key", and has another before it.
+pub fn is_qualified_key(name: &[u8]) -> bool {
+    words(name).skip(1).last().is_some_and(|last| last.eq_ignore_ascii_case(b"key"))
+}
+
 /// `API_KEYS`, `tokens`.
 pub fn is_plural(name: &[u8]) -> bool {
     let ends_with = |ending: &str| {

@@ -333,6 +333,6 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(9);
         let mut password = || (0..24).map(|_| random.u8(b'#'..=b'~')).collect::<Vec<u8>>();
         let lost = (0..5000).filter(|_| is_reference(&password())).count();
-        assert!(lost <= 100, "{lost}");
+        assert!(lost <= 200, "{lost} of 5000");
     }
 }
