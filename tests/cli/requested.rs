@@ -84,6 +84,8 @@ fn only_the_line_that_was_asked_for_counts() {
         (true, "printenv DB_PASSWORD && make test", "§\nall tests passed\n"),
         (true, "cat notes.txt", "ops@build:~/shop$ echo $API_TOKEN\n§\nops@build:~/shop$ "),
         (true, "cat notes.txt", "$ gh auth token\n§\n$ git rev-parse HEAD\n¶"),
+        (true, "cat notes.txt", "root@db:/# cat /run/secrets/ledger\n§\nroot@db:/# "),
+        (true, "cat notes.txt", "PS C:\\shop> echo $env:API_TOKEN\r\n§\r\nPS C:\\shop>"),
         (false, "cat notes.txt", "# echo $API_TOKEN\n§\n"),
         (false, "printenv BUILD_ID", "§"),
         (false, "op read op://prod/db/password | shasum", "§"),

@@ -1,16 +1,16 @@
 //! `rules/requests.toml`, which explains each field.
 
-use std::collections::BTreeMap;
 use std::sync::{LazyLock, OnceLock};
 
 use regex::bytes::{Captures, Regex, RegexBuilder};
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
 pub static REQUESTS: LazyLock<RequestTable> = LazyLock::new(|| crate::data::built_in!("requests"));
 
 /// The entries for each program, in the order of the file.
-static BY_PROGRAM: LazyLock<BTreeMap<&str, Vec<&PrintingCommand>>> = LazyLock::new(|| {
-    let mut by_program = BTreeMap::<_, Vec<_>>::new();
+static BY_PROGRAM: LazyLock<FxHashMap<&str, Vec<&PrintingCommand>>> = LazyLock::new(|| {
+    let mut by_program = FxHashMap::<_, Vec<_>>::default();
     for command in &REQUESTS.command {
         for program in &command.programs {
             by_program.entry(program.as_str()).or_default().push(command);

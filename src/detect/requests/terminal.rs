@@ -32,7 +32,8 @@ impl Detector {
             let mut from = 0;
             while let Some(sign) = SIGNS.find(text, (from..text.len()).into()) {
                 from = sign.end;
-                if let Some(end) = end_of_command(text, sign.end)
+                if !starts_comment_or_quotation(text, sign.start)
+                    && let Some(end) = end_of_command(text, sign.end)
                     && let Some(output) = ShortOutput::until(layers, depth, end + 1, ends_output)
                     && let Some(command) = command_in(line_before(text, sign.start, end))
                     && let Some(expectation) = Expectation::of_command(&command.to_str_lossy())
@@ -42,6 +43,16 @@ impl Detector {
             }
         }
     }
+}
+
+/// Nearly every `#` and `>` starts its line or ends an arrow, and must be ruled out at once.
+fn starts_comment_or_quotation(text: &[u8], sign: usize) -> bool {
+    let ends_prompt = match text[..sign] {
+        [.., b'/' | b'~', b' '] => true,
+        [.., last] => last.is_ascii_alphanumeric() || b"~/\\])".contains(&last),
+        [] => false,
+    };
+    matches!(text[sign], b'#' | b'>') && !ends_prompt
 }
 
 /// The end of the line, if a known program stands at `start` and another line follows.
