@@ -15,7 +15,7 @@ use crate::container::{Block, Place};
 use crate::decode::Layers;
 use crate::detect::Spot;
 use crate::model::{Diagnostic, FileId, Text, locked};
-use crate::scan::{self, Scan, ScanRequest, Scanner, Selection};
+use crate::scan::{self, RememberedValue, Scan, ScanRequest, Scanner, Selection};
 
 pub struct CopyProof<'a> {
     pub context: &'a Context,
@@ -48,9 +48,12 @@ impl CopyProof<'_> {
         let eraser = &self.cleaner.eraser;
         let searched =
             eraser.chosen.iter().map(|&id| &eraser.scan.values[id]).filter(|value| value.is_hunted);
+        // A private key is searched for as what it is, so that its public key is not taken for a piece of it.
+        let (keys, others): (Vec<_>, Vec<_>) = searched.partition(|value| value.claim.armoured.is_some());
         let request = ScanRequest {
             selection: Selection::of(vec![folder.to_owned()]),
-            needles: searched.map(|value| value.claim.needle.clone()).collect(),
+            known: keys.into_iter().map(RememberedValue::of).collect(),
+            needles: others.into_iter().map(|value| value.claim.needle.clone()).collect(),
             is_silent: true,
             ignores_exclusions: true,
             ..ScanRequest::default()
