@@ -13,6 +13,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import unicodedata
 from pathlib import Path
 from typing import Literal
 
@@ -84,7 +85,7 @@ def examine_printed(name: str, pdf: bytes, clicked: list[str], screenshots: Path
     if screenshots:
         (screenshots / f"{name}.pdf").write_bytes(pdf)
     text = subprocess.run(["pdftotext", "-", "-"], input=pdf, capture_output=True, check=True).stdout.decode()
-    text = " ".join(text.split())
+    text = " ".join(unicodedata.normalize("NFKC", text).split())
     rows, count = (3, "personal (0 of 1: critical)") if clicked else (4, "personal (1)")
     wrong = {
         "its rows are closed or missing": text.count("All about it") != rows,

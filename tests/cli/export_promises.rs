@@ -89,6 +89,7 @@ fn wifi_networks_and_search_domains_go() {
         ("{\"ssid\":\"Casa Onofre\",\"signal\":-48}", "Casa Onofre"),
         ("Current Wi-Fi Network: Lapshin Home", "Lapshin Home"),
         ("    SSID                   : Rivera 2.4", "Rivera 2.4"),
+        ("        3C:22:FB:7E:91:A5  Tarnhill-5G  Infra  6", "Tarnhill-5G"),
         ("[wifi]\nssid=Quillfeather", "Quillfeather"),
         ("nameserver 192.168.1.1\nsearch lan okonkwo-family.de", "okonkwo-family.de"),
         ("Connection-specific DNS Suffix  . : larkmoor.net", "larkmoor.net"),
