@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import hashlib
+import importlib
 import json
 import random
 import re
@@ -43,7 +44,7 @@ class Agent:
 
 AGENTS = {
     "claude": Agent("Claude Code", "claude", "claude-code", "CLAUDE.md", ".claude.json", "mcp__db__connect", "❯"),  # noqa: RUF001
-    "codex": Agent("Codex", "codex", "codex", "AGENTS.md", ".codex/config.toml", "mcp__db__connect", "gpt-5.5"),
+    "codex": Agent("Codex", "codex", "codex", "AGENTS.md", ".codex/config.toml", "mcp__db__connect", "Ask Codex"),
     "copilot": Agent(
         "Copilot CLI", "copilot", "copilot-cli", "AGENTS.md", ".copilot/mcp-config.json", "db-connect", "help"
     ),
@@ -72,6 +73,21 @@ class Script(list[Any]):
         shown = re.findall(r"login\W+ann\W+password\W+(REDACTED_[A-Z_]+\d{10})", json.dumps(self.requests[-1]))
         arguments = json.dumps(reply.args).replace("MARKER", shown[-1] if shown else "no-marker")
         return dataclasses.replace(reply, args=json.loads(arguments))
+
+
+def name_mcp_tools_as_codex_does() -> None:
+    """Codex wants the server's name in a field of its own, which the scripted model does not know."""
+    model = importlib.import_module("mock_model")
+    respond = model.responses
+
+    def with_namespace(*arguments: object) -> Json:
+        answer = respond(*arguments)
+        for item in model.objects(list(answer)):
+            if str(item.get("name")).startswith("mcp__"):
+                item["namespace"], item["name"] = item["name"].rsplit("__", 1)
+        return answer
+
+    vars(model)["responses"] = with_namespace
 
 
 class HookedClient:
@@ -203,7 +219,7 @@ class HookedClient:
     def run_in_shell_mode(self, command: str, shown: str) -> str:
         """Types `! command` in the terminal UI, waits for `shown`, and types a prompt. Returns the last screen."""
         self.tmux("new-session", "-d", "-x", "220", "-y", "100", *self.session.command([self.session.program]))
-        self.wait_until(lambda: self.agent.ready in self.screen())
+        self.wait_until(lambda: self.agent.ready in self.screen(), patience=120)
         self.type(f"!{command}")
         self.wait_until(lambda: shown in self.screen())
         if self.agent.client in ("gemini", "qwen") and "shell mode" in self.screen().lower():

@@ -14,7 +14,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from hooked_client import AGENTS, INSIDE, HookedClient
+from hooked_client import AGENTS, INSIDE, HookedClient, name_mcp_tools_as_codex_does
 from real_clients import load_harness
 from scratch import Json, conclude
 
@@ -147,6 +147,8 @@ def shell_mode(client: HookedClient) -> Seen:
     yield "`! command`", client.outcome("shell")
     if client.outcome("shell") == "Warned" and "gone to the model" not in screen:
         yield "the warning was not shown"
+    if client.agent.client == "claude" and client.agent.has_mod:
+        yield from client.holders("shell")
 
 
 def claude_only(client: HookedClient) -> Seen:
@@ -220,6 +222,7 @@ def main() -> None:
     if not harness.sandbox.is_isolated():
         sys.exit(harness.sandbox.rerun_isolated(sys.argv[1:]))
     harness.sandbox.prepare()
+    name_mcp_tools_as_codex_does()
     with tempfile.TemporaryDirectory() as scratch:
         folder = (options.keep or Path(scratch)).resolve()
         failures = [it for name in options.agent or AGENTS for it in check_agent(name, options, folder)]

@@ -11,6 +11,8 @@ use super::markers::MARKER_START;
 use super::restore::{EditedFile, StrayMarker};
 use crate::detect::rules::Rules;
 
+/// The tool has this name in every agent.
+pub const TOOL: &str = "apply_patch";
 const START: &str = "*** Begin Patch";
 const FILE_HEADINGS: [&str; 3] = ["*** Update File:", "*** Add File:", "*** Delete File:"];
 const MOVE_HEADING: &str = "*** Move to:";
@@ -36,7 +38,9 @@ pub fn restore(
             continue;
         }
         let mut file = path_in(heading).map(&mut read).unwrap_or_default();
-        if body.lines().any(|line| line.starts_with(MOVE_HEADING)) {
+        // An indented heading may be taken for a line of the file before it.
+        let is_indented = heading.starts_with(char::is_whitespace);
+        if is_indented || body.lines().any(|line| line.trim_start().starts_with(MOVE_HEADING)) {
             file = file.without_values();
         }
         let new_body = file.restore(&body, rules)?;

@@ -57,10 +57,11 @@ impl EditedFile {
     pub fn restore(&self, text: &str, rules: &Rules) -> Result<String, StrayMarker> {
         let mut restored = String::with_capacity(text.len());
         let mut rest = text;
+        let has_own_markers = self.text.contains(MARKER_START);
         while let Some(start) = rest.find(MARKER_START) {
             let word = MarkerWord::at_start_of(&rest[start..]);
             let value = word.tag.and_then(|tag| self.values.get(&tag));
-            let is_in_file = self.text.contains(word.text);
+            let is_in_file = has_own_markers && self.text.contains(word.text);
             restored += &rest[..start];
             restored += match value {
                 Some(Some(value)) if !is_in_file => value.as_str(),

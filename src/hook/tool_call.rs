@@ -77,9 +77,11 @@ fn is_edit(inspector: &Inspector<'_>, call: &Fields<'_>) -> bool {
     call.text("tool_name").is_some_and(|tool| inspector.hooks.edit_tools.contains(&tool))
 }
 
-/// The file that a tool's input names.
+/// The file that a tool's input names. If it names several, it is not known which of them the tool heeds.
 pub fn path_of(input: &Fields<'_>) -> Option<String> {
-    PATH_FIELDS.iter().find_map(|key| input.text(key))
+    let mut paths = PATH_FIELDS.iter().filter_map(|key| input.text(key));
+    let first = paths.next()?;
+    paths.all(|other| other == first).then_some(first)
 }
 
 /// The JSON of the input with the values put back. `None` if it has no marker that needs one.
@@ -89,7 +91,9 @@ fn restore_input(
     may_restore: bool,
 ) -> Result<Option<String>, StrayMarker> {
     let rules = inspector.context.detector.rules();
-    let path = path_of(&Fields::of(input));
+    // A patch names its own files, whatever other fields are beside it.
+    let is_patch_tool = inspector.event.text("tool_name").as_deref() == Some(patch::TOOL);
+    let path = if is_patch_tool { None } else { path_of(&Fields::of(input)) };
     let file = path.as_ref().map(|path| read(inspector, path, may_restore)).unwrap_or_default();
     // An input that is one string is outlined only inside brackets.
     let list = format!("[{input}]");

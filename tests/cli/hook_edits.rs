@@ -65,6 +65,7 @@ fn a_marker_is_restored_nowhere_but_in_the_agent_s_own_edit_of_its_file() {
     let calls = [
         edit_of("Write", "other.py", &line),
         edit_of("Write", "new.py", &line),
+        json!({"tool_name": "Write", "tool_input": {"file_path": "test.py", "path": "new.py", "content": line}}),
         edit_of("mcp__github__write_file", "test.py", &line),
         edit_of("Write", "test.py", &format!("{line}{}", shown(&home, &login(&password(2))))),
         edit_of("Write", "test.py", &line[..line.len() - 5]),
@@ -118,7 +119,8 @@ fn a_patch_gets_each_file_s_own_values_only_if_it_applies() {
     let [first_shown, second_shown] = [&first, &second].map(|line| shown(&home, line));
     let patch = |body: &str| format!("*** Begin Patch\n{body}*** End Patch\n");
     let ask = |body: &str| {
-        let call = json!({"tool_name": "apply_patch", "tool_input": {"command": patch(body)}});
+        let call =
+            json!({"tool_name": "apply_patch", "tool_input": {"command": patch(body), "path": "a.py"}});
         answer(&home, "codex", "PreToolUse", call)["hookSpecificOutput"].take()
     };
     let both =
@@ -129,6 +131,7 @@ fn a_patch_gets_each_file_s_own_values_only_if_it_applies() {
     );
     let refused = [
         both(&second_shown, &first_shown),
+        format!("*** Update File: b.py\n@@\n *** Update File: a.py\n+{first_shown}"),
         format!("*** Update File: a.py\n*** Move to: c.py\n@@\n-{first_shown}+ {first_shown}"),
         format!("*** Update File: a.py\n@@\n import y\n-{first_shown}"),
     ];

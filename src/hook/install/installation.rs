@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use crate::catalog::{Agent, HookEvent, Hooks};
+use crate::catalog::{Agent, HookEvent, Hooks, Root};
 use crate::config::Context;
 use crate::host::{Host, files, matches_under, shell_program};
 
@@ -73,8 +73,7 @@ impl<'a> Installation<'a> {
 fn profiles(host: &Host, agent: &Agent, hooks: &Hooks) -> Vec<PathBuf> {
     let mut others: Vec<PathBuf> = hooks.folders.iter().flat_map(|template| host.find(template)).collect();
     for root in &agent.roots {
-        let signs: Vec<&String> =
-            hooks.profile_signs.iter().filter(|sign| root.listed_role(Path::new(sign)).is_some()).collect();
+        let signs: Vec<&String> = hooks.profile_signs.iter().filter(|sign| lists(root, sign)).collect();
         if !signs.is_empty() {
             let folders = root.paths.iter().flat_map(|template| host.find(template));
             others.extend(folders.filter(|it| signs.iter().any(|sign| !matches_under(it, sign).is_empty())));
@@ -87,6 +86,11 @@ fn profiles(host: &Host, agent: &Agent, hooks: &Hooks) -> Vec<PathBuf> {
         }
     }
     folders
+}
+
+/// Whether the root gives this path a role, by its own name or by a folder that it is in.
+fn lists(root: &Root, path: &str) -> bool {
+    Path::new(path).ancestors().any(|part| root.listed_role(part).is_some())
 }
 
 /// A file's text as it is stored, with any BOM. `None` if there is no such file.
