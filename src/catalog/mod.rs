@@ -28,7 +28,7 @@ pub use inventory::{FilePart, Inventory, Store, StoreFile};
 pub use known_agents::Catalog;
 pub use project_choice::{is_among, named_folders};
 pub use protocol::{EventTerms, HookEvent, HookLayout, Plugin, Protocol};
-pub use root::Role;
+pub use root::{Role, Root};
 pub use running::Running;
 pub use selector::{Fact, FieldPaths, Selectors};
 pub use sources::{

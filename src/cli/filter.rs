@@ -12,7 +12,7 @@ use crate::config::Reach;
 use crate::hook::{LiveMasker, mask_stream};
 
 #[derive(Args)]
-#[command(after_help = "\
+#[command(after_long_help = "\
 Examples:
   env | agentlogs filter
   ./deploy.sh 2>&1 | agentlogs filter --env-file .env")]

@@ -13,7 +13,7 @@ use crate::model::text_of;
 use crate::report::terminal::{Page, inert};
 
 #[derive(Args)]
-#[command(after_help = "\
+#[command(after_long_help = "\
 Examples:
   agentlogs hook install                                See what would change
   agentlogs hook install --apply                        Install for every agent that you have
@@ -56,6 +56,9 @@ struct ChangeArguments {
     /// Write the change
     #[arg(long)]
     apply: bool,
+    /// Accepted as for redact. Nothing is asked, because the change can be undone
+    #[arg(long, short, hide = true)]
+    yes: bool,
 }
 
 #[derive(Args)]

@@ -42,7 +42,7 @@ fn installing_keeps_the_users_settings_and_uninstalling_restores_them() {
     home.run(&["hook", "install", "--apply"]).exits(0).says("Already installed");
     assert!(home.files() == installed);
 
-    home.run(&["hook", "uninstall", "--apply"]).exits(0);
+    home.run(&["hook", "uninstall", "--apply", "--yes"]).exits(0);
     assert_eq!(home.read(".claude/settings.json"), theirs);
     assert!(home.files() == before);
 }
