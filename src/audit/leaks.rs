@@ -10,7 +10,7 @@ use super::{copies, test_data};
 use crate::config::Context;
 use crate::exposure::ExposedFiles;
 use crate::model::{
-    Class, Leak, Masked, Remedy, Removed, Severity, Source, Spread, Standing, Status, Text, ValueId,
+    Class, Leak, Masked, Remedy, Removed, Severity, Spread, Standing, Status, Text, ValueId, WayIn,
 };
 use crate::scan::{Ids, Scan, Value};
 use crate::triage::compat::FormerIds;
@@ -237,7 +237,7 @@ impl LeakMaker<'_> {
             is_in_logs: value.is_some_and(Value::is_leaked),
             has_only_passed: entry.has_only_passed,
             replaced_in,
-            source: entry.source.as_ref().map_or_else(Source::default, |it| it.map(|text| masker.name(text))),
+            source: entry.source.as_ref().map_or_else(WayIn::default, |it| it.map(|text| masker.name(text))),
         }
     }
 

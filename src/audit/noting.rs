@@ -8,7 +8,7 @@ use super::leaks::LoggedLeak;
 use super::result::Audit;
 use crate::config::Context;
 use crate::detect::heuristics::appearance;
-use crate::model::{Disposition, Label, Leak, Masked, Source, Text, now};
+use crate::model::{Disposition, Label, Leak, Masked, Text, WayIn, now};
 use crate::scan::Value;
 use crate::triage::record::{Digest, Entry, Hashes, KeptIn, Record, Settled};
 
@@ -128,7 +128,7 @@ fn text(masked: &Masked) -> Text {
 }
 
 /// A command's arguments are text from a conversation, and may hold a secret that no rule knows. So they are not kept.
-fn source_of(leak: &Leak) -> Option<Source> {
+fn source_of(leak: &Leak) -> Option<WayIn> {
     let label = &leak.entry()?.label;
     let Label { origin, tool, command, conversation, .. } = label;
     let (program, file) = match command {
@@ -137,7 +137,7 @@ fn source_of(leak: &Leak) -> Option<Source> {
         _ => (None, None),
     };
     let (tool, conversation) = (tool.as_ref().map(text), conversation.as_ref().map(text));
-    Some(Source { origin: Some(*origin), tool, program, file, conversation })
+    Some(WayIn { origin: Some(*origin), tool, program, file, conversation })
 }
 
 /// The `psql` of `cd db && PGUSER=ann /usr/bin/psql shop`.

@@ -4,7 +4,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::host::{Host, files};
+use crate::host::{Host, checkout_of, files};
 
 /// The folders that hold people's homes, by their names from the top. A drive's letter is not among those.
 const FOLDERS_OF_HOMES: [&[&str]; 3] = [&["home"], &["Users"], &["var", "home"]];
@@ -15,25 +15,31 @@ const MIN_DEPTH_OF_HOME: usize = 2;
 ///
 /// For a home that was named with `--home`, that is always inside it: the rest of this machine is not that user's.
 pub fn project_now(host: &Host, logged: &Path) -> Option<PathBuf> {
-    let is_in_reach = |path: &PathBuf| (!host.foreign || path.starts_with(&host.home)) && may_be_folder(path);
+    let is_in_reach = |path: &PathBuf| !host.foreign || path.starts_with(&host.home);
     // Most projects in old logs are gone, and resolving a path that is not there takes many calls.
-    if logged.is_absolute() && (host.foreign || may_be_folder(logged) || logged.starts_with(&host.home)) {
-        let real = files::resolve(logged);
-        if is_in_reach(&real) || real.starts_with(&host.home) {
-            return Some(real).filter(is_in_reach);
+    let reach = |path: &Path| is_there(path).then(|| files::resolve(path)).filter(is_in_reach);
+    if logged.is_absolute() {
+        let real = reach(logged);
+        if real.is_some() || logged.starts_with(&host.home) {
+            return real;
         }
     }
     let names = names_of(logged.to_str()?)?;
-    let under_home = |depth: usize| {
-        let path = host.home.join(names[depth..].iter().collect::<PathBuf>());
-        may_be_folder(&path).then(|| files::resolve(&path)).filter(is_in_reach)
-    };
-    let usual = depth_of_usual_home(&names).and_then(under_home);
+    let under_home = |depth: usize| host.home.join(names[depth..].iter().collect::<PathBuf>());
+    let usual = depth_of_usual_home(&names).and_then(|depth| reach(&under_home(depth)));
     if usual.is_some() || !host.foreign {
         return usual;
     }
     // The old home may have been anywhere, so the longest end of the path that the copy has is taken.
-    (MIN_DEPTH_OF_HOME..names.len()).find_map(under_home)
+    (MIN_DEPTH_OF_HOME..names.len())
+        .map(under_home)
+        .filter(|path| may_be_folder(path))
+        .find_map(|path| reach(&path))
+}
+
+/// A folder that has been deleted from a checkout still leads to that checkout's `.env` files.
+fn is_there(path: &Path) -> bool {
+    may_be_folder(path) || checkout_of(path).is_some()
 }
 
 /// A folder that is denied counts, so that reading it fails aloud.

@@ -19,7 +19,7 @@ impl Agent {
         }
         let banner = self.banner_pattern.iter().map(|pattern| &pattern.source);
         let mut patterns = self.cloud.iter().filter_map(|sign| sign.contains.as_ref()).chain(banner);
-        if let Some(pattern) = patterns.find(|pattern| regex::Regex::new(pattern).is_err()) {
+        if let Some(pattern) = patterns.find(|pattern| regex::bytes::Regex::new(pattern).is_err()) {
             return Some(format!("`{pattern}` is no regular expression"));
         }
         let mut templates = self.roots.iter().flat_map(|root| &root.paths);

@@ -65,12 +65,12 @@ pub struct Arguments {
     #[arg(long)]
     all: bool,
     #[command(flatten)]
-    filters: Filters,
+    filters: FilterArguments,
 }
 
 #[derive(Args)]
 #[command(next_help_heading = "Count and list only some leaks")]
-struct Filters {
+struct FilterArguments {
     /// Those of this rule (repeatable)
     #[arg(long = "rule", value_name = "ID")]
     rules: Vec<String>,
@@ -96,7 +96,7 @@ pub(super) fn run(globals: &Globals, arguments: &Arguments) -> Result<Exit> {
     );
     let Targets { paths, narrowing } = &arguments.targets;
     let context = &globals.context(narrowing.reach(paths), RuleSet::with_pii_if(!arguments.no_pii))?;
-    let Filters { rules, projects, min_severity, in_use } = &arguments.filters;
+    let FilterArguments { rules, projects, min_severity, in_use } = &arguments.filters;
     context.check_rules(rules)?;
     let options = ReportOptions {
         filter: Filter {

@@ -14,7 +14,7 @@ use crate::host::{Host, draft, files, shell_word, spellings};
 use crate::model::Report;
 use crate::report::facts::{Layout, Overview};
 use crate::report::terminal::inert;
-use crate::report::{html, jsonl, markdown, sarif, table, text};
+use crate::report::{html, jsonl, markdown, sarif, screen, table};
 use crate::scan::Selection;
 
 /// More PATHs than this are not repeated in a suggested command.
@@ -70,7 +70,7 @@ impl Reporting<'_> {
             Some(path) => {
                 draft::write_private_with(path, render)?;
                 let on_screen = &Layout { hides_values: true, ..layout.clone() };
-                return console::print(&text::render(&Overview::new(report, host, on_screen)));
+                return console::print(&screen::render(&Overview::new(report, host, on_screen)));
             }
             None if self.format == Format::Text => {}
             None if self.format == Format::Table => {
@@ -78,13 +78,13 @@ impl Reporting<'_> {
             }
             None => return console::print_with(render),
         }
-        console::print(&text::render(&Overview::new(report, host, layout)))
+        console::print(&screen::render(&Overview::new(report, host, layout)))
     }
 }
 
 fn render(sink: &mut dyn Write, format: Format, overview: &Overview<'_>) -> io::Result<()> {
     match format {
-        Format::Text => write!(sink, "{}", anstream::adapter::strip_str(&text::render(overview))),
+        Format::Text => write!(sink, "{}", anstream::adapter::strip_str(&screen::render(overview))),
         Format::Table => write!(sink, "{}", anstream::adapter::strip_str(&table::render(overview))),
         Format::Json => console::write_json(sink, overview.report),
         Format::Jsonl => jsonl::write(sink, overview),

@@ -15,13 +15,13 @@ use crate::report::terminal::{badge, inert};
 #[derive(Args)]
 pub struct Arguments {
     #[command(subcommand)]
-    action: Option<Action>,
+    action: Option<RulesAction>,
     #[arg(long, value_enum, default_value_t, global = true)]
     format: ListFormat,
 }
 
 #[derive(Subcommand)]
-enum Action {
+enum RulesAction {
     /// List every rule in force (the default)
     List,
     /// Print one rule as TOML
@@ -39,18 +39,20 @@ pub(super) fn run(globals: &Globals, arguments: &Arguments) -> Result<Exit> {
     let listed = detector.rules().iter().filter(|rule| !rule.public);
     let mut has_failures = false;
     match (&arguments.action, arguments.format) {
-        (None | Some(Action::List), ListFormat::Json) => {
+        (None | Some(RulesAction::List), ListFormat::Json) => {
             console::print_json(&listed.map(summary).collect::<Vec<_>>())?
         }
-        (None | Some(Action::List), ListFormat::Text) => {
+        (None | Some(RulesAction::List), ListFormat::Text) => {
             console::print(&listed.map(line).collect::<String>())?
         }
-        (Some(Action::Show { id }), ListFormat::Json) => console::print_json(&stated(find(detector, id)?)?)?,
-        (Some(Action::Show { id }), ListFormat::Text) => {
+        (Some(RulesAction::Show { id }), ListFormat::Json) => {
+            console::print_json(&stated(find(detector, id)?)?)?
+        }
+        (Some(RulesAction::Show { id }), ListFormat::Text) => {
             console::print(&format!("[[rule]]\n{}", toml::to_string(&stated(find(detector, id)?)?)?))?
         }
-        (Some(Action::Test { ids }), _) => has_failures = test(detector, ids)? > 0,
-        (Some(Action::Expand { template }), _) => {
+        (Some(RulesAction::Test { ids }), _) => has_failures = test(detector, ids)? > 0,
+        (Some(RulesAction::Expand { template }), _) => {
             console::print(&(examples::expand(template, fastrand::u64(..)) + "\n"))?
         }
     }

@@ -35,7 +35,7 @@ pub struct Arguments {
     #[arg(long = "env-file", value_name = "FILE")]
     env_files: Vec<PathBuf>,
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
-    format: Format,
+    format: WatchFormat,
     /// Remove each new leak from every log, as redact would, without asking
     #[arg(long)]
     redact: bool,
@@ -54,7 +54,7 @@ pub struct Arguments {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
-enum Format {
+enum WatchFormat {
     #[default]
     Text,
     Jsonl,
@@ -137,8 +137,8 @@ impl Arguments {
             }
         }
         match self.format {
-            Format::Text => console::print_styled(&page.text),
-            Format::Jsonl => console::print_raw(lines.as_bytes()),
+            WatchFormat::Text => console::print_styled(&page.text),
+            WatchFormat::Jsonl => console::print_raw(lines.as_bytes()),
         }
     }
 }

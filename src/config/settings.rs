@@ -9,7 +9,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::layer::{ConfigFile, OwnRules, parse};
 use super::policy::{Policy, PolicyRules};
-use super::trust::{Additions, Holds, Rights};
+use super::trust::{Additions, HoldsWhere, Rights};
 use crate::catalog::{Agent, ExcludedPaths, SourceSettings};
 use crate::detect::{Rule, rules};
 use crate::host::{Host, files, matches_under};
@@ -114,30 +114,31 @@ impl Config {
 
     /// Takes the keys of `file` that can keep something from being reported.
     fn narrow(&mut self, host: &Host, base: &Path, file: &ConfigFile, rights: Rights) -> Result<()> {
-        if rights.exclude != Holds::Nowhere {
-            let within = if rights.exclude == Holds::InCheckout { host.checkout() } else { Path::new("") };
+        if rights.exclude != HoldsWhere::Nowhere {
+            let within =
+                if rights.exclude == HoldsWhere::InCheckout { host.checkout() } else { Path::new("") };
             for pattern in &file.exclude {
                 let pattern = exclusion(host, base, pattern).context("`exclude`")?;
                 self.excluded.push(ExcludedPaths { pattern, within: within.to_owned() });
             }
         }
         let checkout = &mut self.accepted_in_checkout;
-        if [rights.allow, rights.relax].contains(&Holds::InCheckout) {
+        if [rights.allow, rights.relax].contains(&HoldsWhere::InCheckout) {
             checkout.folder = host.checkout().to_owned();
         }
         match rights.allow {
-            Holds::Nowhere => {}
-            Holds::InCheckout => checkout.ids.clone_from(&file.allow),
-            Holds::Everywhere => {
+            HoldsWhere::Nowhere => {}
+            HoldsWhere::InCheckout => checkout.ids.clone_from(&file.allow),
+            HoldsWhere::Everywhere => {
                 self.allow.extend(file.allow.iter().map(|id| (id.clone(), Suppressor::Configuration)))
             }
         }
         match rights.relax {
-            Holds::Nowhere => {}
-            Holds::InCheckout => {
+            HoldsWhere::Nowhere => {}
+            HoldsWhere::InCheckout => {
                 (checkout.rules, checkout.fail_on) = (file.disabled_rules.clone(), file.fail_on)
             }
-            Holds::Everywhere => {
+            HoldsWhere::Everywhere => {
                 // Not even for `redact` may a checkout drop the value that the user asks for.
                 let may_disable =
                     |id: &&String| rights.additions != Additions::Ignored || *id != "supplied-value";
@@ -236,13 +237,13 @@ fn narrowing_note(path: &Path, file: &ConfigFile, rights: Rights) -> Option<Diag
         ("`fail-on`", file.fail_on.is_some_and(|level| level > FailOn::default()), rights.relax),
         (
             "`hunt-credentials`",
-            file.hunt_credentials == Some(false) && rights.relax == Holds::Everywhere,
+            file.hunt_credentials == Some(false) && rights.relax == HoldsWhere::Everywhere,
             rights.relax,
         ),
     ];
     let set: Vec<_> =
-        keys.into_iter().filter(|&(_, is_set, holds)| is_set && holds != Holds::Nowhere).collect();
-    let limit = if set.first()?.2 == Holds::InCheckout { ", for its own checkout only" } else { "" };
+        keys.into_iter().filter(|&(_, is_set, holds)| is_set && holds != HoldsWhere::Nowhere).collect();
+    let limit = if set.first()?.2 == HoldsWhere::InCheckout { ", for its own checkout only" } else { "" };
     let names: Vec<&str> = set.iter().map(|&(name, ..)| name).collect();
     Some(Diagnostic::note(&files::resolve(path), format!("it sets {}{limit}", names.join(", "))))
 }

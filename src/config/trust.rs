@@ -23,7 +23,7 @@ pub enum Reach {
 
 /// Where a setting holds that can keep something from being reported.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Holds {
+pub enum HoldsWhere {
     Nowhere,
     InCheckout,
     Everywhere,
@@ -40,10 +40,10 @@ pub enum Additions {
 
 #[derive(Clone, Copy)]
 pub struct Rights {
-    pub exclude: Holds,
+    pub exclude: HoldsWhere,
     /// `disabled-rules`, `fail-on` and `hunt-credentials`.
-    pub relax: Holds,
-    pub allow: Holds,
+    pub relax: HoldsWhere,
+    pub allow: HoldsWhere,
     pub additions: Additions,
     /// However far it is trusted, a checkout never says where keys are sent.
     pub is_checkouts: bool,
@@ -51,22 +51,24 @@ pub struct Rights {
 
 impl Rights {
     /// Those of the user's own files, and of files that are named on the command line.
-    pub const ALL: Self = Self::holding(Holds::Everywhere, Additions::MayReplace, false);
+    pub const ALL: Self = Self::holding(HoldsWhere::Everywhere, Additions::MayReplace, false);
 
-    const fn holding(holds: Holds, additions: Additions, is_checkouts: bool) -> Self {
+    const fn holding(holds: HoldsWhere, additions: Additions, is_checkouts: bool) -> Self {
         Self { exclude: holds, relax: holds, allow: holds, additions, is_checkouts }
     }
 
     /// `None` if the checkout's file is not even read.
     pub fn of_checkout(host: &Host, reach: &Reach) -> Option<Self> {
         let is_inside = |path: &PathBuf| path != "-" && files::resolve(path).starts_with(host.checkout());
-        let as_guest = Self::holding(Holds::InCheckout, Additions::OnlyAdd, true);
+        let as_guest = Self::holding(HoldsWhere::InCheckout, Additions::OnlyAdd, true);
         match reach {
             // Not even a file in the checkout is left out of a search for a value that the user has given.
-            Reach::Reads { has_asked_values: true, .. } => Some(Self { exclude: Holds::Nowhere, ..as_guest }),
+            Reach::Reads { has_asked_values: true, .. } => {
+                Some(Self { exclude: HoldsWhere::Nowhere, ..as_guest })
+            }
             Reach::Reads { paths, .. } if paths.is_empty() || !paths.iter().all(is_inside) => Some(as_guest),
             Reach::Reads { .. } | Reach::ShowsRules => Some(Self { is_checkouts: true, ..Self::ALL }),
-            Reach::Writes => Some(Self::holding(Holds::Everywhere, Additions::Ignored, true)),
+            Reach::Writes => Some(Self::holding(HoldsWhere::Everywhere, Additions::Ignored, true)),
             Reach::Protects => None,
         }
     }
@@ -74,10 +76,10 @@ impl Rights {
     /// What is left of them under the machine's policy.
     pub fn under(mut self, policy: &Policy) -> Self {
         if policy.ignores_allow_lists {
-            self.allow = Holds::Nowhere;
+            self.allow = HoldsWhere::Nowhere;
         }
         if policy.ignores_exclusions {
-            (self.exclude, self.relax) = (Holds::Nowhere, Holds::Nowhere);
+            (self.exclude, self.relax) = (HoldsWhere::Nowhere, HoldsWhere::Nowhere);
             self.additions = self.additions.min(Additions::OnlyAdd);
         }
         self

@@ -49,12 +49,12 @@ pub struct Removed {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub replaced_in: Vec<Masked>,
     #[serde(flatten)]
-    pub source: Source<Masked>,
+    pub source: WayIn<Masked>,
 }
 
 /// How a secret got into the logs, as the record keeps it once the copies are gone.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Source<T = Text> {
+pub struct WayIn<T = Text> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub origin: Option<Origin>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -69,15 +69,15 @@ pub struct Source<T = Text> {
     pub conversation: Option<T>,
 }
 
-impl<T> Default for Source<T> {
+impl<T> Default for WayIn<T> {
     fn default() -> Self {
         Self { origin: None, tool: None, program: None, file: None, conversation: None }
     }
 }
 
-impl Source {
-    pub fn map<T>(&self, convert: impl Fn(&Text) -> T) -> Source<T> {
-        Source {
+impl WayIn {
+    pub fn map<T>(&self, convert: impl Fn(&Text) -> T) -> WayIn<T> {
+        WayIn {
             origin: self.origin,
             tool: self.tool.as_ref().map(&convert),
             program: self.program.as_ref().map(&convert),

@@ -22,7 +22,7 @@ pub use coverage::{Conclusion, Coverage, Limit};
 pub use diagnostic::{Diagnostic, DiagnosticKind, Remark};
 pub use grades::{Check, Class, Confidence, FailOn, Origin, Severity, Status, Suppressor};
 pub use ids::{FileId, RuleId, StoreId, ValueId, short_commit, short_id};
-pub use leak::{Leak, Occurrence, Remedy, Removed, Source};
+pub use leak::{Leak, Occurrence, Remedy, Removed, WayIn};
 pub use place::{Call, CallsById, Label, Position};
 pub use plan::{
     Doubted, FileChange, Intent, LeftCopies, LeftInFile, OutcomeSummary, PlanSummary, PlannedFile,

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::terminal::{clipped, day, inert, route, route_of, size, within_file};
 use crate::host::Host;
 use crate::model::{
-    Class, Confidence, Leak, Limit, Masked, Report, Source, Standing, Status, counted, short_commit,
+    Class, Confidence, Leak, Limit, Masked, Report, Standing, Status, WayIn, counted, short_commit,
 };
 
 /// A longer list is cut, unless everything is to be listed.
@@ -217,7 +217,7 @@ pub fn details(leak: &Leak, host: &Host, all: bool) -> Vec<(&'static str, String
 /// How the secret got into the logs. The copies that are still there may not include the first, and then the record says.
 fn ways_in(leak: &Leak, host: &Host, projects: String) -> Vec<(&'static str, String)> {
     let mut lines = Vec::new();
-    if let Some(Source { origin: Some(origin), tool, program, file, conversation }) =
+    if let Some(WayIn { origin: Some(origin), tool, program, file, conversation }) =
         leak.removed.as_ref().map(|removed| &removed.source)
     {
         let subject = program.as_deref().map(str::to_owned).or(file.as_ref().map(|path| host.shorten(path)));

@@ -82,6 +82,12 @@ impl Overview<'_> {
             let command = format!("agentlogs audit --project {project}{}", layout.setup);
             hints.push(step("This project's conversations are kept elsewhere", Some(command)));
         }
+        let lasting = self.lasting_fixes();
+        let own_fixes =
+            self.report.exposures.iter().map(|it| &it.fix).filter(|fix| fix.starts_with("agentlogs "));
+        for fix in BTreeSet::from_iter(own_fixes.filter(|fix| !lasting.contains(fix))) {
+            hints.push(step("Keep others out", Some(fix.to_string())));
+        }
         if let Some(worst) = self.secrets.first().or(self.to_revoke.first()) {
             hints.push(
                 self.on_same_files("All about one secret", &format!("show {}{}", worst.id, layout.commits)),
@@ -185,12 +191,16 @@ impl Overview<'_> {
     }
 
     /// The fixes of the exposures that would fail the run even with no secret left in the logs.
-    fn closing(&self) -> Vec<Step> {
+    fn lasting_fixes(&self) -> BTreeSet<&Masked> {
         let fail_on = self.report.run.options.fail_on;
         let failing =
             self.report.exposures.iter().filter(|exposure| fail_on.is_reached_by(exposure.lasting_severity));
+        failing.map(|exposure| &exposure.fix).collect()
+    }
+
+    fn closing(&self) -> Vec<Step> {
         let mut steps = Vec::new();
-        for fix in BTreeSet::from_iter(failing.map(|exposure| &exposure.fix)) {
+        for fix in self.lasting_fixes() {
             if fix.starts_with("agentlogs ") {
                 steps.push(step("Keep others out", Some(fix.to_string())));
             } else {

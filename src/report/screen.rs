@@ -10,7 +10,7 @@ use owo_colors::OwoColorize;
 use super::facts::Overview;
 use super::table;
 use super::terminal::{Page, inert};
-use super::text::describe;
+use super::text::{self, describe};
 use super::{next, width};
 use crate::model::{Check, Class, Confidence, Leak, Remark, Status, counted};
 
@@ -24,10 +24,15 @@ const MIN_SECRET_LINES: usize = 9;
 const MAX_IN_FULL: usize = 2;
 const LABEL_WIDTH: usize = 13;
 
+/// One screen, unless everything is to be listed. Whoever asks for the values wants them all.
 pub fn render(overview: &Overview<'_>) -> String {
+    let Overview { report, layout, .. } = *overview;
+    if layout.all || !layout.hides_values && report.leaks.iter().any(|leak| leak.value.is_some()) {
+        return text::render(overview);
+    }
     let mut page = Page::new(overview.host);
     page.width = page.width.or(Some(USUAL_WIDTH));
-    page.hides_values = overview.layout.hides_values;
+    page.hides_values = layout.hides_values;
     let (mut matters, mut next) = (page.blank(), page.blank());
     for line in overview.headline().lines() {
         page.paragraph(&line.bold().to_string(), 0, 3);

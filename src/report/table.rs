@@ -11,7 +11,7 @@ use crate::model::{Class, Leak, counted};
 const START_WIDTH: usize = 12 + GAP.len() + 8;
 const GAP: &str = "  ";
 
-struct Column {
+struct TableColumn {
     heading: &'static str,
     text: fn(&Leak) -> String,
     /// How narrow it may be made. `None` if its text is of no use once it is cut.
@@ -20,24 +20,24 @@ struct Column {
     spare: u8,
 }
 
-const COLUMNS: [Column; 7] = [
-    Column { heading: "STATUS", text: facts::status, least: None, spare: 2 },
-    Column { heading: "KIND", text: |leak| clipped(&leak.title, 28), least: Some(15), spare: 0 },
-    Column { heading: "WHICH", text: |leak| clipped(facts::which(leak), 34), least: Some(14), spare: 1 },
-    Column { heading: "PROJECT", text: facts::project, least: Some(9), spare: 3 },
-    Column {
+const COLUMNS: [TableColumn; 7] = [
+    TableColumn { heading: "STATUS", text: facts::status, least: None, spare: 2 },
+    TableColumn { heading: "KIND", text: |leak| clipped(&leak.title, 28), least: Some(15), spare: 0 },
+    TableColumn { heading: "WHICH", text: |leak| clipped(facts::which(leak), 34), least: Some(14), spare: 1 },
+    TableColumn { heading: "PROJECT", text: facts::project, least: Some(9), spare: 3 },
+    TableColumn {
         heading: "LAST SEEN",
         text: |leak| leak.last_seen.map(day).unwrap_or_default(),
         least: None,
         spare: 5,
     },
-    Column { heading: "COPIES", text: copies, least: None, spare: 4 },
-    Column { heading: "RULE", text: |leak| leak.rule.to_string(), least: None, spare: 6 },
+    TableColumn { heading: "COPIES", text: copies, least: None, spare: 4 },
+    TableColumn { heading: "RULE", text: |leak| leak.rule.to_string(), least: None, spare: 6 },
 ];
 
 /// A column with its heading and its cells, and the width that it has been given.
 struct Filled {
-    column: &'static Column,
+    column: &'static TableColumn,
     cells: Vec<String>,
     width: usize,
 }
@@ -105,7 +105,7 @@ fn fit(columns: &mut Vec<Filled>, room: usize) {
 }
 
 impl Filled {
-    fn of(column: &'static Column, leaks: &[&Leak]) -> Self {
+    fn of(column: &'static TableColumn, leaks: &[&Leak]) -> Self {
         let texts = leaks.iter().map(|leak| (column.text)(leak));
         let mut cells = vec![column.heading.to_owned()];
         cells.extend(texts.map(|text| if text.is_empty() { "-".to_owned() } else { inert(&text) }));

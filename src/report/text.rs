@@ -6,17 +6,12 @@ use std::collections::BTreeMap;
 use owo_colors::OwoColorize;
 
 use super::facts::{self, Overview};
+use super::next;
 use super::terminal::{Page, badge, inert};
-use super::{next, screen};
 use crate::model::{Class, Confidence, Exposure, Leak, Remark, Severity, Status, Text, counted};
 
-/// One screen, unless everything is to be listed. Whoever asks for the values wants them all.
 pub fn render(overview: &Overview<'_>) -> String {
     let Overview { report, layout, .. } = *overview;
-    let has_values = !layout.hides_values && report.leaks.iter().any(|leak| leak.value.is_some());
-    if !layout.all && !has_values {
-        return screen::render(overview);
-    }
     let mut page = Page { hides_values: layout.hides_values, ..Page::for_all_if(overview.host, true) };
     page.heading(overview.headline());
     for line in overview.summary().into_iter().chain(overview.limits()) {

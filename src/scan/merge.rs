@@ -21,7 +21,7 @@ use crate::model::{FileId, Position, Secret, ValueId};
 pub enum Reread {
     /// All that is in it.
     Whole,
-    /// Some of what is in it: not all values were looked for, or it has changed again since.
+    /// Some of what is in it: not all values were looked for, not all of it could be read, or it has changed again since.
     InPart,
     /// What is in its end, which starts after `lines_before` lines. Within that end, what is new starts at `new_from`.
     End { lines_before: u64, new_from: Cursor },
@@ -83,7 +83,11 @@ impl Scan {
                 None => continue,
             };
             self.inventory.files[id] = self.inventory.adopt(file, &later.inventory);
-            files.insert(later_id, (id, reread(file, has_copies)));
+            let how = match reread(file, has_copies) {
+                Reread::Whole if later.unread_files.contains(&later_id) => Reread::InPart,
+                how => how,
+            };
+            files.insert(later_id, (id, how));
         }
         files
     }

@@ -13,7 +13,7 @@ use super::discover::Discovered;
 use super::request::ScanRequest;
 use super::result::Scan;
 use super::scanner::Scanner;
-use super::search::{Search, Searched};
+use super::search::{CopySearch, Searched};
 use super::sources::{OwnNames, Sources};
 use super::value::{RememberedValue, Source, Value};
 use crate::catalog::Inventory;
@@ -194,7 +194,7 @@ impl Scanner<'_> {
         }
         let keeps_context = request.keeps_context;
         let search =
-            Search { inventory: &inventory, candidates: &candidates, hints: &found.hints, keeps_context };
+            CopySearch { inventory: &inventory, candidates: &candidates, hints: &found.hints, keeps_context };
         let Searched { values: mut hunted, headings: more_headings, unread: unread_later } =
             search.run(self, reuse);
         let (projects, mut headings, unread) = (found.projects, found.headings, found.unread);

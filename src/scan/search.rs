@@ -24,7 +24,7 @@ use crate::transcript::policy::WritePolicy;
 const RAW_CONTEXT: usize = 8 << 10;
 
 /// What a search goes by, besides the values.
-pub struct Search<'a> {
+pub struct CopySearch<'a> {
     pub inventory: &'a Inventory,
     pub candidates: &'a TiVec<ValueId, Candidate>,
     pub hints: &'a DecodeHints,
@@ -41,7 +41,7 @@ pub struct Searched {
     pub unread: Unreadable,
 }
 
-impl Search<'_> {
+impl CopySearch<'_> {
     pub fn run(&self, scanner: &Scanner<'_>, reuse: &mut Reuse<'_>) -> Searched {
         let wanted =
             self.candidates.iter_enumerated().filter(|(_, it)| scanner.detector.is_huntable(&it.claim));

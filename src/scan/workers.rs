@@ -71,7 +71,7 @@ pub fn run(
     examine: impl Fn(BlockId, &Block<'_>, &mut Layers) + Sync,
 ) {
     let (sender, queue) = crossbeam_channel::bounded(2 * (threads - 1));
-    let crew = Crew {
+    let workers = Workers {
         jobs,
         read,
         examine,
@@ -82,14 +82,14 @@ pub fn run(
     };
     std::thread::scope(|scope| {
         for sender in vec![sender.clone(); if jobs.is_empty() { 0 } else { threads - 1 }] {
-            scope.spawn(|| crew.work(sender));
+            scope.spawn(|| workers.work(sender));
         }
-        crew.work(sender);
+        workers.work(sender);
     });
 }
 
 /// What the threads share.
-struct Crew<'a, R, E> {
+struct Workers<'a, R, E> {
     jobs: &'a [FileId],
     read: R,
     examine: E,
@@ -101,7 +101,7 @@ struct Crew<'a, R, E> {
     spent: Mutex<Vec<Batch>>,
 }
 
-impl<R, E> Crew<'_, R, E>
+impl<R, E> Workers<'_, R, E>
 where
     R: Fn(FileId, &mut Vec<u8>, Deliver<'_>),
     E: Fn(BlockId, &Block<'_>, &mut Layers),

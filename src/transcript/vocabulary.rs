@@ -10,7 +10,7 @@ use crate::model::Origin;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct LabelWords {
+struct RecordVocabulary {
     origins: Selectors,
     keys: RecordKeys,
 }
@@ -56,7 +56,7 @@ impl KeyNames {
     }
 }
 
-static LABEL_WORDS: LazyLock<LabelWords> = LazyLock::new(|| crate::data::built_in!("labels"));
+static LABEL_WORDS: LazyLock<RecordVocabulary> = LazyLock::new(|| crate::data::built_in!("labels"));
 
 pub fn keys() -> &'static RecordKeys {
     &LABEL_WORDS.keys

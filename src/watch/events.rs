@@ -77,9 +77,12 @@ impl Events {
         let is_covered =
             |folder: &Path| self.watched.contains(folder) || folder.ancestors().skip(1).any(covers_all_below);
         let mut new: BTreeSet<&Path> = folders.into_iter().filter(|folder| !is_covered(folder)).collect();
-        let addition = |&folder: &&Path| match covers_all_below(folder) {
-            true => PathOp::watch_recursive(folder),
-            false => PathOp::watch_non_recursive(folder),
+        let addition = |&folder: &&Path| {
+            if covers_all_below(folder) {
+                PathOp::watch_recursive(folder)
+            } else {
+                PathOp::watch_non_recursive(folder)
+            }
         };
         // They are added in one go, because macOS starts its stream of events anew for each change.
         let mut additions: Vec<PathOp> = new.iter().map(addition).collect();

@@ -43,7 +43,7 @@ pub struct Followed {
     /// How much of a plain text has been read, if that was not all of it at the start.
     pub read_to: Option<u64>,
     /// Set for a plain text that is large enough to be resumed.
-    mark: Option<Mark>,
+    mark: Option<Bookmark>,
     /// A line's start, and how many lines come before it.
     counted: (u64, u64),
     pub changed_at: Instant,
@@ -53,7 +53,7 @@ pub struct Followed {
 
 /// Where a text was left, and the checksum by which it is known again.
 #[derive(Clone, Copy)]
-struct Mark {
+struct Bookmark {
     offset: u64,
     checksum: u32,
 }
@@ -95,7 +95,7 @@ impl Followed {
         let is_unchanged = |stamp: &Stamp| stamp.is_older_than(started);
         let Some(stamp) = Stamp::of(&file.path).filter(is_unchanged) else { return Self::unread() };
         let age = stamp.modified.elapsed().unwrap_or_default();
-        let text = (file.size >= MIN_RESUMED).then(|| Text::open(&file.path)).flatten();
+        let text = (file.size >= MIN_RESUMED).then(|| PlainText::open(&file.path)).flatten();
         let fresh = Self::unread();
         Self {
             stamp: Some(stamp),
@@ -128,7 +128,7 @@ impl Followed {
             earlier.zip(stamp).is_some_and(|(old, new)| old.identity == new.identity && old.size < new.size);
         let mark = self.mark.take().filter(|_| is_still || has_grown);
         // If the file changes under these looks, reading it whole is always right.
-        if let Some(text) = Text::open(&file.path) {
+        if let Some(text) = PlainText::open(&file.path) {
             let _ = self.choose_part(&text, mark, is_still, &mut reading);
         }
         if reading.new_from.is_none() {
@@ -141,14 +141,14 @@ impl Followed {
 
     fn choose_part(
         &mut self,
-        text: &Text,
-        mark: Option<Mark>,
+        text: &PlainText,
+        mark: Option<Bookmark>,
         is_still: bool,
         reading: &mut Reading,
     ) -> io::Result<()> {
         let end = if is_still { text.len } else { text.finished_len()? };
         let mut start = 0;
-        if let Some(Mark { offset, checksum }) = mark
+        if let Some(Bookmark { offset, checksum }) = mark
             && offset <= end
             && text.mark(offset)?.checksum == checksum
             && let Some((line_start, context)) = text.context_before(offset)?
@@ -181,13 +181,13 @@ impl Followed {
 }
 
 /// A file that is in no container, and not in UTF-16.
-struct Text {
+struct PlainText {
     file: files::OpenFile,
     len: u64,
     is_json: bool,
 }
 
-impl Text {
+impl PlainText {
     fn open(path: &Path) -> Option<Self> {
         let file = files::open(path).ok()?;
         let len = file.metadata().ok()?.len();
@@ -196,12 +196,12 @@ impl Text {
         is_plain.then(|| Self { file, len, is_json: syntax_of(&head, &Place::Stream(None)) == Syntax::Json })
     }
 
-    fn mark(&self, offset: u64) -> io::Result<Mark> {
+    fn mark(&self, offset: u64) -> io::Result<Bookmark> {
         let samples = [
             bytes_of(&self.file, 0..offset.min(SAMPLE))?,
             bytes_of(&self.file, offset.saturating_sub(SAMPLE)..offset)?,
         ];
-        Ok(Mark { offset, checksum: crc32fast::hash(&samples.concat()) })
+        Ok(Bookmark { offset, checksum: crc32fast::hash(&samples.concat()) })
     }
 
     /// The length up to the last line break or, in JSON, the last quote. No value goes on past those.

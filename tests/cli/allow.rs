@@ -71,7 +71,7 @@ fn a_rotated_key_passes_and_is_still_redacted_unless_it_is_current() {
 
     home.write("shop/.env", format!("KEY={}", token(2)));
     home.run(&["allow", "--rotated", report.id(&token(1))]).exits(0);
-    home.run(&["audit"]).exits(0).says("Rotated");
+    home.run(&["audit"]).exits(0).says("1 rotated");
     home.redact(&[]).exits(0);
     assert_eq!(home.holders(&token(1)), [""; 0]);
 }

@@ -142,11 +142,11 @@ fn a_closed_pipe_is_quiet_and_keeps_the_verdict() {
 }
 
 #[test]
-fn five_hundred_leaks_fit_in_two_screens() {
+fn five_hundred_leaks_fit_in_one_screen() {
     let keys: String = (0..500).map(|seed| token(seed) + "\n").collect();
     let home = Home::with_output(&keys.repeat(10));
-    let output = home.run(&["audit"]).says("500 leaked secrets").says("--format table");
-    assert!(output.stdout.lines().count() <= 80 && !output.stdout.contains('\x1B'), "{}", output.stdout);
+    let output = home.run(&["audit"]).says("500 leaked secrets").says("more (--all");
+    assert!(output.stdout.lines().count() <= 40 && !output.stdout.contains('\x1B'), "{}", output.stdout);
     assert!(home.run(&["audit", "--all"]).stdout.lines().count() > 500);
 }
 
@@ -155,6 +155,6 @@ fn five_hundred_leaks_fit_in_two_screens() {
 fn the_readme_shows_the_demos_real_report() {
     let (home, demo) = (Home::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/demo/."));
     assert!(home.program("cp").args(["-R", demo, "."]).status().unwrap().success());
-    let report = home.run(&["audit"]).exits(1).stdout;
+    let report = home.run_at(80, &["audit"]).exits(1).stdout;
     assert!(include_str!("../../README.md").contains(&report), "{report}");
 }

@@ -123,7 +123,7 @@ fn find_answers_by_value_or_hash_from_the_logs_and_from_the_record() {
     home.feed(&["find"], "harbourlamp\n").exits(1).says("is in the logs");
     home.write(".config/agentlogs/config.toml", "");
     home.feed(&["find"], token(2)).exits(0);
-    home.run(&["find", "--sha256", &sha256("harbourlamp")]).exits(0).says("cannot be hunted");
+    home.run(&["find", "--sha256", &sha256("harbourlamp")]).exits(0).says("cannot be searched for");
     home.run(&["find", "--sha256", &sha256(&password(1)).to_uppercase()]).exits(1);
     home.run(&["find", "--fingerprint", &fingerprint(&password(1))]).exits(2).says("--id-key");
 

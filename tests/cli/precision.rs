@@ -86,7 +86,7 @@ fn a_password_that_is_also_a_name_goes_only_where_it_is_given_as_one() {
         two_logs(&format!("DB_PASSWORD={name}"), &format!("from {name}.models import Item\ncd {name}"));
     let report = home.audit(&[]);
     assert_eq!((report.code, report.copies(name).len()), (1, 1));
-    home.run(&["audit"]).says("also a name");
+    home.run(&["audit"]).says("also an ordinary name");
 
     let other = home.read(CODEX);
     home.redact(&[]).exits(0);

@@ -53,7 +53,7 @@ fn a_value_is_followed_through_edits_of_env_until_it_is_rotated() {
     }
 
     home.write("shop/.env", format!("DB_PASSWORD={}\nSTRIPE_KEY={}\n", password(2), token(2)));
-    home.run(&["audit"]).exits(0).says("no longer the value in ~/shop/.env. Only revoking it ends it");
+    home.run(&["audit"]).exits(0).says("no longer the value in ~/shop/.env. It works until you revoke it");
     home.run(&["allow", "--rotated", &ids[0], &ids[1]]).exits(0);
     assert!(
         home.audit(&[]).list("removed").is_empty() && ids.iter().all(|id| home.read(RECORD).contains(id))

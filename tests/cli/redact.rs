@@ -154,7 +154,7 @@ fn only_history_is_written_unless_a_file_is_named() {
     others.iter().for_each(|path| drop(home.write(path, format!("KEY={}", token(1)))));
     home.write("app/chat.jsonl", Turn::reading(&token(1)).claude());
     home.redact(&[]).exits(1);
-    home.redact(&["."]).exits(1).says("not known to be an agent's history");
+    home.redact(&["."]).exits(1).says("no agent's history");
     assert_eq!(home.holders(&token(1)), others);
 
     home.redact(&others).exits(0);

@@ -104,7 +104,7 @@ fn only_what_a_model_has_seen_is_called_sent() {
         [1, 2, 3].map(|seed| report.leak(&token(seed))["sent"].as_bool()),
         [Some(true), Some(false), None]
     );
-    home.run(&["audit"]).says("the model's provider has seen 1 of them");
+    home.run(&["audit"]).says("The model's provider has seen 1 of them");
 }
 
 /// Twelve projects that share one key, each with a database of its own, a token that has expired and a cookie.
@@ -173,7 +173,7 @@ fn a_filter_decides_what_is_listed_and_judged_and_says_so() {
         (&["--in-use"][..], 13, 1),
         (&["--rule", "jwt"], 12, 0),
         (&["--project", "p1"], 4, 1),
-        (&["--min-severity", "critical", "--project", "p1"], 2, 1),
+        (&["--min-severity", "critical", "--project", "p1"], 1, 1),
         (&["--project", "elsewhere"], 0, 0),
     ] {
         assert_eq!((table(&home, filter).len(), home.audit(filter).code), (rows, code), "{filter:?}");
@@ -210,10 +210,14 @@ fn allowing_a_rule_covers_its_values_of_today_and_no_later_one() {
 fn follow_steps(home: &Home, report: &Output) {
     let steps = report.stdout.lines().skip_while(|line| *line != "Next");
     for step in
-        steps.filter(|line| line.trim_start().starts_with(char::is_numeric) && !line.contains("ID..."))
+        steps.filter(|line| line.trim_start().starts_with(char::is_numeric) && !line.ends_with("review"))
     {
         if let Some((_, command)) = step.split_once(": agentlogs ") {
             let words = shlex::split(&format!("{command} --yes")).unwrap();
+            let words: Vec<String> = words
+                .into_iter()
+                .map(|word| word.strip_prefix("~/").map_or(word.clone(), |rest| home.text(rest)))
+                .collect();
             assert_ne!(home.run(&words.iter().map(String::as_str).collect::<Vec<_>>()).code, 2, "{step}");
         }
     }
@@ -225,8 +229,9 @@ fn following_what_is_printed_ends_with_nothing_to_do() {
     follow_steps(&home, &home.run(&["audit"]).exits(1));
     home.run(&["audit"])
         .exits(0)
-        .says("28 removed secrets still to revoke, 13 still in use")
-        .says("agentlogs allow --rotated ID...");
+        .says("28 secrets removed from the logs")
+        .says("13 still in use")
+        .says("agentlogs review");
     assert!(home.audit(&[]).exposures("permissions").is_empty());
 
     home.run(&["allow", "--rotated", "--rule", "session-cookie", "--rule", "stripe-live-key"])

@@ -85,6 +85,8 @@ fn a_watch_leaves_a_value_that_was_only_half_typed() {
     home.write("shop/.env", "PORT=3000\n");
     home.write(CLAUDE, in_project(&home, &format!("build {half} has passed")));
     home.make_old(CLAUDE);
+    // Setting its time is itself a change, for the next two seconds.
+    std::thread::sleep(std::time::Duration::from_millis(2100));
     let watcher = Watcher::start(&home, &["--redact", "--settle", "10m"]);
     home.write("shop/.env", format!("SESSION_SECRET={half}\n"));
     assert_eq!(watcher.next_of("redaction")["files_written"], 0);

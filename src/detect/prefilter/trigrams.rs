@@ -38,7 +38,7 @@ pub struct TrigramFilter {
 }
 
 /// What a round works out, for each even place. Each has room for what is read or written past the end.
-struct Round {
+struct FilterRound {
     trigrams: [u16; ROUND + 32],
     entries: [u16; ROUND + 32],
     passed: [u16; ROUND + LISTED],
@@ -95,7 +95,7 @@ impl TrigramFilter {
 
     /// Calls `visit`, in order, with each place that passes and the number of its trigram. A place may be past the end.
     pub fn sift(&self, text: &[u8], mut visit: impl FnMut(usize, usize)) {
-        let mut round = Round { trigrams: [0; _], entries: [0; _], passed: [0; _] };
+        let mut round = FilterRound { trigrams: [0; _], entries: [0; _], passed: [0; _] };
         for start in (0..text.len()).step_by(2 * ROUND) {
             let count = dispatch!(widest(), simd => self.test(simd, &text[start..], &mut round));
             for lookup in round.passed[..count].iter().map(|&lookup| usize::from(lookup)) {
@@ -106,7 +106,7 @@ impl TrigramFilter {
 
     /// Makes one round at the start of `text`, and returns how many places passed.
     #[inline(always)]
-    fn test<S: Simd>(&self, simd: S, text: &[u8], round: &mut Round) -> usize {
+    fn test<S: Simd>(&self, simd: S, text: &[u8], round: &mut FilterRound) -> usize {
         let lookups = text.len().div_ceil(2).min(ROUND).next_multiple_of(64);
         for (block, trigrams) in round.trigrams[..lookups + 32].as_chunks_mut().0.iter_mut().enumerate() {
             *trigrams = trigrams_at(simd, text.get(64 * block..).unwrap_or_default());

@@ -23,28 +23,28 @@ static COMMON: LazyLock<FxHashSet<&str>> = LazyLock::new(|| {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Words {
-    pub not_people: WordList,
-    pub programs: WordList,
-    identifiers: WordList,
-    pub particles: WordList,
-    before_names: WordList,
-    after_names: WordList,
-    before_things: WordList,
-    pub shared_hosts: WordList,
-    pub no_network: WordList,
+    pub not_people: CommonWords,
+    pub programs: CommonWords,
+    identifiers: CommonWords,
+    pub particles: CommonWords,
+    before_names: CommonWords,
+    after_names: CommonWords,
+    before_things: CommonWords,
+    pub shared_hosts: CommonWords,
+    pub no_network: CommonWords,
 }
 
 #[derive(Deserialize)]
 #[serde(from = "String")]
-pub struct WordList(FxHashSet<String>);
+pub struct CommonWords(FxHashSet<String>);
 
-impl From<String> for WordList {
+impl From<String> for CommonWords {
     fn from(text: String) -> Self {
         Self(text.split_whitespace().map(key_of).collect())
     }
 }
 
-impl WordList {
+impl CommonWords {
     pub fn has(&self, key: &str) -> bool {
         self.0.contains(key)
     }

@@ -63,11 +63,11 @@ pub struct Marks {
     /// How many it yields. If that is ever another number, the marks say nothing.
     pub secrets: u32,
     /// By each secret's position among those.
-    pub by_position: Vec<(u32, Mark)>,
+    pub by_position: Vec<(u32, SearchMark)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Mark {
+pub struct SearchMark {
     /// A random number that stands for the value from one scan to the next.
     pub label: u64,
     pub was_searched_for: bool,

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use rustc_hash::FxHashMap;
 
-use super::places::{BlockPlaces, FilePlaces, Mark, Marks, Places, ReadAs, SourcePlaces};
+use super::places::{BlockPlaces, FilePlaces, Marks, Places, ReadAs, SearchMark, SourcePlaces};
 use super::reuse::{Reuse, Searchable, Seen, SeenInFile};
 use crate::catalog::Inventory;
 use crate::host::files::{self, Stamp};
@@ -95,8 +95,8 @@ impl Reuse<'_> {
         blocks
     }
 
-    fn mark(&self, seen: &mut Seen, Searchable { needle, identifier }: &Searchable) -> Mark {
-        Mark {
+    fn mark(&self, seen: &mut Seen, Searchable { needle, identifier }: &Searchable) -> SearchMark {
+        SearchMark {
             label: *seen.labels.entry(needle.value.clone()).or_insert_with(|| fastrand::u64(..)),
             was_searched_for: self.needles.contains(needle),
             was_identifier_searched_for: identifier.as_ref().is_some_and(|it| self.needles.contains(it)),

@@ -16,7 +16,7 @@ const KEYWORDS: [&str; 8] = ["export", "set", "env", "readonly", "local", "decla
 const MIN_SUSPECT_WORD: usize = 8;
 
 /// One assignment.
-struct Assignment<'t> {
+struct EnvAssignment<'t> {
     name: &'t str,
     value: Written<'t>,
     is_commented_out: bool,
@@ -37,7 +37,7 @@ enum Written<'t> {
 /// Every variable, in order. A value with escapes is given both as written and as a program would read it.
 pub fn parse(text: &str) -> Vec<Variable> {
     let mut variables = Vec::new();
-    for Assignment { name, value, is_commented_out, is_tight, span } in assignments(text) {
+    for EnvAssignment { name, value, is_commented_out, is_tight, span } in assignments(text) {
         let readings = match value {
             Written::Unquoted(value) if is_commented_out && !is_tight && is_remark(value) => continue,
             Written::InBackticks(value) if is_command(value) => continue,
@@ -69,7 +69,7 @@ pub fn unread_lines(text: &str) -> Vec<usize> {
     unread
 }
 
-fn assignments(text: &str) -> Vec<Assignment<'_>> {
+fn assignments(text: &str) -> Vec<EnvAssignment<'_>> {
     let mut assignments = Vec::new();
     let mut start = 0;
     while start < text.len() {
@@ -83,7 +83,7 @@ fn assignments(text: &str) -> Vec<Assignment<'_>> {
 }
 
 /// The assignment on the line that starts at `start`.
-fn assignment_at(text: &str, start: usize) -> Option<Assignment<'_>> {
+fn assignment_at(text: &str, start: usize) -> Option<EnvAssignment<'_>> {
     let line = text[start..].trim_start_matches(BLANKS);
     let uncommented = strip_comment_mark(line);
     let statement = uncommented.unwrap_or(line).trim_start_matches(BLANKS);
@@ -94,7 +94,7 @@ fn assignment_at(text: &str, start: usize) -> Option<Assignment<'_>> {
         in_outer_quotes.or(after_keyword).and_then(split_at_sign).or_else(|| split_at_sign(statement))?;
     let written = after_sign.trim_start_matches(BLANKS);
     let (value, rest) = quoted(written).unwrap_or_else(|| unquoted(written, in_outer_quotes.is_some()));
-    Some(Assignment {
+    Some(EnvAssignment {
         name,
         value,
         is_commented_out: uncommented.is_some(),

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::digest::Digest;
 use crate::host::Host;
-use crate::model::{Confidence, Expiry, Severity, Source, Spread, Text};
+use crate::model::{Confidence, Expiry, Severity, Spread, Text, WayIn};
 
 /// All of its text has been through the masker.
 #[derive(Clone, Serialize, Deserialize)]
@@ -35,7 +35,7 @@ pub struct Entry {
     pub files: usize,
     pub agents: Vec<Text>,
     pub projects: Vec<Text>,
-    pub source: Option<Source>,
+    pub source: Option<WayIn>,
     pub sent: Option<bool>,
     pub reached: Vec<Text>,
     pub spread: Spread,
