@@ -40,13 +40,14 @@ impl Stamp {
         let metadata = path.metadata().ok()?;
         let (identity, never) = (Identity::of(path, &metadata), SystemTime::UNIX_EPOCH);
         let mut stamp = Self { identity, size: 0, modified: never, changed: never, sum_of_changes: 0 };
-        stamp.add(&metadata);
+        stamp.add(&metadata, changed(&metadata));
         if metadata.is_dir() {
             stamp.add_below(&path.join("objects"), depth);
         } else {
             let sides = side_files(path);
             for side in [sides.log, sides.journal].iter().filter_map(|path| path.metadata().ok()) {
-                stamp.add(&side);
+                // Whenever root opens a database, SQLite sets the owner of these anew, and that counts as a change.
+                stamp.add(&side, modified(&side));
             }
         }
         Some(stamp)
@@ -55,19 +56,18 @@ impl Stamp {
     fn add_below(&mut self, folder: &Path, depth: usize) {
         for entry in folder.read_dir().into_iter().flatten().flatten() {
             let Ok(metadata) = entry.metadata() else { continue };
-            self.add(&metadata);
+            self.add(&metadata, changed(&metadata));
             if metadata.is_dir() && depth > 1 {
                 self.add_below(&entry.path(), depth - 1);
             }
         }
     }
 
-    fn add(&mut self, part: &Metadata) {
-        let changed = changed(part);
+    fn add(&mut self, part: &Metadata, changed: SystemTime) {
         self.size += part.len();
         self.modified = self.modified.max(modified(part));
         self.changed = self.changed.max(changed);
-        self.sum_of_changes = self.sum_of_changes.wrapping_add(last_change(part));
+        self.sum_of_changes = self.sum_of_changes.wrapping_add(as_number(changed));
     }
 
     /// Whether it is still the stamp of a file that has no other parts, going by what a walk has seen of that.
@@ -83,7 +83,11 @@ impl Stamp {
 
 /// The time of a file's last change of any kind, as a number that is only to be compared.
 pub fn last_change(metadata: &Metadata) -> u64 {
-    changed(metadata).duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos() as u64
+    as_number(changed(metadata))
+}
+
+fn as_number(time: SystemTime) -> u64 {
+    time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos() as u64
 }
 
 #[cfg(unix)]
