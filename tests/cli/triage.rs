@@ -169,6 +169,7 @@ fn the_most_dangerous_come_first_and_localhost_and_expired_last() {
 fn a_filter_decides_what_is_listed_and_judged_and_says_so() {
     let home = busy_home();
     home.run(&["harden", "--apply"]).exits(0);
+    home.prepare("elsewhere/no-conversation");
     for (filter, rows, code) in [
         (&["--in-use"][..], 13, 1),
         (&["--rule", "jwt"], 12, 0),
