@@ -189,14 +189,14 @@ def main() -> None:
     peer_time = time.perf_counter() - start
     others = sorted(set(texts) - {plant.text for plant in planted})
 
-    def narrowed(text: str) -> str:
+    def filtered(text: str) -> str:
         return without(text, [it for it in found[text] if it.entity_type not in NOT_PLANTED and it.score >= MIN_SCORE])
 
-    cleaners: list[Callable[[str], str]] = [own.__getitem__, lambda text: without(text, found[text]), narrowed]
+    cleaners: list[Callable[[str], str]] = [own.__getitem__, lambda text: without(text, found[text]), filtered]
     scores = [score(planted, others, clean) for clean in cleaners]
     rows = [[row, *(each[row] for each in scores)] for row in scores[0]]
     rows.append(["time", f"{own_time:.1f} s", f"{peer_time:.0f} s", f"{peer_time:.0f} s"])
-    table(["Removed", "agentlogs", "Presidio", "Presidio, narrowed"], rows)
+    table(["Removed", "agentlogs", "Presidio", "Presidio, filtered"], rows)
 
 
 if __name__ == "__main__":
