@@ -1,7 +1,7 @@
 //! Where agents keep what.
 //!
 //! Each `agent` is described in TOML. The `walk` takes those descriptions and a [`Host`](crate::host::Host), and
-//! gives a finished [`Inventory`]: every file, with its store, its agent and its role. Nothing changes it afterwards.
+//! gives a finished [`Inventory`]: every file, with its store, its agent and its role.
 //! `signs` says which conversations are open, and `moved` where a logged project is now.
 
 mod agent;
