@@ -46,6 +46,8 @@ mod hook;
 
 mod report;
 
+mod review;
+
 mod cli;
 
 #[cfg(fuzzing)]

@@ -3,6 +3,8 @@
 //! A value that the scan has met goes on the allow list, which knows it by a hash wherever it turns up. A removed
 //! secret is marked in the record, since its value may be nowhere any more. One that is in both places gets both.
 
+use std::collections::HashSet;
+
 use anyhow::{Result, bail, ensure};
 use jiff::civil::Date;
 
@@ -41,7 +43,8 @@ pub fn undecided_of_rules<'a>(
 pub fn allow(context: &Context, audit: &Audit, findings: &[Found<'_>], options: &AllowOptions) -> Result<()> {
     check_policy(context)?;
     let mut list = Decisions::load(context)?.allow_list;
-    let mut recorded = Vec::new();
+    let reason = options.reason.as_ref().map(|reason| audit.scan.masker.name(reason).to_string());
+    let (mut recorded, mut added, mut outdated) = (Vec::new(), Vec::new(), HashSet::new());
     for found in findings {
         check(found, options)?;
         let (kind, value) = match found {
@@ -53,15 +56,17 @@ pub fn allow(context: &Context, audit: &Audit, findings: &[Found<'_>], options: 
         };
         if matches!(found, Found::Leak(_)) && value.is_none() {
             // Without the value, an earlier decision on the list is known only by its id.
-            list.remove(|allowance| allowance.id == found.id());
+            outdated.insert(found.id());
             if options.expires.is_none() {
                 continue;
             }
         }
-        let reason = options.reason.as_ref().map(|reason| audit.scan.masker.name(reason).to_string());
+        let reason = reason.clone();
         let AllowOptions { expires, rotated, .. } = *options;
-        list.add(Allowance { id: found.id().to_owned(), kind, hash: None, reason, expires, rotated }, value)?;
+        added.push((Allowance { id: found.id().to_owned(), kind, hash: None, reason, expires, rotated }, value));
     }
+    list.remove(|allowance| outdated.contains(&*allowance.id));
+    list.add_all(added)?;
     // A decision that ends is only on the allow list, which can tell when it has.
     let mark = match (options.expires, options.rotated) {
         (Some(_), _) => None,
@@ -115,6 +120,19 @@ pub fn disallow(context: &Context, audit: &Audit, queries: &[IdQuery]) -> Result
     Record::mark(&context.host, &recorded, None)?;
     list.save(&context.host)?;
     Ok(undone)
+}
+
+/// The same for leaks that need no looking up, however many they are.
+pub fn disallow_leaks(context: &Context, audit: &Audit, leaks: &[KnownLeak<'_>]) -> Result<()> {
+    check_policy(context)?;
+    let mut list = Decisions::load(context)?.allow_list;
+    let ids: HashSet<&str> = leaks.iter().flat_map(|known| known.leak.all_ids()).collect();
+    let values = leaks.iter().filter_map(|known| Some(audit.scan.values[known.value_id?].bytes()));
+    let hashes: HashSet<String> = values.filter_map(|value| list.hash(value)).collect();
+    list.remove(|it| ids.contains(&*it.id) || it.hash.as_ref().is_some_and(|hash| hashes.contains(hash)));
+    let recorded: Vec<String> = leaks.iter().filter_map(|known| known.leak.record_id.clone()).collect();
+    Record::mark(&context.host, &recorded, None)?;
+    list.save(&context.host)
 }
 
 /// Refuses if the machine's policy does not let users decide.

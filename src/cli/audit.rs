@@ -11,6 +11,7 @@ use super::console;
 use super::exit::Exit;
 use super::reporting::{Format, Reporting};
 use crate::audit::{self, Filter, LeakDetail, ReportOptions};
+use crate::config;
 use crate::host::{Host, files};
 use crate::model::FailOn;
 use crate::scan::ScanRequest;
@@ -70,7 +71,7 @@ pub struct Arguments {
 
 #[derive(Args)]
 #[command(next_help_heading = "Count and list only some leaks")]
-struct FilterArguments {
+pub(super) struct FilterArguments {
     /// Those of this rule (repeatable)
     #[arg(long = "rule", value_name = "ID")]
     rules: Vec<String>,
@@ -85,6 +86,18 @@ struct FilterArguments {
     in_use: bool,
 }
 
+impl FilterArguments {
+    pub(super) fn read(&self, context: &config::Context) -> Result<Filter> {
+        context.check_rules(&self.rules)?;
+        Ok(Filter {
+            rules: self.rules.clone(),
+            projects: self.projects.clone(),
+            min_severity: self.min_severity.and_then(FailOn::least),
+            in_use: self.in_use,
+        })
+    }
+}
+
 fn level(names: &'static [&'static str]) -> impl TypedValueParser<Value = FailOn> {
     PossibleValuesParser::new(names).try_map(FailOn::try_from)
 }
@@ -96,15 +109,8 @@ pub(super) fn run(globals: &Globals, arguments: &Arguments) -> Result<Exit> {
     );
     let Targets { paths, narrowing } = &arguments.targets;
     let context = &globals.context(narrowing.reach(paths), RuleSet::with_pii_if(!arguments.no_pii))?;
-    let FilterArguments { rules, projects, min_severity, in_use } = &arguments.filters;
-    context.check_rules(rules)?;
     let options = ReportOptions {
-        filter: Filter {
-            rules: rules.clone(),
-            projects: projects.clone(),
-            min_severity: min_severity.and_then(FailOn::least),
-            in_use: *in_use,
-        },
+        filter: arguments.filters.read(context)?,
         baseline: arguments.baseline.as_deref().map(Baseline::load).transpose()?,
         fail_on: arguments.fail_on,
         has_pii: !arguments.no_pii,

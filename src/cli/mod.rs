@@ -16,6 +16,7 @@ mod hook_run;
 mod logging;
 mod redact;
 mod reporting;
+mod review;
 mod rules;
 mod show;
 mod stores;
@@ -61,6 +62,8 @@ struct Cli {
 enum Command {
     /// Find leaked secrets and personal data, and who else has them
     Audit(audit::Arguments),
+    /// Go through the leaks: redact them, and tick off what you revoke
+    Review(review::Arguments),
     /// Remove every copy of a secret from the logs
     Redact(redact::Arguments),
     /// Ask issuers which keys still work
@@ -115,6 +118,7 @@ fn run_command(Cli { command, globals }: &Cli) -> Exit {
     logging::start(globals.verbose);
     let outcome = match command {
         Command::Audit(arguments) => audit::run(globals, arguments),
+        Command::Review(arguments) => review::run(globals, arguments),
         Command::Redact(arguments) => redact::run(globals, arguments),
         #[cfg(feature = "verify")]
         Command::Verify(arguments) => verify::run(globals, arguments),

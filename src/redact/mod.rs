@@ -31,5 +31,5 @@ pub use cause::Cause;
 pub use choice::RedactOptions;
 pub use conversation::{EndedConversation, redact_conversation};
 pub use eraser::{CopyOf, Eraser};
-pub use plan::{Planned, plan};
+pub use plan::{Planned, plan, plan_request};
 pub use unattended::{Unattended, View};

@@ -48,13 +48,18 @@ pub fn plan(
     options: &RedactOptions,
     intent: Intent,
 ) -> Result<Planned> {
+    plan_request(context, ScanRequest::of(selection), options, intent)
+}
+
+/// The same, for a caller that has more to tell the scan than a selection.
+pub fn plan_request(context: &Context, mut request: ScanRequest, options: &RedactOptions, intent: Intent) -> Result<Planned> {
     context.check_rules(&options.rules)?;
     let mut turn = None;
     if intent == Intent::Apply {
         turn = FolderTurn::take(&context.host.home).ok();
-        clear_leftovers(context, selection)?;
+        clear_leftovers(context, &request.selection)?;
     }
-    let request = ScanRequest { reads_everything: intent == Intent::Apply, ..ScanRequest::of(selection) };
+    request.reads_everything |= intent == Intent::Apply;
     let audit = audit::audit(context, request, &LeakDetail::default())?;
     Ok(Planned { turn, ..Planned::of(context, audit, options)? })
 }

@@ -1,6 +1,7 @@
 //! The allow list. A value is remembered by a keyed hash, with the key in a private file of its own, so
 //! the list outlives the copy that gave the value its id, and does not let a reader test guesses.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -97,18 +98,26 @@ impl AllowList {
         })
     }
 
-    /// Takes the place of any earlier decision about the same value.
-    pub fn add(&mut self, mut entry: Allowance, value: Option<&[u8]>) -> Result<()> {
+    /// Each takes the place of any earlier decision about the same value. A group may have thousands.
+    pub fn add_all(&mut self, entries: Vec<(Allowance, Option<&[u8]>)>) -> Result<()> {
+        if entries.is_empty() {
+            return Ok(());
+        }
         if self.key.is_none() {
             let mut key = vec![0; 32];
             getrandom::fill(&mut key).map_err(|error| anyhow!("no randomness for a key: {error}"))?;
             (self.key, self.is_key_new) = (Some(key), true);
         }
-        entry.hash = value.and_then(|value| self.hash(value));
-        self.remove(
-            |known| if known.hash.is_some() { known.hash == entry.hash } else { known.id == entry.id },
-        );
-        self.entries.push(entry);
+        let (mut added, mut ids, mut hashes) = (Vec::new(), HashSet::new(), HashSet::new());
+        for (mut entry, value) in entries {
+            entry.hash = value.and_then(|value| self.hash(value));
+            let is_new_id = ids.insert(entry.id.clone());
+            if entry.hash.clone().map_or(is_new_id, |hash| hashes.insert(hash)) {
+                added.push(entry);
+            }
+        }
+        self.remove(|known| known.hash.as_ref().map_or(ids.contains(&known.id), |hash| hashes.contains(hash)));
+        self.entries.extend(added);
         self.has_changed = true;
         Ok(())
     }
