@@ -34,13 +34,13 @@ def wait_until(what: str, has_happened: Callable[[], object], patience: float = 
 class Terminal:
     """One program, in a tmux server of its own that ends with it."""
 
-    def __init__(self, command: list[str]) -> None:
+    def __init__(self, command: list[str], columns: int = 160, rows: int = 200) -> None:
         self.server = f"agentlogs-{os.urandom(4).hex()}"
-        self.tmux("new-session", "-d", "-x", "160", "-y", "200", *command)
+        self.tmux("new-session", "-d", "-x", str(columns), "-y", str(rows), *command)
 
     def tmux(self, *arguments: str) -> str:
         """What a tmux command prints."""
-        command = ["tmux", "-L", self.server, "-f", "/dev/null", *arguments]
+        command = ["tmux", "-u", "-L", self.server, "-f", "/dev/null", *arguments]
         return subprocess.run(command, capture_output=True, text=True, check=False).stdout
 
     def screen(self) -> str:

@@ -63,7 +63,10 @@ pub fn allow(context: &Context, audit: &Audit, findings: &[Found<'_>], options: 
         }
         let reason = reason.clone();
         let AllowOptions { expires, rotated, .. } = *options;
-        added.push((Allowance { id: found.id().to_owned(), kind, hash: None, reason, expires, rotated }, value));
+        added.push((
+            Allowance { id: found.id().to_owned(), kind, hash: None, reason, expires, rotated },
+            value,
+        ));
     }
     list.remove(|allowance| outdated.contains(&*allowance.id));
     list.add_all(added)?;

@@ -52,7 +52,12 @@ pub fn plan(
 }
 
 /// The same, for a caller that has more to tell the scan than a selection.
-pub fn plan_request(context: &Context, mut request: ScanRequest, options: &RedactOptions, intent: Intent) -> Result<Planned> {
+pub fn plan_request(
+    context: &Context,
+    mut request: ScanRequest,
+    options: &RedactOptions,
+    intent: Intent,
+) -> Result<Planned> {
     context.check_rules(&options.rules)?;
     let mut turn = None;
     if intent == Intent::Apply {

@@ -5,7 +5,7 @@ use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::list::SecretList;
 use super::listed::{ListedSecret, SecretSet};
-use super::session::{Choice, Session};
+use super::session::{ReviewChoice, Session};
 use super::words;
 use crate::host::Host;
 use crate::model::counted;
@@ -79,7 +79,8 @@ impl<'a> App<'a> {
         // Both together are AltGr, with which many keyboards type ordinary characters.
         let held = key.modifiers & (KeyModifiers::CONTROL | KeyModifiers::ALT);
         if held == KeyModifiers::CONTROL || held == KeyModifiers::ALT {
-            return (held == KeyModifiers::CONTROL && key.code == KeyCode::Char('c')).then_some(Leaving::Quit);
+            return (held == KeyModifiers::CONTROL && key.code == KeyCode::Char('c'))
+                .then_some(Leaving::Quit);
         }
         self.notice.clear();
         if self.page.is_some() {
@@ -114,9 +115,11 @@ impl<'a> App<'a> {
             KeyCode::Char('r') if self.session.may_be_replaced(self.list.chosen()) => {
                 return Ok(Some(Leaving::For(SlowTask::ScanAndRevoke(self.chosen()))));
             }
-            KeyCode::Char('u') if self.session.is_undo_slow() => return Ok(Some(Leaving::For(SlowTask::Undo))),
-            KeyCode::Char('r') => self.decide(&self.chosen(), Choice::Revoked)?,
-            KeyCode::Char('a') => self.decide(&self.chosen(), Choice::TestData)?,
+            KeyCode::Char('u') if self.session.is_undo_slow() => {
+                return Ok(Some(Leaving::For(SlowTask::Undo)));
+            }
+            KeyCode::Char('r') => self.decide(&self.chosen(), ReviewChoice::Revoked)?,
+            KeyCode::Char('a') => self.decide(&self.chosen(), ReviewChoice::TestData)?,
             KeyCode::Char('u') => self.undo()?,
             KeyCode::Char('g') => {
                 self.list.grouping = self.list.grouping.next();
@@ -173,7 +176,7 @@ impl<'a> App<'a> {
         SecretSet::of(self.secrets_at(self.list.chosen()))
     }
 
-    fn decide(&mut self, chosen: &SecretSet, choice: Choice) -> Result<()> {
+    fn decide(&mut self, chosen: &SecretSet, choice: ReviewChoice) -> Result<()> {
         let was_on_secret = self.list.current().is_some_and(|row| row.member.is_some());
         let (taken, in_use) = self.session.decide(chosen, choice)?;
         self.notice = words::decided(choice, taken, &self.secrets_at(&in_use), self.host());
@@ -188,7 +191,7 @@ impl<'a> App<'a> {
     fn scan_and_revoke(&mut self, chosen: &SecretSet) -> Result<()> {
         self.session.scan_again()?;
         self.fill_list();
-        self.decide(chosen, Choice::Revoked)
+        self.decide(chosen, ReviewChoice::Revoked)
     }
 
     fn undo(&mut self) -> Result<()> {

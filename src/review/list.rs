@@ -102,7 +102,12 @@ impl SecretList {
             if place == self.groups.len() {
                 let name = key.map_or("Probably test data".to_owned(), |key| host.shorten(key));
                 let is_unfolded = unfolded.contains(&name);
-                self.groups.push(SecretGroup { name, is_test_data: key.is_none(), members: Vec::new(), is_unfolded });
+                self.groups.push(SecretGroup {
+                    name,
+                    is_test_data: key.is_none(),
+                    members: Vec::new(),
+                    is_unfolded,
+                });
             }
             self.groups[place].members.push(position);
         }
@@ -115,7 +120,8 @@ impl SecretList {
         for (place, group) in self.groups.iter().enumerate() {
             self.rows.push(ListRow { group: place, member: None });
             if group.is_unfolded {
-                self.rows.extend((0..group.members.len()).map(|at| ListRow { group: place, member: Some(at) }));
+                self.rows
+                    .extend((0..group.members.len()).map(|at| ListRow { group: place, member: Some(at) }));
             }
         }
         self.move_by(0);

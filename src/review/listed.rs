@@ -18,12 +18,12 @@ pub struct ListedSecret {
 
 impl ListedSecret {
     pub fn new(KnownLeak { leak, value_id }: KnownLeak<'_>, scan: &Scan) -> Self {
-        let copies = leak.entry().into_iter().chain(&leak.occurrences);
+        let mut copies = leak.entry().into_iter().chain(&leak.occurrences);
         Self {
             leak: leak.clone(),
             value_id,
             is_open: leak.disposition == Disposition::Open,
-            context: copies.filter_map(|copy| copy.context.as_ref()).next().cloned(),
+            context: copies.find_map(|copy| copy.context.clone()),
             value: value_id.map(|id| scan.values[id].claim.needle.value.clone()),
         }
     }

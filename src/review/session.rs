@@ -28,7 +28,7 @@ pub struct ReviewOptions<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Choice {
+pub enum ReviewChoice {
     Revoked,
     TestData,
 }
@@ -55,7 +55,8 @@ impl<'a> Session<'a> {
         let audit = audit::audit(options.context, ScanRequest::of(options.selection), &with_context())?;
         let stamps = SourceStamps::after(&audit.scan, began);
         let secrets = secrets_of(&options, &audit)?;
-        let mut session = Self { options, audit, secrets, stamps, remembered: BTreeMap::new(), history: Vec::new() };
+        let mut session =
+            Self { options, audit, secrets, stamps, remembered: BTreeMap::new(), history: Vec::new() };
         session.remember();
         Ok(session)
     }
@@ -68,16 +69,17 @@ impl<'a> Session<'a> {
 
     /// Saves one decision about the `chosen` secrets. Returns their number, and the positions of those that are left
     /// out because they are still in use.
-    pub(super) fn decide(&mut self, chosen: &SecretSet, choice: Choice) -> Result<(usize, Vec<usize>)> {
-        let rotated = choice == Choice::Revoked;
+    pub(super) fn decide(&mut self, chosen: &SecretSet, choice: ReviewChoice) -> Result<(usize, Vec<usize>)> {
+        let rotated = choice == ReviewChoice::Revoked;
         let open = self.positions(chosen).into_iter().filter(|&at| self.secrets[at].is_open);
         let (in_use, taken): (Vec<usize>, Vec<usize>) =
             open.partition(|&at| rotated && self.secrets[at].is_current());
         if taken.is_empty() {
             return Ok((0, in_use));
         }
-        let reason = (choice == Choice::TestData).then(|| "test data".to_owned());
-        let findings: Vec<Found<'_>> = taken.iter().map(|&at| Found::Leak(self.secrets[at].known())).collect();
+        let reason = (choice == ReviewChoice::TestData).then(|| "test data".to_owned());
+        let findings: Vec<Found<'_>> =
+            taken.iter().map(|&at| Found::Leak(self.secrets[at].known())).collect();
         let options = AllowOptions { reason, expires: None, rotated };
         allow::allow(self.options.context, &self.audit, &findings, &options)?;
         for &at in &taken {
@@ -137,7 +139,8 @@ impl<'a> Session<'a> {
         let mut options = RedactOptions::default();
         if filter.resolve(context, &self.audit)?.is_some() {
             let ids = self.secrets.iter().filter_map(|secret| secret.value_id);
-            options.among = Some(ids.map(|id| self.audit.scan.values[id].claim.needle.value.clone()).collect());
+            options.among =
+                Some(ids.map(|id| self.audit.scan.values[id].claim.needle.value.clone()).collect());
         }
         redact::plan_request(writing, request, &options, Intent::Apply)
     }

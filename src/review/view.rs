@@ -75,7 +75,10 @@ impl Canvas {
         lines.push(self.rule(app, app.list.rows.len() - shown.end));
         lines.extend(filled(self.details(app), detail_lines));
         let notice = self.wrapped(&inert(&app.notice), 0).into_iter();
-        lines.extend(filled(notice.map(|line| Line::styled(line, Style::new().bold())).collect(), NOTICE_LINES));
+        lines.extend(filled(
+            notice.map(|line| Line::styled(line, Style::new().bold())).collect(),
+            NOTICE_LINES,
+        ));
         lines.push(self.keys(app));
         lines
     }
@@ -121,7 +124,9 @@ impl Canvas {
                 let leak = &app.session.secrets[position].leak;
                 format!(" {}, {} ", leak.title, leak.id)
             }
-            (Some(row), chosen) => format!(" {}: r or a decides all {} ", app.list.groups[row.group].name, chosen.len()),
+            (Some(row), chosen) => {
+                format!(" {}: r or a decides all {} ", app.list.groups[row.group].name, chosen.len())
+            }
             (None, _) => String::new(),
         };
         let end = if below > 0 { format!(" {below} more ↓ ──") } else { String::new() };

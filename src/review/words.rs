@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::listed::ListedSecret;
-use super::session::Choice;
+use super::session::ReviewChoice;
 use crate::host::Host;
 use crate::model::{Masked, counted};
 use crate::report::facts;
@@ -50,7 +50,8 @@ pub fn about_secret(secret: &ListedSecret, host: &Host) -> Vec<(&'static str, St
     let mut lines = facts::details(&secret.leak, host, false);
     lines.extend(secret.context.as_ref().map(|context| ("context", context.to_string())));
     lines.extend(settings_files(&[secret], host));
-    lines.sort_by_key(|(label, _)| FIRST_LABELS.iter().position(|first| first == label).unwrap_or(usize::MAX));
+    lines
+        .sort_by_key(|(label, _)| FIRST_LABELS.iter().position(|first| first == label).unwrap_or(usize::MAX));
     lines
 }
 
@@ -76,14 +77,15 @@ fn settings_files(secrets: &[&ListedSecret], host: &Host) -> Option<(&'static st
 }
 
 /// What a decision has done to `taken` secrets, and why it has left those that are `in_use`.
-pub fn decided(choice: Choice, taken: usize, in_use: &[&ListedSecret], host: &Host) -> String {
+pub fn decided(choice: ReviewChoice, taken: usize, in_use: &[&ListedSecret], host: &Host) -> String {
     let secrets = counted(taken, "secret");
     let mut sentences = Vec::new();
     match choice {
         _ if taken == 0 => {}
-        Choice::Revoked => sentences.push(format!("Marked {secrets} as revoked (u undoes it).")),
-        Choice::TestData => sentences
-            .push(format!("Allowed {secrets} as test data, which is not reported or redacted (u undoes it).")),
+        ReviewChoice::Revoked => sentences.push(format!("Marked {secrets} as revoked (u undoes it).")),
+        ReviewChoice::TestData => sentences.push(format!(
+            "Allowed {secrets} as test data, which is not reported or redacted (u undoes it)."
+        )),
     }
     if !in_use.is_empty() {
         let files: BTreeSet<&str> = in_use.iter().flat_map(|secret| texts(&secret.leak.sources)).collect();

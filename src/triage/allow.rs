@@ -116,7 +116,9 @@ impl AllowList {
                 added.push(entry);
             }
         }
-        self.remove(|known| known.hash.as_ref().map_or(ids.contains(&known.id), |hash| hashes.contains(hash)));
+        self.remove(|known| {
+            known.hash.as_ref().map_or(ids.contains(&known.id), |hash| hashes.contains(hash))
+        });
         self.entries.extend(added);
         self.has_changed = true;
         Ok(())

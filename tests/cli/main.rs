@@ -50,6 +50,8 @@ mod released;
 mod released_record;
 mod reports;
 mod requested;
+#[cfg(target_os = "linux")] // It needs `setsid`.
+mod review;
 mod scope;
 mod screen;
 mod secrecy;

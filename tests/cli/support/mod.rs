@@ -5,6 +5,8 @@ pub mod finding;
 pub mod hooks;
 pub mod logs;
 pub mod nesting;
+#[cfg(target_os = "linux")]
+pub mod pty;
 mod report;
 pub mod schema;
 mod system;
