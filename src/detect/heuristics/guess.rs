@@ -19,6 +19,8 @@ use crate::model::Confidence;
 const MAX_LEN: usize = 4096;
 /// Generated tokens are seldom shorter. One that is must be plainly scrambled.
 const USUAL_TOKEN: usize = 16;
+/// From this length, a random string in quotes is believed whatever its characters.
+const SHORT_TOKEN: usize = 12;
 /// Ids are mostly shorter than this, and issued keys are not.
 const MAX_ID: usize = 20;
 /// Most policies ask for a password of this length.
@@ -101,6 +103,7 @@ impl<'a> Guess<'a> {
             (Holds::Secret, Setting::Quoted | Setting::Property | Setting::Bare) if self.is_short_token() => {
                 USUAL_PASSWORD
             }
+            (Holds::Secret, Setting::Quoted) => SHORT_TOKEN,
             _ => USUAL_TOKEN,
         };
         !(shortest..=MAX_LEN).contains(&self.value.len())
@@ -110,7 +113,7 @@ impl<'a> Guess<'a> {
     fn is_short_token(&self) -> bool {
         let value = self.value;
         value.iter().all(|&byte| byte.is_ascii_alphanumeric() || b"-_+/=".contains(&byte))
-            && (mixes_letters_and_digits(value) || value.len() >= 12)
+            && (mixes_letters_and_digits(value) || value.len() >= SHORT_TOKEN)
             && (self.setting != Setting::Bare
                 || value[0].is_ascii_digit()
                 || identifiers::is_hex_or_uuid(value))
