@@ -53,6 +53,15 @@ class Bench:
             day.mkdir(parents=True, exist_ok=True)
             shutil.copy(path, day / f"{number}-{path.name}")
 
+    def plant(self, count: int) -> None:
+        """Puts that many keys and passwords into logs, each of them three times."""
+        logs = self.logs()
+        for number in range(count):
+            value = self.word(14) if number % 2 else f"sk_live_{self.word(24)}"
+            for text in [f"DB_PASSWORD={value}", f"try {value}", f"and {value} again"]:
+                with self.random.choice(logs).open("a") as log:
+                    log.write("\n" + record(text))
+
     def add_database(self, megabytes: int) -> None:
         """Fills one with the logs' lines, as an editor that keeps all its conversations in one file would."""
         lines = (line for path in self.logs() for line in path.read_bytes().splitlines())
@@ -122,12 +131,14 @@ def main() -> None:
     parser.add_argument("folders", type=Path, nargs="+")
     parser.add_argument("--agentlogs", type=Path, default=Path("target/release/agentlogs"))
     parser.add_argument("--megabytes", type=int, default=500)
+    parser.add_argument("--leaks", type=int, default=50, help="how many secrets to plant")
     parser.add_argument("--database", type=int, metavar="MEGABYTES", help="add a database that changes every time")
     parser.add_argument("--runs", type=int, default=5)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(arguments.agentlogs.resolve(), Path(folder))
         bench.fill(arguments.folders, arguments.megabytes)
+        bench.plant(arguments.leaks)
         if arguments.database:
             bench.add_database(arguments.database)
         files = sum(path.is_file() for path in bench.home.rglob("*"))

@@ -39,6 +39,11 @@ impl Regions {
         self
     }
 
+    /// With all that `other` has of the same block.
+    pub fn joined(self, other: &Self) -> Self {
+        Self { marked: std::array::from_fn(|word| self.marked[word] | other.marked[word]), ..self }
+    }
+
     /// The same with `more` bytes on each side.
     pub fn widened(&self, more: usize) -> Self {
         Self::around(self.len, self.stretches().map(|it| it.start.saturating_sub(more)..it.end + more))

@@ -45,17 +45,20 @@ impl CopySearch<'_> {
     pub fn run(&self, scanner: &Scanner<'_>, reuse: &mut Reuse<'_>) -> Searched {
         let wanted =
             self.candidates.iter_enumerated().filter(|(_, it)| scanner.detector.is_huntable(&it.claim));
-        let needles = wanted.clone().flat_map(|(_, it)| {
-            [&it.claim.needle].into_iter().chain(&it.aliases).chain(&it.claim.identifier)
-        });
-        let only = reuse.second_pass(needles.cloned());
-        let known = KnownValues::new(wanted.map(|(id, it)| (id, &it.claim, &*it.aliases)));
+        let only = reuse.second_pass(wanted.clone().flat_map(|(_, it)| it.needles()).cloned());
+        let search_for = |is_chosen: &dyn Fn(&Candidate) -> bool| {
+            KnownValues::new(
+                wanted.clone().filter(|(_, it)| is_chosen(it)).map(|(id, it)| (id, &it.claim, &*it.aliases)),
+            )
+        };
+        let known = search_for(&|_| true);
+        let new = search_for(&|candidate| candidate.needles().any(|needle| reuse.is_new(needle)));
         // With nothing to search for, unchanged files are still read for their headings.
         let files = self.inventory.scanned().filter(|file| !known.is_empty() || only.contains_key(file));
         let (searched, reuse) = (Mutex::new(Searched::default()), &*reuse);
         let unread =
             scanner.each_raw_block(self.inventory, &Vec::from_iter(files), &only, |id, block, layers| {
-                let regions = self.regions(&known, reuse, id, block);
+                let regions = self.regions(&known, &new, reuse, id, block);
                 let decoded = if self.keeps_context { regions.widened(RAW_CONTEXT) } else { regions.clone() };
                 layers.peel_within(block.bytes, block.syntax, decoded.stretches());
                 let sightings = self.count_copies(&known, id.file, block, layers, &searched);
@@ -72,17 +75,28 @@ impl CopySearch<'_> {
         Searched { unread, ..std::mem::take(&mut locked(&searched)) }
     }
 
-    /// The parts of a block that may hold a copy.
-    fn regions(&self, known: &KnownValues, reuse: &Reuse<'_>, id: BlockId, block: &Block<'_>) -> Regions {
+    /// The parts of a block that may hold a copy. The cache has them for all of the `known` values but the `new` ones.
+    fn regions(
+        &self,
+        known: &KnownValues,
+        new: &KnownValues,
+        reuse: &Reuse<'_>,
+        id: BlockId,
+        block: &Block<'_>,
+    ) -> Regions {
         let len = block.bytes.len();
-        let encoded = match reuse.places_of(id, block) {
-            Some(places) if reuse.knows_all_copies() => {
-                return places.copies.clone().unwrap_or(Regions::new(len));
+        let or_none = |regions: &Option<Regions>| regions.clone().unwrap_or(Regions::new(len));
+        match reuse.places_of(id, block) {
+            Some(places) if reuse.knows_all_copies() => or_none(&places.copies),
+            Some(places) if len >= MIN_BLOCK => {
+                new.narrow(block.bytes, or_none(&places.encoded)).joined(&or_none(&places.copies))
             }
-            Some(places) if len >= MIN_BLOCK => Some(places.encoded.clone().unwrap_or(Regions::new(len))),
-            _ => self.hints.recall(id.file, block),
-        };
-        encoded.map_or(Regions::whole(len), |encoded| known.narrow(block.bytes, encoded))
+            Some(_) => Regions::whole(len),
+            None => self
+                .hints
+                .recall(id.file, block)
+                .map_or(Regions::whole(len), |encoded| known.narrow(block.bytes, encoded)),
+        }
     }
 
     /// Returns where a value was sighted, whether or not that counted as a copy.

@@ -83,6 +83,13 @@ pub struct Candidate {
     pub given: Tally,
 }
 
+impl Candidate {
+    /// All that counts as a copy of it.
+    pub fn needles(&self) -> impl Iterator<Item = &Needle> {
+        [&self.claim.needle].into_iter().chain(&self.aliases).chain(&self.claim.identifier)
+    }
+}
+
 /// What the second pass saw of one value.
 #[derive(Default)]
 pub struct Hunted {

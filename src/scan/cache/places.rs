@@ -2,12 +2,14 @@
 //! program discards it.
 
 use std::collections::BTreeMap;
+use std::fs::Metadata;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::StoreFile;
 use crate::decode::Regions;
-use crate::host::files::Stamp;
+use crate::host::files::{Identity, Stamp, last_change};
 use crate::model::{Origin, Text};
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
@@ -83,6 +85,19 @@ impl FilePlaces {
             Stamp::of_every_part(&file.path) == Some(self.stamp)
         };
         is_unchanged && self.read_as == ReadAs::of(file)
+    }
+
+    /// Whether the file is unchanged at this moment, and not only when the walk saw it.
+    pub fn is_still_of(&self, path: &Path) -> bool {
+        if self.is_single {
+            let is_same = |now: Metadata| {
+                Identity::of(path, &now) == self.stamp.identity
+                    && self.stamp.is_of_single_file(now.len(), last_change(&now))
+            };
+            path.metadata().is_ok_and(is_same)
+        } else {
+            Stamp::of_every_part(path) == Some(self.stamp)
+        }
     }
 }
 

@@ -237,6 +237,13 @@ impl<'c> Reuse<'c> {
         only
     }
 
+    /// Whether the unchanged files have yet to be searched for it.
+    pub fn is_new(&self, needle: &Needle) -> bool {
+        self.has_new_needle
+            && !self.unchanged.is_empty()
+            && !locked(&self.seen).searched_for_before.contains(needle)
+    }
+
     /// Whether the cache has every copy in the unchanged files. Otherwise it only says where they are encoded.
     pub fn knows_all_copies(&self) -> bool {
         !self.has_new_needle
@@ -256,8 +263,7 @@ impl<'c> Reuse<'c> {
     pub fn overtaken(&self, inventory: &Inventory) -> Vec<Identity> {
         let seen = locked(&self.seen);
         let changed = self.opened.iter().filter(|&&id| {
-            seen.misdescribed.contains(&id)
-                || Stamp::of_every_part(&inventory.files[id].path) != Some(self.unchanged[&id].stamp)
+            seen.misdescribed.contains(&id) || !self.unchanged[&id].is_still_of(&inventory.files[id].path)
         });
         changed.map(|&id| inventory.files[id].identity).collect()
     }
