@@ -24,6 +24,8 @@ use crate::model::Text;
 
 /// With the same size and time, `rsync -a` would skip the file and the backup would keep the secret.
 const NUDGE: Duration = Duration::from_secs(2);
+/// Once a plain file has this many edits, they are made, so that a million copies take no more memory than these.
+const MAX_HELD_EDITS: usize = 20_000;
 const HELD_OPEN: &str = "another program has it open, and would go on writing to the old file: close that program, then run this again";
 
 /// What is remembered about a file from its scan, and from one write to the next.
@@ -97,20 +99,55 @@ impl<'a> Rewriter<'a> {
             }
             return Ok(());
         }
-        let patch = self.patch_of_file(&handle, container)?;
-        if patch.is_empty() {
+        if container.is_some() {
+            let patch =
+                self.patch(&*handle, &Place::Stream(None), None, |it| it.opened_file(&handle, container))?;
+            if !patch.is_empty() && patch.compression.is_some() {
+                original.identity = self.replace(handle, &before, original.identity, &patch, time)?;
+            }
             return Ok(());
         }
-        if patch.compression.is_some() {
-            original.identity = self.replace(handle, &before, original.identity, &patch, time)?;
-            return Ok(());
+        let mut has_written = false;
+        let outcome = self.overwrite_text(&handle, &mut has_written);
+        if !has_written {
+            return outcome;
         }
-        let outcome = plain::overwrite(&handle, patch.edits);
         // The time goes back only if nobody else has written.
         if handle.metadata()?.len() == before.len() {
             handle.set_modified(time)?;
         }
-        Ok(outcome.and_then(|()| files::sync(&handle))?)
+        outcome?;
+        Ok(files::sync(&handle)?)
+    }
+
+    /// Edits a plain text where it stands, while it is being read.
+    fn overwrite_text(&mut self, mut file: &File, has_written: &mut bool) -> Result<()> {
+        let reading = file;
+        let (editor, size, place) = (&mut *self.editor, self.file.size, &Place::Stream(None));
+        let mut write = |editor: &mut dyn Editor, mut edits: Vec<Edit>| -> Result<()> {
+            if !edits.is_empty() {
+                let read_to = file.stream_position()?;
+                complete(editor, &mut edits, file, None, place, size)?;
+                *has_written = true;
+                plain::overwrite(file, edits)?;
+                file.seek(SeekFrom::Start(read_to))?;
+            }
+            Ok(())
+        };
+        let (mut edits, mut outcome) = (Vec::new(), Ok(()));
+        let mut gather = |block: Block<'_>| {
+            // An editor may revise a whole record, so the edits of one are never parted.
+            if outcome.is_ok() && edits.len() >= MAX_HELD_EDITS && block.record_start.is_none() {
+                outcome = write(editor, std::mem::take(&mut edits));
+            }
+            if outcome.is_ok() {
+                outcome = editor.edit(&block, None).map(|more| edits.extend(more));
+            }
+        };
+        // The scan has already reported what cannot be read, and that must not keep the rest from being cleaned.
+        let _ = Reader::new(self.window, size, &mut self.buffer, &mut gather).opened_file(reading, None);
+        outcome?;
+        write(editor, edits)
     }
 
     /// Writes an edited copy to `destination`, where there is no file yet.
@@ -227,14 +264,10 @@ impl<'a> Rewriter<'a> {
         Ok(updates)
     }
 
-    fn patch_of_file(&mut self, file: &File, container: Option<Container>) -> Result<SourcePatch> {
-        self.patch(file, &Place::Stream(None), None, |reader| reader.opened_file(file, container))
-    }
-
     /// Shows the editor each block that `traverse` finds in `source` and that can be rewritten.
     fn patch(
         &mut self,
-        mut source: impl Read + Seek,
+        source: impl Read + Seek,
         place: &Place,
         number: Option<u64>,
         traverse: impl FnOnce(&mut Reader<'_>) -> Result<()>,
@@ -255,12 +288,7 @@ impl<'a> Rewriter<'a> {
         outcome?;
 
         if !edits.is_empty() {
-            edit::sort(&mut edits);
-            let text =
-                transcoder().build(unpacked(&mut source, compression)?).take(allowance(self.file.size));
-            self.editor.revise(&mut edits, &mut BufReader::new(text), place)?;
-            edit::sort(&mut edits);
-            text::carry_back(&mut edits, unpacked(&mut source, compression)?)?;
+            complete(self.editor, &mut edits, source, compression, place, self.file.size)?;
         }
         Ok(SourcePatch { compression, edits, refusal })
     }
@@ -270,6 +298,22 @@ impl SourcePatch {
     fn is_empty(&self) -> bool {
         self.edits.is_empty()
     }
+}
+
+/// Has the editor revise its `edits` of the text in `source`, and puts them in order, in the offsets of the unpacked bytes.
+fn complete(
+    editor: &mut dyn Editor,
+    edits: &mut Vec<Edit>,
+    mut source: impl Read + Seek,
+    compression: Option<Compression>,
+    place: &Place,
+    file_size: u64,
+) -> Result<()> {
+    edit::sort(edits);
+    let text = transcoder().build(unpacked(&mut source, compression)?).take(allowance(file_size));
+    editor.revise(edits, &mut BufReader::new(text), place)?;
+    edit::sort(edits);
+    Ok(text::carry_back(edits, unpacked(&mut source, compression)?)?)
 }
 
 /// How much of a log is copied. What its agent has added since it had `size` was never scanned, and is left out

@@ -209,3 +209,14 @@ fn nothing_is_written_if_the_backup_fails() {
     home.feed(&[&APPLY[..], &unwritable].concat(), "a passphrase\n").exits(2).says("nothing was changed");
     assert_eq!(home.holders(&token(1)), [CLAUDE]);
 }
+
+#[test]
+fn a_log_with_more_copies_than_are_held_at_once_loses_them_all_and_nothing_else() {
+    let (home, key) = (Home::new(), token(1));
+    let turn = |key: &str| format!("{{\"n\":\"{}\"}}\n", [key; 10].join(" ")).repeat(2600);
+    home.write(CLAUDE, format!("\u{FEFF}{}", turn(&key)));
+    home.redact(&["--block-size", "65536"]).exits(0);
+    let log = home.read(CLAUDE);
+    let marker = &log[log.find("REDACTED").unwrap()..][..key.len()];
+    assert!(log == format!("\u{FEFF}{}", turn(marker)));
+}
