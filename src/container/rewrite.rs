@@ -12,7 +12,7 @@ use super::chunks::Window;
 use super::compressed::allowance;
 use super::edit::{self, Edit, Editor};
 use super::read::Reader;
-use super::route::{Compression, Container, Refusal, Route};
+use super::route::{Compression, Container, Refusal, Route, first_bytes};
 use super::sqlite::{self, Cell, CellUpdate, CurrentRow, Revealing};
 use super::{plain, text};
 use crate::catalog::StoreFile;
@@ -122,6 +122,8 @@ impl<'a> Rewriter<'a> {
 
     /// Edits a plain text where it stands, while it is being read.
     fn overwrite_text(&mut self, mut file: &File, has_written: &mut bool) -> Result<()> {
+        // In UTF-16 an edit can move the offsets of the text after it, so there all are made at the end.
+        let max_held = if is_utf16(&first_bytes(file)?) { usize::MAX } else { MAX_HELD_EDITS };
         let reading = file;
         let (editor, size, place) = (&mut *self.editor, self.file.size, &Place::Stream(None));
         let mut write = |editor: &mut dyn Editor, mut edits: Vec<Edit>| -> Result<()> {
@@ -137,7 +139,7 @@ impl<'a> Rewriter<'a> {
         let (mut edits, mut outcome) = (Vec::new(), Ok(()));
         let mut gather = |block: Block<'_>| {
             // An editor may revise a whole record, so the edits of one are never parted.
-            if outcome.is_ok() && edits.len() >= MAX_HELD_EDITS && block.record_start.is_none() {
+            if outcome.is_ok() && edits.len() >= max_held && block.record_start.is_none() {
                 outcome = write(editor, std::mem::take(&mut edits));
             }
             if outcome.is_ok() {

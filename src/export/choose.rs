@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use aho_corasick::AhoCorasick;
 use anyhow::{Result, bail, ensure};
 
-use crate::catalog::{Inventory, StoreFile};
+use crate::catalog::{Inventory, StoreFile, is_among, named_folders};
 use crate::config::Context;
-use crate::host::files;
+use crate::host::Host;
 use crate::model::{Diagnostic, FileId, Text};
 use crate::transcript::conversation::{Conversation, ConversationIndex};
 
@@ -56,7 +56,7 @@ pub fn choose(
     conversations.retain(|conversation| conversation.files.iter().any(|file| files.contains(file)));
     let mut only = None;
     if !is_all_wanted {
-        let ids = wanted.resolve(&conversations)?;
+        let ids = wanted.resolve(&context.host, &conversations)?;
         conversations.retain(|conversation| ids.contains(&conversation.id));
         files = &files & &files_of(&conversations, inventory, &shared)?;
         only = Some(Vec::from_iter(ids));
@@ -87,7 +87,7 @@ fn files_of(
 }
 
 impl WantedConversations {
-    fn resolve(&self, conversations: &[Conversation]) -> Result<BTreeSet<Text>> {
+    fn resolve(&self, host: &Host, conversations: &[Conversation]) -> Result<BTreeSet<Text>> {
         let mut ids = BTreeSet::new();
         for start in &self.ids {
             ids.insert(id_that_starts_with(start, conversations)?);
@@ -98,14 +98,12 @@ impl WantedConversations {
                 by_project.entry(Path::new(&**project)).or_default().push(&conversation.id);
             }
         }
+        let logged = by_project.keys().map(|&project| project.to_owned()).collect();
         for wanted in &self.projects {
-            let resolved = files::resolve(wanted);
-            let is_in_it = |project: &Path| {
-                project.starts_with(wanted) || files::resolve(project).starts_with(&resolved)
-            };
+            let folders = named_folders(host, std::slice::from_ref(wanted), &logged)?;
             let held: Vec<&Text> = by_project
                 .iter()
-                .filter(|(project, _)| is_in_it(project))
+                .filter(|(project, _)| is_among(host, project, &folders))
                 .flat_map(|(_, ids)| ids)
                 .copied()
                 .collect();

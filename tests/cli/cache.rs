@@ -307,7 +307,8 @@ fn a_cache_that_cannot_be_written_and_two_runs_at_once_do_no_harm() {
 
 #[test]
 fn a_password_of_the_record_is_recognised_again_through_the_cache() {
-    let home = Home::with_output("DB_PASSWORD=Winter-2031-x");
+    let home = Home::with_output(&format!("DB_PASSWORD=Winter-2031-x\n{}", token(1)));
+    let id = home.audit(&[]).id(&token(1)).to_owned();
     home.redact(&[]).exits(0);
     append(&home, CLAUDE, &message("DB_PASSWORD=Winter-2031-x\nSMTP_PASSWORD=Summer-2032-y"));
     let_files_settle();
@@ -315,5 +316,5 @@ fn a_password_of_the_record_is_recognised_again_through_the_cache() {
     for _ in 0..2 {
         assert_eq!(report(&home, &[]), fresh);
     }
-    assert!(home.path(CACHE).join("recognised.json").exists());
+    assert!(!home.read(&format!("{CACHE}/recognised.json")).contains(&id));
 }

@@ -219,6 +219,7 @@ fn project_chooses_in_every_command_and_a_short_agent_is_put_right() {
         let plan = home.run(&[&["verify"], &shop[..]].concat()).says(report.id(&token(1)));
         assert!(!plan.stdout.contains(report.id(&token(2))));
     }
+    home.run(&[&["export", "-o", "out"], &shop[..]].concat()).exits(0);
     home.redact(&shop).exits(0);
     assert_eq!(home.audit(&[]).values(), [token(2)]);
     home.run(&["audit", "--agent", "Claude"]).exits(2).says("did you mean `claude-code`?");

@@ -4,6 +4,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::store::Record;
@@ -14,8 +15,8 @@ const FILE: &str = "recognised.json";
 
 #[derive(Serialize, Deserialize)]
 pub struct Remembered {
-    /// The record that this is about: its salt, and the ids of its entries in their order.
-    record: (String, Vec<String>),
+    /// The record that this is about: its salt, and when each entry was made. An entry's id may be a hash.
+    record: (String, Vec<Timestamp>),
     /// For each label, the position of its entry.
     entries: BTreeMap<u64, Option<usize>>,
 }
@@ -23,8 +24,8 @@ pub struct Remembered {
 impl Remembered {
     /// What an earlier run has found out about the scan's values, unless the record has gained or lost an entry since.
     pub fn load(context: &Context, record: &Record, scan: &Scan) -> Self {
-        let ids = record.entries.iter().map(|entry| entry.id.to_string()).collect();
-        let mut remembered = Self { record: (hex::encode(record.salt()), ids), entries: BTreeMap::new() };
+        let times = record.entries.iter().map(|entry| entry.removed_at).collect();
+        let mut remembered = Self { record: (hex::encode(record.salt()), times), entries: BTreeMap::new() };
         if !scan.cache_labels.is_empty()
             && let Ok(stored) = cache::read_private::<Self>(&context.host, FILE)
             && stored.record == remembered.record
