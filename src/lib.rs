@@ -44,6 +44,8 @@ mod watch;
 
 mod hook;
 
+mod setup;
+
 mod report;
 
 mod review;

@@ -18,6 +18,7 @@ mod redact;
 mod reporting;
 mod review;
 mod rules;
+mod setup;
 mod show;
 mod stores;
 #[cfg(feature = "verify")]
@@ -66,6 +67,8 @@ enum Command {
     Review(review::Arguments),
     /// Remove every copy of a secret from the logs
     Redact(redact::Arguments),
+    /// Stop the next leak: private logs, hooks, and watch at login
+    Setup(setup::Arguments),
     /// Ask issuers which keys still work
     #[cfg(feature = "verify")]
     Verify(verify::Arguments),
@@ -120,6 +123,7 @@ fn run_command(Cli { command, globals }: &Cli) -> Exit {
         Command::Audit(arguments) => audit::run(globals, arguments),
         Command::Review(arguments) => review::run(globals, arguments),
         Command::Redact(arguments) => redact::run(globals, arguments),
+        Command::Setup(arguments) => setup::run(globals, arguments),
         #[cfg(feature = "verify")]
         Command::Verify(arguments) => verify::run(globals, arguments),
         Command::Find(arguments) => find::run(globals, arguments),

@@ -13,9 +13,11 @@ use crate::detect::Masker;
 use crate::host::{Host, draft, files, shell_word, spellings};
 use crate::model::Report;
 use crate::report::facts::{Layout, Overview};
+use crate::report::setup::protection_sentence;
 use crate::report::terminal::inert;
 use crate::report::{html, jsonl, markdown, sarif, screen, table};
 use crate::scan::Selection;
+use crate::setup::protection;
 
 /// More PATHs than this are not repeated in a suggested command.
 const MAX_REPEATED_PATHS: usize = 3;
@@ -60,7 +62,7 @@ impl Reporting<'_> {
             scope: masker.name(&inert(&(setup.clone() + &same_files(selection)))),
             commits: masker.name(&inert(&same_commits(selection))),
             has_many_paths: selection.paths.len() > MAX_REPEATED_PATHS,
-            protection: None,
+            protection: protection_of(context, selection),
             setup: masker.name(&inert(&setup)),
             project: project_among(selection, host).map(|path| masker.name(&shell_word(path))),
             searched: masker.name(&where_we_looked(context, selection)),
@@ -92,6 +94,17 @@ fn render(sink: &mut dyn Write, format: Format, overview: &Overview<'_>) -> io::
         Format::Markdown => sink.write_all(markdown::render(overview).as_bytes()),
         Format::Html => sink.write_all(html::render(overview).as_bytes()),
     }
+}
+
+/// Only an audit of this machine's home says whether the machine is protected.
+fn protection_of(context: &Context, selection: &Selection) -> Option<String> {
+    if context.host.foreign || !selection.paths.is_empty() {
+        return None;
+    }
+    Some(match protection(context) {
+        Ok(protection) => protection_sentence(&protection),
+        Err(_) => "Not known. Run `agentlogs setup` to see why".to_owned(),
+    })
 }
 
 /// The one PATH, if it is a folder that somebody may have taken for the way to audit a project's conversations.

@@ -75,11 +75,17 @@ impl Host {
     ///
     /// What lies there belongs with the account's own home. A run that was pointed at any other must not reach it.
     pub fn shared_temporary_folder(&self) -> Option<PathBuf> {
+        (cfg!(unix) && self.is_login_home()).then(|| "/tmp".into())
+    }
+
+    /// Whether this is the account's own home, and not one that `--home` or `HOME` was pointed at.
+    pub fn is_login_home(&self) -> bool {
         #[cfg(unix)]
         let own_home = accounts::own_home();
+        // Windows puts this at `AppData\Local` in the profile, and it stays there if `USERPROFILE` is changed.
         #[cfg(not(unix))]
-        let own_home: Option<PathBuf> = None;
-        (!self.foreign && files::resolve(&own_home?) == self.home).then(|| "/tmp".into())
+        let own_home = self.variable("LOCALAPPDATA").and_then(|it| Some(it.parent()?.parent()?.to_owned()));
+        !self.foreign && own_home.is_some_and(|home| files::resolve(&home) == self.home)
     }
 
     /// Under WSL, a command that audits the Windows side, whose agents have a home of their own.

@@ -13,6 +13,7 @@ mod next;
 pub mod plan;
 pub mod sarif;
 pub mod screen;
+pub mod setup;
 pub mod story;
 pub mod table;
 pub mod terminal;

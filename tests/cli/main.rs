@@ -55,6 +55,8 @@ mod review;
 mod scope;
 mod screen;
 mod secrecy;
+#[cfg(target_os = "linux")] // The other systems' service managers are stood in for.
+mod setup;
 mod side_stores;
 mod snapshots;
 mod sources;

@@ -4,4 +4,4 @@ mod changes;
 mod run;
 
 pub use changes::Exclusion;
-pub use run::{HardenOptions, harden};
+pub use run::{HardenOptions, Hardened, harden};
