@@ -129,10 +129,15 @@ pub fn disallow(context: &Context, audit: &Audit, queries: &[IdQuery]) -> Result
 pub fn disallow_leaks(context: &Context, audit: &Audit, leaks: &[KnownLeak<'_>]) -> Result<()> {
     check_policy(context)?;
     let mut list = Decisions::load(context)?.allow_list;
-    let ids: HashSet<&str> = leaks.iter().flat_map(|known| known.leak.all_ids()).collect();
-    let values = leaks.iter().filter_map(|known| Some(audit.scan.values[known.value_id?].bytes()));
-    let hashes: HashSet<String> = values.filter_map(|value| list.hash(value)).collect();
-    list.remove(|it| ids.contains(&*it.id) || it.hash.as_ref().is_some_and(|hash| hashes.contains(hash)));
+    // Two passwords from one place have one id. So the id serves only where the value is gone.
+    let (mut ids, mut hashes) = (HashSet::new(), HashSet::new());
+    for known in leaks {
+        match known.value_id {
+            Some(id) => hashes.extend(list.hash(audit.scan.values[id].bytes())),
+            None => _ = ids.insert(&known.leak.id),
+        }
+    }
+    list.remove(|it| ids.contains(&it.id) || it.hash.as_ref().is_some_and(|hash| hashes.contains(hash)));
     let recorded: Vec<String> = leaks.iter().filter_map(|known| known.leak.record_id.clone()).collect();
     Record::mark(&context.host, &recorded, None)?;
     list.save(&context.host)

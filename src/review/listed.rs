@@ -13,28 +13,28 @@ pub struct ListedSecret {
     pub is_open: bool,
     /// The masked text around a copy. It is kept for as long as the review lasts, even once the copy is gone.
     pub context: Option<Masked>,
+    /// The id that it has in the record, or will get there. `None` if another password, from the same place, has that.
+    pub lasting_id: Option<String>,
     value: Option<Secret>,
 }
 
 impl ListedSecret {
-    pub fn new(KnownLeak { leak, value_id }: KnownLeak<'_>, scan: &Scan) -> Self {
+    /// `recorded` are the ids of the record's entries.
+    pub fn new(KnownLeak { leak, value_id }: KnownLeak<'_>, scan: &Scan, recorded: &HashSet<&str>) -> Self {
+        let free_id = Some(&leak.id).filter(|id| !recorded.contains(id.as_str()));
         let mut copies = leak.entry().into_iter().chain(&leak.occurrences);
         Self {
             leak: leak.clone(),
             value_id,
             is_open: leak.disposition == Disposition::Open,
             context: copies.find_map(|copy| copy.context.clone()),
+            lasting_id: leak.record_id.as_ref().or(free_id).cloned(),
             value: value_id.map(|id| scan.values[id].claim.needle.value.clone()),
         }
     }
 
     pub fn known(&self) -> KnownLeak<'_> {
         KnownLeak { leak: &self.leak, value_id: self.value_id }
-    }
-
-    /// The id that it has in the record, or will get there.
-    pub fn lasting_id(&self) -> &str {
-        self.leak.record_id.as_ref().unwrap_or(&self.leak.id)
     }
 
     /// Such a secret cannot be marked as revoked.
@@ -56,7 +56,7 @@ impl SecretSet {
         let mut set = Self::default();
         for secret in secrets {
             set.values.extend(secret.value.clone());
-            set.record_ids.insert(secret.lasting_id().to_owned());
+            set.record_ids.extend(secret.lasting_id.clone());
         }
         set
     }

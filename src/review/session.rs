@@ -165,11 +165,15 @@ impl<'a> Session<'a> {
     /// Goes on with a newer audit.
     fn take(&mut self, audit: Audit) -> Result<()> {
         let mut secrets = secrets_of(&self.options, &audit)?;
-        let contexts: HashMap<&str, &Masked> =
-            self.secrets.iter().filter_map(|it| Some((it.lasting_id(), it.context.as_ref()?))).collect();
+        let contexts: HashMap<&str, &Masked> = self
+            .secrets
+            .iter()
+            .filter_map(|it| Some((it.lasting_id.as_deref()?, it.context.as_ref()?)))
+            .collect();
         for secret in secrets.iter_mut().filter(|secret| secret.context.is_none()) {
+            let earlier = secret.lasting_id.as_deref().and_then(|id| contexts.get(id));
             // The newer scan may know of a secret in this text that the earlier one did not.
-            secret.context = contexts.get(secret.lasting_id()).map(|text| audit.scan.masker.name(text));
+            secret.context = earlier.map(|text| audit.scan.masker.name(text));
         }
         (self.audit, self.secrets) = (audit, secrets);
         self.remember();
@@ -185,11 +189,12 @@ fn rule_ids(context: &Context) -> impl Iterator<Item = &Text> {
 fn secrets_of(options: &ReviewOptions<'_>, audit: &Audit) -> Result<Vec<ListedSecret>> {
     let filter = options.filter.resolve(options.context, audit)?;
     let agents = options.selection.agent_ids(options.context)?;
+    let recorded = audit.decisions.entries().iter().map(|entry| entry.id.as_str()).collect();
     let mut secrets = Vec::new();
     for known in audit.known_leaks() {
         let passes = known.leak.asked || filter.as_ref().is_none_or(|filter| filter.passes(known.leak));
         if passes && is_for_review(known.leak, &agents) {
-            secrets.push(ListedSecret::new(known, &audit.scan));
+            secrets.push(ListedSecret::new(known, &audit.scan, &recorded));
         }
     }
     secrets.sort_by_cached_key(|secret| secret.leak.rank());

@@ -120,6 +120,17 @@ fn a_password_that_is_replaced_too_early_is_still_redacted() {
 }
 
 #[test]
+fn a_new_password_in_the_place_of_a_removed_one_is_decided_apart() {
+    let home = Home::with_output(&format!("DB_PASSWORD={}", password(1)));
+    home.redact(&[]).exits(0);
+    home.write(CLAUDE, Turn::reading(&format!("DB_PASSWORD={}", password(2))).claude());
+    let mut terminal = review(&home, "2 secrets to decide");
+    terminal.press("\rjr", "Marked 1 secret as revoked");
+    terminal.press("u", "Undone: 1 secret");
+    terminal.press("jr", "Marked 1 secret as revoked");
+}
+
+#[test]
 fn a_search_narrows_what_a_group_decides() {
     let home = Home::with_output(&format!("ALPHA_TOKEN={}\nBETA_TOKEN={}", token(1), token(2)));
     let mut terminal = review(&home, "2 secrets to decide");
