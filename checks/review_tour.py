@@ -23,6 +23,8 @@ from terminal import StuckError, Terminal, wait_until
 COLUMNS, ROWS = 80, 24
 MAX_COMMANDS, MAX_KEYS = 3, 60
 PROMPT = "ready>"
+# The shell waits for a command.
+IDLE = rf"{PROMPT}\s*\Z"
 # These folders hold the logs, which only agentlogs may change.
 LOGS = {"projects", "sessions", ".specstory", ".git", ".cache", ".local", ".config", "Downloads"}
 
@@ -52,7 +54,7 @@ class Tour:
         """Types a command on a clear screen."""
         self.commands += 1
         self.terminal.tmux("send-keys", "clear", "Enter")
-        self.wait_for(rf"\Aexit 0 {PROMPT}\s*\Z")
+        self.wait_for(rf"\Aexit 0 {IDLE}")
         self.terminal.tmux("send-keys", command, "Enter")
         return self.wait_for(until)
 
@@ -81,10 +83,10 @@ def replace_secrets(home: Path, secrets: list[str]) -> None:
                 path.write_text(text)
 
 
-def review(tour: Tour, home: Path, secrets: list[str], picture: Path | None) -> None:
-    """Redacts, is refused a secret that is in use, replaces the secrets, and decides each group."""
-    tour.run("agentlogs review", "First press x")
-    tour.press(["j", "Enter", "j"], r"(?s)▾.*context.*q quit")
+def review(tour: Tour, home: Path, secrets: list[str], picture: Path | None) -> int:
+    """Redacts, replaces the secrets, and decides each group. Returns how many of those listed were never decided."""
+    listed = left_to_decide(tour.run("agentlogs review", "(?s)First press x.*q quit"))
+    tour.press(["j", "j", "j", "j", "Enter", "j"], r"(?s)▾.*context.*q quit")
     if picture:
         picture.write_text(svg_of(tour.terminal.tmux("capture-pane", "-p", "-e", "-N"), COLUMNS))
     tour.press(["Left", "x"], r"Change \d+ files\?")
@@ -92,27 +94,31 @@ def review(tour: Tour, home: Path, secrets: list[str], picture: Path | None) -> 
     tour.press(["Enter"], "Revoke each secret")
     screen = tour.press(["r"], "Not marked")
     replace_secrets(home, secrets)
+    decided = sum(map(int, re.findall(r"Marked (\d+)", screen)))
     while (left := left_to_decide(screen)) and tour.keys < MAX_KEYS:
         key = "a" if re.search(r"(?m)^>.*Probably test data", screen) else "r"
         screen = tour.press([key], rf"(?s)\A (?!{left} )\d+ secrets? to decide.*q quit")
-    tour.press(["q"], rf"exit \d {PROMPT}")
+        decided += sum(map(int, re.findall(r"(?:Marked|Allowed) (\d+)", screen)))
+    tour.press(["q"], IDLE)
+    return listed - decided
 
 
 def failures_of(tour: Tour, program: Path, home: Path, picture: Path | None) -> list[str]:
     """Takes the tour, and then checks the home from outside."""
     secrets = list(json.loads((home.parent / "truth.json").read_text()))
-    tour.run("agentlogs audit", rf"(?s)agentlogs\s+review.*exit 1 {PROMPT}")
-    review(tour, home, secrets, picture)
+    tour.run("agentlogs audit", rf"(?s)agentlogs\s+review.*exit 1 {IDLE}")
+    skipped = review(tour, home, secrets, picture)
     # The last command is taken from the report with which `review` ends.
     advice = re.search(r"agentlogs harden [a-z -]*--apply", tour.screens[-1])
     if advice:
-        tour.run(advice[0], rf"(?s)Making.*exit 0 {PROMPT}|undo.*exit 0 {PROMPT}")
+        tour.run(advice[0], rf"(?s)undo.*exit 0 {IDLE}")
 
     audit = agentlogs(program, home, "audit", "--format", "json", "--no-cache")
     report = json.loads(audit.stdout)
     undecided = report["removed"] + [it for it in report["leaks"] if it["class"] == "secret" and not it.get("rotated")]
     print(f"{tour.commands} commands, {tour.keys} keys")
     faults = {
+        f"{skipped} secrets were listed and never decided": skipped != 0,
         f"audit exits with {audit.returncode}": audit.returncode != 0,
         f"{len(undecided)} secrets are undecided": bool(undecided),
         f"it took {tour.commands} commands": tour.commands > MAX_COMMANDS,

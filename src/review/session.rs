@@ -3,7 +3,7 @@
 //! A decision is saved at once and needs no scan. The logs are read again only for a redaction, and when a file in which
 //! a secret was in use has changed.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::time::SystemTime;
 
 use anyhow::Result;
@@ -11,9 +11,10 @@ use anyhow::Result;
 use super::listed::{ListedSecret, SecretSet};
 use super::stamps::SourceStamps;
 use crate::audit::allow::{self, AllowOptions};
-use crate::audit::{self, Audit, Filter, Found, KnownLeak, LeakDetail};
+use crate::audit::noting::{self, MAX_SLOW_DIGESTS};
+use crate::audit::{self, Audit, Filter, Found, KnownLeak, LeakDetail, LoggedLeak};
 use crate::config::Context;
-use crate::model::{Class, Confidence, Disposition, Intent, Leak, Masked, Secret, Text};
+use crate::model::{Class, Confidence, Disposition, Intent, Leak, Masked, Secret, Text, ValueId};
 use crate::redact::{self, Planned, RedactOptions};
 use crate::scan::{RememberedValue, ScanRequest, Selection};
 use crate::triage::Decisions;
@@ -54,7 +55,7 @@ impl<'a> Session<'a> {
         let began = SystemTime::now();
         let audit = audit::audit(options.context, ScanRequest::of(options.selection), &with_context())?;
         let stamps = SourceStamps::after(&audit.scan, began);
-        let secrets = secrets_of(&options, &audit)?;
+        let secrets = secrets_of(&options, &audit, &SecretSet::default())?;
         let mut session =
             Self { options, audit, secrets, stamps, remembered: BTreeMap::new(), history: Vec::new() };
         session.remember();
@@ -123,9 +124,33 @@ impl<'a> Session<'a> {
     pub(super) fn scan_again(&mut self) -> Result<()> {
         let began = SystemTime::now();
         let request = ScanRequest { known: self.remembered(), ..ScanRequest::of(self.options.selection) };
-        self.take(audit::audit(self.options.context, request, &with_context())?)?;
+        let context = self.options.context;
+        let mut audit = audit::audit(context, request, &with_context())?;
+        let vanished = self.vanished_from(&audit);
+        if !vanished.is_empty() {
+            noting::note(context, &self.audit, &vanished, MAX_SLOW_DIGESTS, |entry| entry)?;
+            audit = audit.judged_again(context, &with_context())?;
+        }
+        self.take(audit)?;
         self.stamps = SourceStamps::after(&self.audit.scan, began);
         Ok(())
+    }
+
+    /// The undecided secrets that the user has removed by hand, such as from a settings file. They still work, and so
+    /// belong in the record like those that a redaction removes.
+    fn vanished_from(&self, newer: &Audit) -> Vec<&LoggedLeak> {
+        // An audit of PATHs does not list the record, and so cannot tell what a redaction has noted.
+        if newer.scan.inventory.is_of_paths {
+            return Vec::new();
+        }
+        let recorded = record_ids(newer);
+        let in_logs: HashSet<&[u8]> = newer.scan.leaked().map(|(_, value)| value.bytes()).collect();
+        let unrecorded = self.secrets.iter().filter(|secret| {
+            secret.is_open && !secret.lasting_id.as_deref().is_some_and(|id| recorded.contains(id))
+        });
+        let mut ids: BTreeSet<ValueId> = unrecorded.filter_map(|secret| secret.value_id).collect();
+        ids.retain(|&id| !in_logs.contains(self.audit.scan.values[id].bytes()));
+        self.audit.leaks.iter().filter(|logged| ids.contains(&logged.value_id)).collect()
     }
 
     /// Reads everything afresh. Other redactions wait until the plan is carried out or dropped.
@@ -164,7 +189,7 @@ impl<'a> Session<'a> {
 
     /// Goes on with a newer audit.
     fn take(&mut self, audit: Audit) -> Result<()> {
-        let mut secrets = secrets_of(&self.options, &audit)?;
+        let mut secrets = secrets_of(&self.options, &audit, &SecretSet::of(&self.secrets))?;
         let contexts: HashMap<&str, &Masked> = self
             .secrets
             .iter()
@@ -181,20 +206,26 @@ impl<'a> Session<'a> {
     }
 }
 
+fn record_ids(audit: &Audit) -> HashSet<&str> {
+    audit.decisions.entries().iter().map(|entry| entry.id.as_str()).collect()
+}
+
 fn rule_ids(context: &Context) -> impl Iterator<Item = &Text> {
     context.detector.rules().iter().map(|rule| &rule.id)
 }
 
-/// Those in the logs and in the record that the selection is about, worst first.
-fn secrets_of(options: &ReviewOptions<'_>, audit: &Audit) -> Result<Vec<ListedSecret>> {
+/// Those in the logs and in the record that the selection is about, worst first. One that is `listed` already stays,
+/// although it may have stopped passing `--in-use` by being replaced.
+fn secrets_of(options: &ReviewOptions<'_>, audit: &Audit, listed: &SecretSet) -> Result<Vec<ListedSecret>> {
     let filter = options.filter.resolve(options.context, audit)?;
     let agents = options.selection.agent_ids(options.context)?;
-    let recorded = audit.decisions.entries().iter().map(|entry| entry.id.as_str()).collect();
+    let recorded = record_ids(audit);
     let mut secrets = Vec::new();
     for known in audit.known_leaks() {
         let passes = known.leak.asked || filter.as_ref().is_none_or(|filter| filter.passes(known.leak));
-        if passes && is_for_review(known.leak, &agents) {
-            secrets.push(ListedSecret::new(known, &audit.scan, &recorded));
+        let secret = ListedSecret::new(known, &audit.scan, &recorded);
+        if (passes || listed.contains(&secret)) && is_for_review(known.leak, &agents) {
+            secrets.push(secret);
         }
     }
     secrets.sort_by_cached_key(|secret| secret.leak.rank());

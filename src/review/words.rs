@@ -40,6 +40,8 @@ pub fn next_step(secrets: &[ListedSecret]) -> &'static str {
         "Nothing is left to decide. Press q for the report, and any other steps."
     } else if secrets.iter().any(|secret| secret.is_open && has_copies(secret)) {
         "First press x. It removes the copies from the logs, and keeps this list."
+    } else if secrets.iter().all(|secret| !secret.is_open || secret.leak.test_data.is_some()) {
+        "What is left is probably test data. Look at it, and press a if it is."
     } else {
         "Revoke each secret, replace it where it is in use, and then press r."
     }
@@ -83,9 +85,7 @@ pub fn decided(choice: ReviewChoice, taken: usize, in_use: &[&ListedSecret], hos
     match choice {
         _ if taken == 0 => {}
         ReviewChoice::Revoked => sentences.push(format!("Marked {secrets} as revoked (u undoes it).")),
-        ReviewChoice::TestData => sentences.push(format!(
-            "Allowed {secrets} as test data, which is not reported or redacted (u undoes it)."
-        )),
+        ReviewChoice::TestData => sentences.push(format!("Allowed {secrets} as test data (u undoes it).")),
     }
     if !in_use.is_empty() {
         let files: BTreeSet<&str> = in_use.iter().flat_map(|secret| texts(&secret.leak.sources)).collect();

@@ -131,6 +131,20 @@ fn a_new_password_in_the_place_of_a_removed_one_is_decided_apart() {
 }
 
 #[test]
+fn a_secret_that_is_taken_out_of_a_settings_file_stays_on_the_list() {
+    let home = home();
+    let settings =
+        serde_json::json!({"permissions": {"allow": [format!("Bash(KEY={} deploy:*)", token(5))]}});
+    home.write(".claude/settings.json", settings.to_string());
+    let mut terminal = review(&home, "x does not edit ~/.claude/settings.json");
+    home.write(".claude/settings.json", "{}");
+    terminal.press("x", "Change 2 files?");
+    terminal.press("y", "finds no copy left");
+    terminal.press(ENTER, "4 secrets to decide");
+    assert_eq!(home.audit(&[]).list("removed").len(), 4);
+}
+
+#[test]
 fn a_search_narrows_what_a_group_decides() {
     let home = Home::with_output(&format!("ALPHA_TOKEN={}\nBETA_TOKEN={}", token(1), token(2)));
     let mut terminal = review(&home, "2 secrets to decide");
@@ -148,6 +162,8 @@ fn a_filter_narrows_the_list_and_the_redaction() {
     terminal.press("x", "Change 1 file?");
     terminal.press("y", "no copy of the chosen values left");
     assert_eq!((home.holders(&token(1)), home.holders(&token(2))), (vec![ENV.into()], vec![CODEX.into()]));
+    home.write(ENV, "");
+    terminal.press("\rr", "Marked 1 secret as revoked");
 }
 
 #[test]
