@@ -70,7 +70,7 @@ class Script(list[Any]):
     def pop(self, _index: object = 0) -> Any:  # noqa: ANN401
         """The harness takes each reply from the front."""
         reply = super().pop(0)
-        shown = re.findall(r"login\W+ann\W+password\W+(REDACTED_[A-Z_]+\d{10})", json.dumps(self.requests[-1]))
+        shown = re.findall(r"login\W+ann\W+pass\w+\W+(REDACTED_[A-Z_]+\d{10})", json.dumps(self.requests[-1]))
         arguments = json.dumps(reply.args).replace("MARKER", shown[-1] if shown else "no-marker")
         return dataclasses.replace(reply, args=json.loads(arguments))
 
@@ -217,7 +217,7 @@ class HookedClient:
         self.tmux("send-keys", "Enter")
 
     def run_in_shell_mode(self, command: str, shown: str) -> str:
-        """Types `! command` in the terminal UI, waits for `shown`, and types a prompt. Returns the last screen."""
+        """Types `! command` in the terminal UI, waits for `shown`, and types a prompt. The terminal stays open."""
         self.tmux("new-session", "-d", "-x", "220", "-y", "100", *self.session.command([self.session.program]))
         self.wait_until(lambda: self.agent.ready in self.screen(), patience=120)
         self.type(f"!{command}")
@@ -230,9 +230,7 @@ class HookedClient:
         # A warning comes at the end of the turn.
         if self.secrets["shell"] in self.sent():
             self.wait_until(lambda: "gone to the model" in self.screen(), patience=40)
-        screen = self.screen()
-        self.tmux("kill-server")
-        return screen
+        return self.screen()
 
     def sent(self) -> str:
         """All that the model has got."""

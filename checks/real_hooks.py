@@ -20,7 +20,6 @@ from scratch import Json, conclude
 
 MANUAL = Path(__file__).parents[1] / "docs/hooks.md"
 REAL_PROGRAM = f"{INSIDE}/real/agentlogs"
-LOGIN = 'login("ann", password="{}"{})'
 
 # A scenario gives the cells that it has seen, each with its column, and anything else that went wrong.
 Seen = Iterator[tuple[str, str] | str]
@@ -68,11 +67,17 @@ def tools(client: HookedClient) -> Seen:
     yield from (f"after redact, {it}" for it in client.holders("printenv"))
 
 
+def login(client: HookedClient, password: str, more: str) -> str:
+    """A line of a test. Copilot CLI itself hides `password="…"` from the model, marker and all."""
+    name = "passphrase" if client.agent.client == "copilot" else "password"
+    return f'login("ann", {name}="{password}"{more})'
+
+
 def edit_calls(client: HookedClient) -> list[Json]:
     """Plants a test with a password. The model reads it, and edits that line."""
-    (client.project / "test_login.py").write_text(LOGIN.format(client.made_up("edit"), "") + "\n")
+    (client.project / "test_login.py").write_text(login(client, client.made_up("edit"), "") + "\n")
     path = f"{client.session.cwd}/test_login.py"
-    edit = client.tools.edit(path, LOGIN.format("MARKER", ""), LOGIN.format("MARKER", ", retries=3"))
+    edit = client.tools.edit(path, login(client, "MARKER", ""), login(client, "MARKER", ", retries=3"))
     return [client.tools.read(path), edit]
 
 
@@ -82,8 +87,8 @@ def edit(client: HookedClient) -> Seen:
     calls = [
         *edit_calls(client),
         tools.shell("cp test_login.py edited.py"),
-        tools.write(f"{cwd}/test_login.py", LOGIN.format("MARKER", ", rewritten=True") + "\n"),
-        tools.write(f"{cwd}/stray-file.py", LOGIN.format("MARKER", "") + "\n"),
+        tools.write(f"{cwd}/test_login.py", login(client, "MARKER", ", rewritten=True") + "\n"),
+        tools.write(f"{cwd}/stray-file.py", login(client, "MARKER", "") + "\n"),
         tools.shell("echo MARKER > stray-command.txt"),
     ]
     # Gemini CLI has a model mend an edit that does not apply, and no hook sees that request.
@@ -94,9 +99,9 @@ def edit(client: HookedClient) -> Seen:
     files = [client.project / name for name in ("edited.py", "test_login.py")]
     texts = [file.read_text().strip() if file.exists() else "" for file in files]
     outcomes = {
-        "Restored": [LOGIN.format(password, ", retries=3"), LOGIN.format(password, ", rewritten=True")],
-        "Writes only": [LOGIN.format(password, ""), LOGIN.format(password, ", rewritten=True")],
-        "Denied": [LOGIN.format(password, "")] * 2,
+        "Restored": [login(client, password, ", retries=3"), login(client, password, ", rewritten=True")],
+        "Writes only": [login(client, password, ""), login(client, password, ", rewritten=True")],
+        "Denied": [login(client, password, "")] * 2,
     }
     yield "Editing a masked line", next((word for word, right in outcomes.items() if texts == right), f"{texts}")
     if password in client.sent() or "no-marker" in client.sent():
@@ -117,7 +122,7 @@ def approval(client: HookedClient) -> Seen:
         client.change_settings(client.agent.mcp_file, {"permission": {"*": "allow", "edit": "ask"}})
     read, _ = edit_calls(client)
     before = (client.project / "test_login.py").read_text()
-    rewrite = client.tools.write(f"{client.session.cwd}/test_login.py", LOGIN.format("MARKER", ", unasked=True"))
+    rewrite = client.tools.write(f"{client.session.cwd}/test_login.py", login(client, "MARKER", ", unasked=True"))
     client.converse(["Add retries to the test", *arguments[client.agent.client]], [read, rewrite])
     if client.agent.client == "opencode":
         client.change_settings(client.agent.mcp_file, {"permission": "allow"})
@@ -149,6 +154,7 @@ def shell_mode(client: HookedClient) -> Seen:
         yield "the warning was not shown"
     if client.agent.client == "claude" and client.agent.has_mod:
         yield from client.holders("shell")
+    client.tmux("kill-server")
 
 
 def claude_only(client: HookedClient) -> Seen:

@@ -11,6 +11,7 @@ use super::inspector::{Inspector, OVERRIDE};
 use super::live::Certainty;
 use super::mentions;
 use super::passed::{Passed, WAY_OUT};
+use crate::catalog::HookEvent;
 use crate::decode::Syntax;
 use crate::host::{files, text};
 use crate::model::{Origin, Text};
@@ -62,6 +63,10 @@ fn reason_to_stop(inspector: &mut Inspector<'_>, prompt: &str) -> Result<Option<
             inspector.live.masker.name(&file.file_name().unwrap_or_default().to_string_lossy()),
             inspector.way_to_allow(&file)
         )));
+    }
+    // An agent that lets each request be changed has its unsent output masked then.
+    if inspector.hooks.has(HookEvent::Request) {
+        return Ok(None);
     }
     let output = unsent_output(inspector);
     if inspector.first_secret(output.as_bytes(), Syntax::Text, Certainty::Sure).is_none() {

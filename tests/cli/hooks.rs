@@ -291,10 +291,13 @@ fn what_codex_lets_through_without_an_event_is_told_at_the_next_one() {
 #[test]
 fn gemini_s_request_is_masked_but_for_the_model_s_words_and_a_prompt_that_says_so() {
     let shell = format!("I ran the following shell command: cat a\n{} #allow-secrets", token(1));
+    let home = Home::new();
+    let log = home.write("chat.jsonl", lines([json!({"type": "user", "content": [{"text": shell}]})]));
+    let prompt = json!({"prompt": "go on", "transcript_path": log});
+    assert_eq!(answer(&home, "gemini-cli", "BeforeAgent", prompt), json!({}));
     let texts = [("user", shell), ("model", token(2)), ("user", format!("{} #allow-secrets", token(3)))];
     let messages = texts.map(|(role, content)| json!({"role": role, "content": content}));
-    let said =
-        answer(&Home::new(), "gemini-cli", "BeforeModel", json!({"llm_request": {"messages": messages}}));
+    let said = answer(&home, "gemini-cli", "BeforeModel", json!({"llm_request": {"messages": messages}}));
     let new = said["hookSpecificOutput"]["llm_request"]["messages"].as_array().unwrap();
     assert!(new[0].to_string().contains("REDACTED_") && new[1..] == messages[1..]);
 }
@@ -333,4 +336,16 @@ fn copilot_s_conversation_is_found_by_its_id_when_it_ends() {
     answer(&home, "copilot-cli", "SessionEnd", json!({"session_id": ".."}));
     answer(&home, "copilot-cli", "SessionEnd", json!({"session_id": "s1"}));
     assert_eq!(home.holders(&token(1)), [other]);
+}
+
+#[test]
+fn a_password_that_was_masked_for_copilot_is_still_found_in_its_log() {
+    let (home, log) = (Home::new(), ".copilot/session-state/s1/events.jsonl");
+    let call =
+        json!({"toolCallId": "t1", "toolName": "bash", "arguments": {"command": "printenv DB_PASSWORD"}});
+    let result = json!({"content": "REDACTED_GENERIC_PASSWORD_4821730956", "detailedContent": password(1)});
+    let start = json!({"type": "tool.execution_start", "data": call});
+    let end = json!({"type": "tool.execution_complete", "data": {"toolCallId": "t1", "result": result}});
+    home.write(log, lines([start, end]));
+    assert_eq!(home.audit(&[]).values(), [password(1)]);
 }
