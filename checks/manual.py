@@ -57,7 +57,8 @@ printf '#!/bin/sh\\necho deployed\\n' > deploy.sh && chmod +x deploy.sh
 echo 'DB_PASSWORD=Vq8-marrow-Lx2Rt7' > .env
 echo 'Larkmoor Trading' > clients.txt
 head -c 32 /dev/urandom | od -An -tx1 | tr -d ' \\n' > team.key
-git init -q
+git init -q && git -c user.name=demo -c user.email=demo@example.com commit -q --allow-empty -m start
+git update-ref refs/remotes/origin/main HEAD
 """
 
 
