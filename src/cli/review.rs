@@ -18,11 +18,11 @@ use crate::review::{self, ReviewOptions, Session};
 #[derive(Args)]
 #[command(after_long_help = "\
 Keys:
-  arrows, j, k  Move               x  Redact, after showing the plan
-  Enter         Open               g  Group by issuer, project or file
-  r             Revoked            /  Search
-  a             Allow as test data ?  Help
-  u             Undo               q  Quit, and print the report
+  arrows, j, k  Move                 x  Redact, after showing the plan
+  Enter         Open                 g  Group by issuer, project or file
+  r             Revoked              /  Search
+  a             Allow as test data   ?  Help
+  u             Undo                 q  Quit, and print the report
 
 Examples:
   # Every secret that is still to decide

@@ -1,8 +1,9 @@
 //! The allow list. A value is remembered by a keyed hash, with the key in a private file of its own, so
 //! the list outlives the copy that gave the value its id, and does not let a reader test guesses.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use hmac::{Hmac, KeyInit, Mac};
@@ -52,6 +53,9 @@ struct Stored {
 pub struct AllowList {
     key: Option<Vec<u8>>,
     pub entries: Vec<Allowance>,
+    /// The entries' positions, by their hashes, or else by their ids.
+    /// An audit asks about every leak, and there may be thousands of both.
+    positions: OnceLock<HashMap<String, Vec<usize>>>,
     has_changed: bool,
     /// The key has been made by this run, and is not on disk yet.
     is_key_new: bool,
@@ -62,6 +66,14 @@ fn read_entries(list: &Path) -> Result<Vec<Allowance>> {
     let stored: Stored = toml::from_str(&text).map_err(|error| toml_error(&text, &error))?;
     ensure!(stored.format == FORMAT, "it is in format {}, which needs a newer agentlogs", stored.format);
     Ok(stored.allow)
+}
+
+fn positions_of(entries: &[Allowance]) -> HashMap<String, Vec<usize>> {
+    let mut positions: HashMap<String, Vec<usize>> = HashMap::new();
+    for (at, entry) in entries.iter().enumerate() {
+        positions.entry(entry.hash.as_ref().unwrap_or(&entry.id).clone()).or_default().push(at);
+    }
+    positions
 }
 
 impl AllowList {
@@ -91,11 +103,13 @@ impl AllowList {
     /// An entry with a hash goes by that alone: another password may come to stand in the same place.
     pub fn find(&self, ids: &[&str], value: Option<&[u8]>, now: Timestamp) -> Option<&Allowance> {
         let hash = value.and_then(|value| self.hash(value));
-        self.entries.iter().find(|entry| {
-            let is_its_own =
-                if entry.hash.is_some() { entry.hash == hash } else { ids.contains(&&*entry.id) };
-            is_its_own && !entry.has_expired(now)
-        })
+        let positions = self.positions.get_or_init(|| positions_of(&self.entries));
+        let keys = ids.iter().copied().chain(hash.as_deref());
+        let own = keys.filter_map(|key| positions.get(key)).flatten().filter(|&&at| {
+            let entry = &self.entries[at];
+            (entry.hash.is_none() || entry.hash == hash) && !entry.has_expired(now)
+        });
+        own.min().map(|&at| &self.entries[at])
     }
 
     /// Each takes the place of any earlier decision about the same value. A group may have thousands.
@@ -125,6 +139,7 @@ impl AllowList {
     }
 
     pub fn remove(&mut self, is_meant: impl Fn(&Allowance) -> bool) {
+        self.positions.take();
         self.has_changed |= self.entries.extract_if(.., |entry| is_meant(entry)).count() > 0;
     }
 
