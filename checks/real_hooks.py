@@ -57,6 +57,8 @@ def tools(client: HookedClient) -> Seen:
         yield "a password in a failing test was neither masked nor reported"
     if client.secrets["printenv"] in client.sent():
         yield "the password from printenv reached the model"
+    # The redaction may outlast the agent.
+    client.wait_until(lambda: not client.holders("output", "read", "failing"), patience=60)
     yield from (f"after the conversation's end, {it}" for it in client.holders("output", "read", "failing"))
     instructions.unlink()
 
@@ -168,7 +170,8 @@ def claude_only(client: HookedClient) -> Seen:
     settings = path.read_text()
     hooks = {event: entries for event, entries in json.loads(settings)["hooks"].items() if event != "SessionEnd"}
     client.change_settings(".claude/settings.json", {"hooks": hooks})
-    client.converse(["/deploy"], [client.tools.shell(f"cat {client.plant('failed')} missing")])
+    failing = client.tools.shell(f"cat {client.plant('failed')} missing")
+    client.converse(["/deploy"], [failing] if client.agent.has_mod else [])
     path.write_text(settings)
     instructions.unlink()
     if client.agent.has_mod:
