@@ -102,6 +102,13 @@ pub fn read(text: &[u8], name: Range<usize>) -> Vec<Assignment> {
     }
 }
 
+/// Whether a bar after the name is a shell's pipe, as in `printenv DB_PASSWORD | sha256sum`, and no table's.
+fn is_argument(text: &[u8], name: &Range<usize>) -> bool {
+    let before = &text[..name.start];
+    let before = before.strip_suffix(b"$").unwrap_or(before);
+    matches!(before, [.., b'a'..=b'z', b' '] | [.., b'a'..=b'z', b' ', b'"']) || before.len() < name.start
+}
+
 /// Reads what ties the name to a value. Returns where the value starts, and how tight the tie is.
 fn value_start(text: &[u8], name: &Range<usize>) -> Option<(usize, Setting)> {
     let before = &text[..name.start];
@@ -140,6 +147,7 @@ fn value_start(text: &[u8], name: &Range<usize>) -> Option<(usize, Setting)> {
         }
         [b',', ..] if closed > name.end && is_upper(word) && is_looked_up(before) => (at + 1, Setting::Bare),
         [b',', ..] if closed > name.end || is_symbol(before, &text[at..]) => (at + 1, Setting::Loose),
+        [b'|', ..] if is_upper(word) && is_argument(text, name) => return None,
         [b'|', ..] => (at + 1, Setting::Loose),
         [b'\n' | b'\r', ..] if before.ends_with(b"# ") => return alone_on_next_line(text, at),
         [b'\n' | b'\r', ..] if is_flag => {
