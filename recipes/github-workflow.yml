@@ -22,7 +22,7 @@ jobs:
           persist-credentials: false
           # The action also reads the commits of the pull request or push.
           fetch-depth: 0
-      - uses: OWNER/agentlogs@v0.1.0
+      - uses: OWNER/agentlogs@v0.2.0
       - uses: github/codeql-action/upload-sarif@v4
         if: ${{ !cancelled() }}
         with:

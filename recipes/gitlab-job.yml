@@ -5,7 +5,7 @@ agentlogs:
   variables:
     # The commits of the merge request or push are read too.
     GIT_DEPTH: 0
-    AGENTLOGS_TAG: v0.1.0
+    AGENTLOGS_TAG: v0.2.0
   script:
     # The released program if there is one. Otherwise it is built outside the checkout, whose Cargo and toolchain
     # settings must not apply.
