@@ -24,7 +24,7 @@ impl Regions {
     }
 
     pub fn whole(len: usize) -> Self {
-        Self::around(len, [0..len])
+        Self::around(len, std::iter::once(0..len))
     }
 
     /// The parts of a block of `len` bytes that are in or next to `ranges`.

@@ -103,11 +103,13 @@ fn is_credential(store_files: &StoreFiles<'_>, file: &StoreFile) -> bool {
     file.role == Role::Credential && (by_name || store_files.holds_credentials(file))
 }
 
+/// A folder's gate and those above it. Below a closed folder, only that one's and those above it.
+type Way = Rc<[FileAccess]>;
+
 struct AccessCache {
     me: u32,
-    /// For each folder, its gate and those above it. Below a closed one, only that and those above it.
-    ways: HashMap<OsString, Rc<[FileAccess]>>,
-    verdicts: HashMap<(Rc<[FileAccess]>, FileAccess), Option<Rc<OthersAccess>>>,
+    ways: HashMap<OsString, Way>,
+    verdicts: HashMap<(Way, FileAccess), Option<Rc<OthersAccess>>>,
 }
 
 impl AccessCache {
@@ -128,12 +130,12 @@ impl AccessCache {
         way.first().is_some_and(|gate| gate.keeps_out_all_but(self.me))
     }
 
-    fn way_to(&mut self, folder: &Path) -> Rc<[FileAccess]> {
+    fn way_to(&mut self, folder: &Path) -> Way {
         if let Some(way) = self.ways.get(folder.as_os_str()) {
             return way.clone();
         }
         let above = folder.parent().map(|parent| self.way_to(parent)).unwrap_or_default();
-        let way: Rc<[FileAccess]> = if self.is_closed(&above) {
+        let way: Way = if self.is_closed(&above) {
             above
         } else {
             FileAccess::of(folder).into_iter().chain(above.iter().cloned()).collect()

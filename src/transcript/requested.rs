@@ -92,7 +92,7 @@ pub fn requested_by_question<'d>(
     let Some((tail, dialogue)) = log() else { return Vec::new() };
     // Some agents write the prompt to the log before they ask the hook, and the user may have tried it before.
     let mut messages = tail.messages(dialogue).filter(|it| !it.is_aside() && it.text.trim() != prompt.trim());
-    let Some(expectation) = messages.find_map(|it| Some(of_message(&it))).flatten() else {
+    let Some(expectation) = messages.next().and_then(|it| of_message(&it)) else {
         return Vec::new();
     };
     detector.in_answer(&expectation, &layers, &reply).into_iter().map(|it| it.claim).collect()

@@ -140,7 +140,8 @@ fn may_have_locks(users: &[DatabaseUser], file: &File) -> bool {
     users.iter().any(|user| user.database == identity || Identity::at(&user.index) == Some(identity))
 }
 
-#[cfg(all(test, target_os = "linux"))]
+#[cfg(test)]
+#[cfg(target_os = "linux")]
 mod tests {
     use std::os::unix::fs::MetadataExt;
 

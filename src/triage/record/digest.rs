@@ -48,7 +48,7 @@ impl SlowHasher {
         let share = values.len().div_ceil(threads.min(MAX_THREADS)).max(1);
         std::thread::scope(|scope| {
             for values in values.chunks(share) {
-                scope.spawn(move || values.iter().map(|value| self.one(salt, value)).count());
+                scope.spawn(move || Vec::from_iter(values.iter().map(|value| self.one(salt, value))));
             }
         });
         values.iter().map(|value| self.one(salt, value)).collect()
