@@ -97,7 +97,7 @@ impl Limit {
         Some(match self {
             Self::Paths | Self::ChosenValues => return None,
             Self::Agents(ids) => format!("Only the logs of {} were read.", ids.join(", ")),
-            Self::Since(time) => format!("Only files changed since {} were read.", minute(*time)),
+            Self::Since(time) => format!("Only files changed since {} are reported on.", minute(*time)),
             Self::TranscriptsOnly => "Only files recognised as transcripts were read.".to_owned(),
             Self::Filter(options) => {
                 format!("Filtered by {options}: other leaks are neither listed nor judged.")

@@ -74,9 +74,19 @@ impl Masked {
     pub fn around_secret(before: &Self, after: &Self, width: usize) -> Self {
         let start = before.char_indices().rev().nth(width).map_or(0, |(at, _)| at);
         let end = after.char_indices().nth(width).map_or(after.len(), |(at, _)| at);
+        let (start, end) = (
+            mask_around(before, start).map_or(start, |it| it.start),
+            mask_around(after, end).map_or(end, |it| it.end),
+        );
         let line = [&before[start..], MASK, &after[..end]].concat();
         Self(line.split_whitespace().collect::<Vec<_>>().join(" ").into())
     }
+}
+
+/// The mask that a cut at `at` would part.
+fn mask_around(text: &str, at: usize) -> Option<Range<usize>> {
+    let mut masks = text.match_indices(MASK).map(|(start, _)| start..start + MASK.len());
+    masks.find(|mask| mask.start < at && at < mask.end)
 }
 
 impl Deref for Masked {

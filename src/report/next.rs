@@ -82,10 +82,10 @@ impl Overview<'_> {
             let command = format!("agentlogs audit --project {project}{}", layout.setup);
             hints.push(step("This project's conversations are kept elsewhere", Some(command)));
         }
-        let lasting = self.lasting_fixes();
-        let own_fixes =
-            self.report.exposures.iter().map(|it| &it.fix).filter(|fix| fix.starts_with("agentlogs "));
-        for fix in BTreeSet::from_iter(own_fixes.filter(|fix| !lasting.contains(fix))) {
+        let is_own = |fix: &&Masked| fix.starts_with("agentlogs ");
+        if !self.lasting_fixes().iter().any(is_own)
+            && let Some(fix) = self.report.exposures.iter().map(|exposure| &exposure.fix).find(is_own)
+        {
             hints.push(step("Keep others out", Some(fix.to_string())));
         }
         if let Some(worst) = self.secrets.first().or(self.to_revoke.first()) {

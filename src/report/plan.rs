@@ -54,7 +54,7 @@ impl PlanPage<'_> {
         doubts(&mut page, plan);
         self.left(&mut page, "Will be left", &plan.left);
         paths(&mut page, "Not read, so not known to be clean", &plan.coverage.unread, self.limit(5));
-        paths(&mut page, "Narrowed by", &plan.narrowed_by, usize::MAX);
+        paths(&mut page, "Limited by", &plan.narrowed_by, usize::MAX);
         paths(&mut page, "Notes", &plan.coverage.notes, self.limit(3));
         if !plan.leaks.is_empty() {
             self.cautions(&mut page, plan);

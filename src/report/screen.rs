@@ -112,7 +112,7 @@ fn other_matters(page: &mut Page<'_>, overview: &Overview<'_>) {
     not_counted(page, &report.leaks);
     exposures(page, overview);
     first_remark(page, "Not read", &report.coverage.unread);
-    first_remark(page, "Narrowed by", &report.run.narrowed_by);
+    first_remark(page, "Limited by", &report.run.narrowed_by);
     first_remark(page, "Note", &report.coverage.notes);
     if let Some(protection) = &overview.layout.protection {
         matter(page, "Protection", protection, 2);

@@ -33,7 +33,7 @@ pub fn render(overview: &Overview<'_>) -> String {
         describe_exposure(&mut page, exposure);
     }
     paths(&mut page, "Not read, so not known to be clean", &report.coverage.unread, usize::MAX);
-    paths(&mut page, "Narrowed by", &report.run.narrowed_by, usize::MAX);
+    paths(&mut page, "Limited by", &report.run.narrowed_by, usize::MAX);
     paths(&mut page, "Notes", &report.coverage.notes, usize::MAX);
     if let Some(protection) = &layout.protection {
         page.heading("Protection");

@@ -105,7 +105,7 @@ fn a_checkout_narrows_what_lies_in_it_and_is_named() {
         home.write("clone/.specstory/history/a.md", token(1));
         for paths in [&[][..], &["."]] {
             let output = audit_from(&home, "clone", paths, "")
-                .says("Narrowed by")
+                .says("Limited by")
                 .says("clone/.agentlogs.toml: it sets");
             output.says("No leaked secrets");
         }

@@ -141,7 +141,7 @@ fn one_setting_turns_the_sources_off_and_another_adds_files() {
     let home = home_with_sources();
     home.write(USER, "hunt-credentials = false");
     assert_eq!(home.audit(&[]).values(), [shapeless(13)]);
-    home.run(&["audit"]).says("Narrowed by").says("`hunt-credentials`");
+    home.run(&["audit"]).says("Limited by").says("`hunt-credentials`");
 
     home.write("keys/relay.txt", shapeless(0));
     home.write("shop/conf/app.ini", format!("[db]\npassword = {}", shapeless(1)));

@@ -93,7 +93,7 @@ impl HtmlPage<'_> {
                     @if !self.agents.is_empty() { (self.map()) }
                     @if !report.exposures.is_empty() { (self.exposures()) }
                     (self.paths("unread", "Not read, so not known to be clean", &report.coverage.unread))
-                    (self.paths("narrowed", "Narrowed by", &report.run.narrowed_by))
+                    (self.paths("narrowed", "Limited by", &report.run.narrowed_by))
                     (self.paths("notes", "Notes", &report.coverage.notes))
                 }
             }
@@ -108,7 +108,7 @@ impl HtmlPage<'_> {
             ("exposures", "Exposures", report.exposures.len()),
             ("leaks", "Leaks", report.leaks.len() + self.overview.to_revoke.len()),
             ("agents", "Agents", self.agents.len()),
-            ("narrowed", "Narrowed by", report.run.narrowed_by.len()),
+            ("narrowed", "Limited by", report.run.narrowed_by.len()),
             ("notes", "Notes", report.coverage.notes.len()),
         ];
         html! { nav { @for (id, title, count) in sections {
