@@ -38,8 +38,10 @@ pub fn check(stores: &[StoreFiles<'_>]) -> Vec<ExposedFiles> {
             return None;
         }
         let period = days.map_or("for ever".to_owned(), |days| format!("for {days} days"));
-        let age = counted(((Timestamp::now().as_second() - oldest).max(0) / 86_400) as usize, "day");
-        let message = format!("{} keeps its logs {period}; the oldest is {age} old", agent.name);
+        let mut message = format!("{} keeps its logs {period}", agent.name);
+        if let days @ 1.. = (Timestamp::now().as_second() - oldest) / 86_400 {
+            message += &format!("; the oldest is {} old", counted(days, "day"));
+        }
         Some(
             store_files
                 .exposed(Check::Retention, |file| file.is_transcript())?

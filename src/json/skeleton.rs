@@ -82,9 +82,8 @@ impl Skeleton {
         while at < bytes.len() {
             let (lexeme, len) = self.walker.step(&bytes[at..], MAX_DEPTH);
             match lexeme {
-                Lexeme::Contents | Lexeme::Filler => {
-                    self.extend_run(&bytes[at..at + len], offset + at as u64)
-                }
+                Lexeme::Contents => self.extend_run(&bytes[at..at + len], offset + at as u64),
+                Lexeme::Filler => self.extend_filler(&bytes[at..at + len], offset + at as u64),
                 Lexeme::TooDeep => {}
                 _ => self.add_sign(lexeme, bytes[at], offset + at as u64),
             }
@@ -104,8 +103,21 @@ impl Skeleton {
         known.last().map_or(0, |&(start, offset)| offset + (at - start) as u64)
     }
 
+    /// A number must not be lost for the blanks before it.
+    fn extend_filler(&mut self, bytes: &[u8], offset: u64) {
+        let (blanks, rest) = bytes.split_at(bytes.len() - bytes.trim_ascii_start().len());
+        self.extend_run(blanks, offset);
+        let kept = &self.bytes[self.bytes.len().saturating_sub(self.run_len.min(MAX_RUN))..];
+        if !rest.is_empty() && self.run_len > MAX_RUN / 2 && kept.trim_ascii_start().is_empty() {
+            self.run_len = 0;
+        }
+        self.extend_run(rest, offset + blanks.len() as u64);
+    }
+
     fn extend_run(&mut self, bytes: &[u8], offset: u64) {
-        if let Some(room) = MAX_RUN.checked_sub(self.run_len) {
+        if let Some(room) = MAX_RUN.checked_sub(self.run_len)
+            && !bytes.is_empty()
+        {
             self.keep(&bytes[..bytes.len().min(room)], offset);
             // Half an escape would swallow the closing quote.
             if bytes.len() > room && is_escaped(&self.bytes, self.bytes.len()) {

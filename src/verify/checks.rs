@@ -187,7 +187,11 @@ mod tests {
             // A user's hosts are for all of an issuer's checks, and another check's host would refuse the key.
             let mut of_issuer = BUILT_IN.iter().filter(|other| other.issuer == check.issuer);
             assert!(of_issuer.all(|other| other.base == check.base), "{} has two hosts", check.issuer);
-            assert!(check.format.iter().all(|format| regex::Regex::new(format).is_ok()), "{}", check.id);
+            assert!(
+                check.format.iter().all(|format| regex::bytes::Regex::new(&format!("(?-u){format}")).is_ok()),
+                "{}",
+                check.id
+            );
             assert!(check.spec.iter().all(|spec| spec.contains(':')), "{}", check.id);
             for reply in &check.replies {
                 let tests_body = reply.text.is_some() || !reply.is.is_empty() || !reply.contains.is_empty();
