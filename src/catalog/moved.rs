@@ -39,7 +39,12 @@ pub fn project_now(host: &Host, logged: &Path) -> Option<PathBuf> {
 
 /// A folder that has been deleted from a checkout still leads to that checkout's `.env` files.
 fn is_there(path: &Path) -> bool {
-    may_be_folder(path) || checkout_of(path).is_some()
+    if may_be_folder(path) {
+        return true;
+    }
+    // A path from another machine ends at its first step.
+    let from_top = Vec::from_iter(path.ancestors()).into_iter().rev();
+    from_top.take_while(|step| step.exists()).last().and_then(checkout_of).is_some()
 }
 
 /// A folder that is denied counts, so that reading it fails aloud.

@@ -74,7 +74,8 @@ fn scan_with_cache(context: &Context, request: &ScanRequest) -> Result<Scan> {
                 distrusted.extend(overtaken);
                 continue;
             }
-            let places = is_recording.then(|| reuse.renewed(&scan.inventory, &scan.unread_files, started));
+            let places = (is_recording && !reuse.is_up_to_date(&scan.inventory))
+                .then(|| reuse.renewed(&scan.inventory, &scan.unread_files, started));
             scan.cache_labels = reuse.labels();
             if let Some(places) = places {
                 cache.save(&context.host, places);

@@ -19,8 +19,10 @@ pub struct Stamp {
     /// Of all the parts.
     pub size: u64,
     /// The latest among the parts. A program can set this time to whatever it likes.
+    #[serde(with = "as_pair")]
     pub modified: SystemTime,
     /// The same for the time of any change at all, which no program can set.
+    #[serde(with = "as_pair")]
     changed: SystemTime,
     /// All the parts' times added up, so that a part which goes or changes shows even if another is younger.
     sum_of_changes: u64,
@@ -78,6 +80,26 @@ impl Stamp {
     /// Whether the file has surely been as it is now since `time`, and any later write will show in its stamp.
     pub fn is_older_than(&self, time: SystemTime) -> bool {
         time.duration_since(self.changed).is_ok_and(|age| age > ROUNDING)
+    }
+}
+
+/// A time as seconds and nanoseconds, without the field names that would make up a third of the cache.
+mod as_pair {
+    use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+    use serde::de::Error;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(time: &SystemTime, serializer: S) -> Result<S::Ok, S::Error> {
+        let since_1970 = time.duration_since(UNIX_EPOCH).unwrap_or_default();
+        (since_1970.as_secs(), since_1970.subsec_nanos()).serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SystemTime, D::Error> {
+        let (seconds, nanoseconds) = <(u64, u32)>::deserialize(deserializer)?;
+        let time = UNIX_EPOCH.checked_add(Duration::from_secs(seconds));
+        time.and_then(|time| time.checked_add(Duration::from_nanos(nanoseconds.into())))
+            .ok_or_else(|| Error::custom("it is no time"))
     }
 }
 

@@ -24,6 +24,14 @@ struct Stamper {
 }
 
 impl Reuse<'_> {
+    /// Whether the earlier cache says all that a new one would.
+    pub fn is_up_to_date(&self, inventory: &Inventory) -> bool {
+        let files = inventory.scanned().count();
+        self.knows_all_copies()
+            && [self.unchanged.len(), self.earlier_files.len()] == [files; 2]
+            && [self.unchanged_sources, self.earlier_sources.len()] == [self.sources.len(); 2]
+    }
+
     /// `started` is a time before the scan read anything. A file that could not be read to its end is never cached.
     pub fn renewed(&self, inventory: &Inventory, unread: &BTreeSet<FileId>, started: SystemTime) -> Places {
         let mut seen = locked(&self.seen);

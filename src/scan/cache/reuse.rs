@@ -20,8 +20,8 @@ use crate::scan::workers::BlockId;
 /// By default there is no cache, and none is to be made.
 #[derive(Default)]
 pub struct Reuse<'c> {
-    earlier_files: FxHashMap<Identity, &'c FilePlaces>,
-    earlier_sources: FxHashMap<Identity, (Stamp, &'c Marks)>,
+    pub(super) earlier_files: FxHashMap<Identity, &'c FilePlaces>,
+    pub(super) earlier_sources: FxHashMap<Identity, (Stamp, &'c Marks)>,
     /// The scan is to leave a cache behind.
     pub is_recording: bool,
     pub(super) unchanged: FxHashMap<FileId, &'c FilePlaces>,
@@ -31,6 +31,8 @@ pub struct Reuse<'c> {
     opened: FxHashSet<FileId>,
     /// The secrets of each `.env` or credential file.
     pub(super) sources: BTreeMap<Text, Vec<Searchable>>,
+    /// How many of those files are as the earlier cache knew them.
+    pub(super) unchanged_sources: usize,
     /// All that the second pass searches for.
     pub(super) needles: FxHashSet<Needle>,
     /// Some needle is new, so the second pass has to read every file.
@@ -208,6 +210,7 @@ impl<'c> Reuse<'c> {
                 && *earlier == stamp
             {
                 locked(&self.seen).read_marks(marks, secrets);
+                self.unchanged_sources += 1;
             }
         }
     }
