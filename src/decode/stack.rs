@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::encoded::EncodedRegions;
 use super::layer::{Codec, Layer, Seam};
-use super::marks::line_around;
+use super::marks::{EDGE, line_around};
 use super::{deltas, dumps, escapes, protobuf, radix, wraps};
 
 /// How many encodings deep a value is still found.
@@ -133,6 +133,18 @@ impl Layers {
     /// Whether any lines were rejoined.
     pub fn has_seams(&self) -> bool {
         self.stack[..=self.depth].iter().any(|layer| !layer.seams.is_empty())
+    }
+
+    /// Whether `range` of the layer at `depth` is on one of some lines that were rejoined, and did not need that.
+    pub fn is_beside_seam(&self, depth: usize, range: Range<usize>) -> bool {
+        let Layer { text, seams, .. } = &self.stack[depth];
+        let (earlier, later) = seams.split_at(seams.partition_point(|seam| seam.at <= range.start));
+        if later.first().is_some_and(|seam| seam.at < range.end) {
+            return false;
+        }
+        let is_in_one_excerpt = |between: Range<usize>| memchr::memchr(EDGE, &text[between]).is_none();
+        earlier.last().is_some_and(|seam| is_in_one_excerpt(seam.at..range.start))
+            || later.first().is_some_and(|seam| is_in_one_excerpt(range.end..seam.at))
     }
 
     /// The seams inside `range` of the layer at `depth`, whichever layer made them.

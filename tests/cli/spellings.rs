@@ -1,6 +1,6 @@
 //! A known value is found however a tool has escaped or wrapped it, and all of it goes.
 
-use crate::support::fake::{random, token};
+use crate::support::fake::{self, random, token};
 use crate::support::logs::{CLAUDE, Turn};
 use crate::support::{Home, records};
 
@@ -124,4 +124,14 @@ fn the_word_after_lines_of_one_width_is_no_part_of_the_last_value() {
     let home = Home::with_output(&format!("A_SECRET={}\nB_SECRET={}\nEOF\n", keys[0], keys[1]));
     keys.sort();
     assert_eq!(home.audit(&[]).values(), keys);
+}
+
+#[test]
+fn a_copy_beside_a_line_that_seems_wrapped_is_shown_with_its_own_lines() {
+    let ((old_id, _), (id, secret)) = (fake::aws_pair(1), fake::aws_pair(2));
+    let home = Home::with_output(&format!(
+        "first line\n# was {old_id}\n# is {id}\naws_secret_access_key = {secret}"
+    ));
+    let id = home.audit(&[]).id(&secret).to_owned();
+    home.run(&["show", &id]).says("[REDACTED] aws_secret_access_key = [REDACTED]");
 }

@@ -146,8 +146,12 @@ impl Hunter {
                 trails.into_iter().map(|trail| (trail.needle, Spot::new(layers, depth, trail.pieces))),
             );
         }
-        // The same bytes are seen in several layers. The deepest knows best where the value ends.
-        copies.sort_by_key(|(needle, spot)| (*needle, spot.span.start, Reverse((spot.span.end, spot.depth))));
+        // The same bytes are seen in several layers. The deepest knows best where the value ends, unless it has only
+        // joined the value's line to another, which may be a mistake.
+        copies.sort_by_cached_key(|(needle, spot)| {
+            let is_joined = layers.is_beside_seam(spot.depth, spot.in_layer());
+            (*needle, spot.span.start, Reverse(spot.span.end), is_joined, Reverse(spot.depth))
+        });
         copies.dedup_by(|(needle, spot), (kept_needle, kept)| {
             needle == kept_needle && spot.span.end <= kept.span.end
         });
