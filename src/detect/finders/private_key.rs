@@ -97,6 +97,12 @@ fn leaves_excerpt(gap: &[u8]) -> bool {
     bytecount::count(gap, EDGE) % 2 == 1
 }
 
+/// Between two strings of one key there is only punctuation. So words between two edges are an excerpt of their own.
+fn has_other_excerpt(gap: &[u8]) -> bool {
+    let mut between_strings = gap.split(|&byte| byte == EDGE).skip(1).step_by(2);
+    between_strings.any(|between| between.iter().filter(|byte| byte.is_ascii_alphabetic()).count() > 2)
+}
+
 fn forward(text: &[u8], start: usize, first_gap: usize, diffed: bool) -> Pieces {
     let mut lines = Pieces::new();
     let mut last_line = None;
@@ -149,7 +155,7 @@ fn backward(text: &[u8], armour: usize, diffed: bool) -> Pieces {
     let mut start = armour;
     for run in full.iter().rev() {
         let gap = text[run.end..start].trim_end_with(|last| last == '-');
-        if gap.len() > MAX_GAP || ends_key(gap) {
+        if gap.len() > MAX_GAP || ends_key(gap) || leaves_excerpt(gap) || has_other_excerpt(gap) {
             break;
         }
         start = run.start;
@@ -174,4 +180,22 @@ pub fn armoured(text: &[u8], lines: &[Range<usize>]) -> Vec<u8> {
     let begin = armour(start.saturating_sub(MAX_GAP / 2)..start, "-----BEGIN");
     let finish = armour(end..text.len().min(end + MAX_GAP), "-----END");
     bstr::join("\n", begin.into_iter().chain(lines.iter().map(|line| &text[line.clone()])).chain(finish))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_closing_armour_reaches_into_the_string_before_it_and_into_no_other_excerpt() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let line: String = (0..64).map(|_| random.alphanumeric()).collect();
+        let is_key = |gap: &[u8]| {
+            let text = [line.as_bytes(), gap, b"-----END RSA ", b"PRIVATE KEY-----"].concat();
+            find(&text, text.find("PRIVATE").unwrap()).is_some()
+        };
+        assert!(is_key(&[EDGE, b',', EDGE]));
+        assert!(!is_key(&[b' ', EDGE]));
+        assert!(!is_key(&[&[EDGE], &b"comment"[..], &[EDGE]].concat()));
+    }
 }
