@@ -154,7 +154,9 @@ fn append_entry(
     source: impl Read,
 ) -> Result<()> {
     let mut header = tar::Header::new_gnu();
-    header.set_metadata(metadata);
+    // Windows has no owner or mode to keep, and there the library overflows on a time before 1970.
+    let mode = if cfg!(windows) { tar::HeaderMode::Deterministic } else { tar::HeaderMode::Complete };
+    header.set_metadata_in_mode(metadata, mode);
     header.set_mtime(files::modified_second(metadata).cast_unsigned());
     header.set_size(size);
     Ok(archive.append_data(&mut header, name_in_archive(path), source.chain(io::repeat(0)).take(size))?)
