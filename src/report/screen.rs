@@ -113,7 +113,10 @@ fn other_matters(page: &mut Page<'_>, overview: &Overview<'_>) {
     exposures(page, overview);
     first_remark(page, "Not read", &report.coverage.unread);
     first_remark(page, "Limited by", &report.run.narrowed_by);
-    first_remark(page, "Note", &report.coverage.notes);
+    // A note about the whole home, such as Windows always has, must not hide one about a file.
+    let mut notes = report.coverage.notes.clone();
+    notes.sort_by_key(|note| note.path == report.run.options.home);
+    first_remark(page, "Note", &notes);
     if let Some(protection) = &overview.layout.protection {
         matter(page, "Protection", protection, 2);
     }

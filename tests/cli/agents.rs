@@ -169,7 +169,7 @@ fn an_encrypted_store_is_a_note() {
     let home = Home::new();
     home.write(".codeium/windsurf/cascade/1.pb", fake::noise(1, 300));
     home.write(CODEX, Turn::QUIET.codex());
-    home.run(&["audit", "--all"]).exits(0).says("encrypts");
+    home.run(&["audit"]).exits(0).says("encrypts");
 }
 
 #[test]

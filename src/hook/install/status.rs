@@ -80,10 +80,14 @@ impl Installation<'_> {
         let essential = missing.iter().find(|event| ESSENTIAL.contains(&self.hooks.events[**event]));
         let gone = handlers.iter().find_map(|handler| why_gone(host, &handler.program));
         let lacks_mod = match self.mod_folder() {
-            Some(folder) => {
-                read_if_any(&folder.join(MOD_MODULE))?
-                    != Some(plugin::mod_text(&first.program, &self.agent.id)?)
-            }
+            Some(folder) => match read_if_any(&folder.join(MOD_MODULE))? {
+                // On Windows a command spells the program's path in another way than the mod does.
+                Some(text) => {
+                    let program = plugin::program_in(&text);
+                    program != first.program || text != plugin::mod_text(&program, &self.agent.id)?
+                }
+                None => true,
+            },
             None => false,
         };
         Ok(HookStatus {
