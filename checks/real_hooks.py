@@ -57,9 +57,14 @@ def tools(client: HookedClient) -> Seen:
         yield "a password in a failing test was neither masked nor reported"
     if client.secrets["printenv"] in client.sent():
         yield "the password from printenv reached the model"
+
+    def left() -> list[str]:
+        """opencode's undo snapshots copy the project's files, and only `redact --snapshots` removes those."""
+        return [it for it in client.holders("output", "read", "failing") if "opencode/snapshot/" not in it]
+
     # The redaction may outlast the agent.
-    client.wait_until(lambda: not client.holders("output", "read", "failing"), patience=60)
-    yield from (f"after the conversation's end, {it}" for it in client.holders("output", "read", "failing"))
+    client.wait_until(lambda: not left(), patience=60)
+    yield from (f"after the conversation's end, {it}" for it in left())
     instructions.unlink()
 
     client.forget_answers()
