@@ -18,13 +18,13 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from harness import INSIDE_TMP, new_session, planted_values
 from scratch import Json
 
-INSIDE = "/tmp/agentlogs-tmp"
-PROGRAM = f"{INSIDE}/agentlogs"
+PROGRAM = f"{INSIDE_TMP}/agentlogs"
 # Keeps each answer of a hook, to see what the user was told.
-RECORDER = f'#!/bin/sh\n{INSIDE}/real/agentlogs "$@" | tee -a {INSIDE}/answers\n'
-MCP_SERVER = ["python3", f"{INSIDE}/failing_mcp_server.py", "{project}/mcp.txt"]
+RECORDER = f'#!/bin/sh\n{INSIDE_TMP}/real/agentlogs "$@" | tee -a {INSIDE_TMP}/answers\n'
+MCP_SERVER = ["python3", f"{INSIDE_TMP}/failing_mcp_server.py", "{project}/mcp.txt"]
 PATIENCE = 300
 
 
@@ -97,18 +97,12 @@ class HookedClient:
         self.agent, self.harness, self.home = agent, harness, home
         self.random = random.Random(7)
         self.secrets: dict[str, str] = {}
-        box = harness.sandbox.Sandbox(home, clients)
-        self.tmp: Path = box.side / "tmp"
-        self.project: Path = box.side / "projects" / agent.client
-        for folder in (self.project, self.tmp / "real"):
-            folder.mkdir(parents=True)
-        values = {name: secret.value for name, secret in harness.planted.generate(7).items()}
-        self.session = harness.Session(agent.client, box, values)
+        self.session = new_session(harness, agent.client, home, clients, planted_values(harness, 7))
         self.session.mock.title = "A title"
         self.tools = self.session.client
-        for file, text in self.tools.files.items():
-            (home / file).parent.mkdir(parents=True, exist_ok=True)
-            (home / file).write_text(text)
+        self.tmp: Path = self.session.box.side / "tmp"
+        self.project: Path = self.session.box.side / "projects" / agent.client
+        (self.tmp / "real").mkdir(parents=True)
         self.run("git", "init", "-q", "--template=")
         shutil.copy(Path(__file__).with_name("failing_mcp_server.py"), self.tmp)
         self.install(program)
@@ -180,10 +174,14 @@ class HookedClient:
         (self.project / file).write_text(self.line_with_key(way) + "\n")
         return file
 
-    def converse(self, prompt: list[str], calls: list[Json]) -> None:
-        """One turn in a new conversation, which a hook may end early."""
+    def give_script(self, calls: list[Json]) -> None:
+        """The model is to make these calls in its next turn."""
         replies = [self.harness.Reply(tool=tool, args=arguments) for tool, arguments in calls]
         self.session.mock.script = Script([*replies, self.harness.Reply("Done.")], self.session.mock.requests)
+
+    def converse(self, prompt: list[str], calls: list[Json]) -> None:
+        """One turn in a new conversation, which a hook may end early."""
+        self.give_script(calls)
         start = ["-p"] if self.agent.client == "claude" else self.tools.start
         command = self.session.command(["timeout", "-k", "5", str(2 * PATIENCE), self.session.program, *start, *prompt])
         with (self.session.logs / "output.txt").open("a") as sink:
@@ -216,10 +214,15 @@ class HookedClient:
         self.wait_until(lambda: line[1:] in self.screen())
         self.tmux("send-keys", "Enter")
 
+    def open_terminal(self, *arguments: str) -> None:
+        """Starts the agent's terminal UI."""
+        command = self.session.command([self.session.program, *arguments])
+        self.tmux("new-session", "-d", "-x", "220", "-y", "100", *command)
+        self.wait_until(lambda: self.agent.ready in self.screen(), patience=120)
+
     def run_in_shell_mode(self, command: str, shown: str) -> str:
         """Types `! command` in the terminal UI, waits for `shown`, and types a prompt. The terminal stays open."""
-        self.tmux("new-session", "-d", "-x", "220", "-y", "100", *self.session.command([self.session.program]))
-        self.wait_until(lambda: self.agent.ready in self.screen(), patience=120)
+        self.open_terminal()
         self.type(f"!{command}")
         self.wait_until(lambda: shown in self.screen())
         if self.agent.client in ("gemini", "qwen") and "shell mode" in self.screen().lower():

@@ -13,14 +13,12 @@ import os
 import shutil
 import signal
 import subprocess
-import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 
-from real_clients import INSIDE_TMP, load_harness
+from harness import INSIDE_TMP, add_paths, folder_for_homes, isolate, load_harness, new_session, planted_values
 from scratch import conclude
 from terminal import PATIENCE, StuckError, Terminal, wait_until
 
@@ -40,23 +38,20 @@ class OpenAgent:
 
     def __init__(self, options: argparse.Namespace, harness: ModuleType, home: Path, name: str) -> None:
         self.harness, self.home = harness, home
-        box = harness.sandbox.Sandbox(home, options.clients)
-        self.values = {name: secret.value for name, secret in harness.planted.generate(options.seed).items()}
-        self.project = box.side / "projects" / name
-        self.project.mkdir(parents=True)
-        (self.project / ".env").write_bytes(harness.planted.project_files(self.values)[".env"])
-        self.session = harness.Session(name, box, self.values)
+        self.values = planted_values(harness, options.seed)
+        self.session = new_session(harness, name, home, options.clients, self.values)
         self.session.mock.title = "Tidy the shop"
-        shell_files = {".bashrc": harness.planted.bashrc(self.values), ".bash_profile": ". ~/.bashrc\n"}
-        for file, text in (self.session.client.files | shell_files).items():
-            (home / file).parent.mkdir(parents=True, exist_ok=True)
-            (home / file).write_text(text)
+        side: Path = self.session.box.side
+        self.project = side / "projects" / name
+        (self.project / ".env").write_bytes(harness.planted.project_files(self.values)[".env"])
+        (home / ".bashrc").write_text(harness.planted.bashrc(self.values))
+        (home / ".bash_profile").write_text(". ~/.bashrc\n")
         # In a home that others can enter, a readable shell snapshot rightly fails an audit.
         home.chmod(0o700)
         self.run("sh", "-c", "git init -q --template= && printf '.env\\nshell-*\\n' > .gitignore").check_returncode()
-        shutil.copy(options.program, box.side / "tmp/agentlogs")
+        shutil.copy(options.program, side / "tmp/agentlogs")
 
-        self.said: Path = box.side / "watch.jsonl"
+        self.said = side / "watch.jsonl"
         with self.said.open("w") as sink:
             self.watch = subprocess.Popen(self.session.command([PROGRAM, *WATCH]), stdout=sink, stderr=sink)
         wait_until("watch to start", self.said.read_text)
@@ -180,19 +175,16 @@ def check(options: argparse.Namespace, harness: ModuleType, home: Path, name: st
 def main() -> None:
     """Checks each agent in turn."""
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("program", "harness", "clients"):
-        parser.add_argument(name, type=lambda text: Path(text).resolve())
+    add_paths(parser)
     parser.add_argument("agents", nargs="*", help="only these")
     parser.add_argument("--seed", type=int, default=7)
     parser.add_argument("--keep", type=Path, help="leave the homes in this new folder")
     options = parser.parse_args()
     harness = load_harness(options.harness)
-    if not harness.sandbox.is_isolated():
-        sys.exit(harness.sandbox.rerun_isolated(sys.argv[1:]))
-    harness.sandbox.prepare()
+    isolate(harness)
     vars(harness)["TIMEOUT"] = PATIENCE
     failures = []
-    with tempfile.TemporaryDirectory() as folder:
+    with folder_for_homes() as folder:
         for name in options.agents or harness.CLIENTS:
             faults = list(check(options, harness, Path(options.keep or folder, name).resolve(), name))
             print(f"{name}: {len(faults)} failed", flush=True)

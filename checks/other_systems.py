@@ -14,7 +14,8 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from real_clients import holders, is_whole, load_harness
+from harness import load_harness
+from real_clients import holders, is_whole
 from scratch import Json, conclude
 
 Command = list[str | Path]

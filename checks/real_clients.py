@@ -13,28 +13,25 @@ import json
 import shutil
 import sqlite3
 import subprocess
-import sys
-import tempfile
 import time
 from contextlib import closing
-from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 
+from harness import (
+    INSIDE_HOME,
+    INSIDE_TMP,
+    add_paths,
+    folder_for_homes,
+    isolate,
+    load_harness,
+    new_session,
+    planted_values,
+)
 from scratch import Json, conclude
 from terminal import Terminal, wait_until
 
-INSIDE_HOME, INSIDE_TMP = "/tmp/agentlogs-home", "/tmp/agentlogs-tmp"
 LEAK = '"type":"leak"'
-
-
-def load_harness(folder: Path) -> ModuleType:
-    """The harness's `run` script as a module."""
-    sys.dont_write_bytecode = True
-    sys.path.insert(0, str(folder))
-    harness = sys.modules["run"] = ModuleType("run")
-    SourceFileLoader("run", str(folder / "run")).exec_module(harness)
-    return harness
 
 
 def holders(folder: Path, values: dict[str, str]) -> dict[Path, set[str]]:
@@ -132,14 +129,9 @@ def watch(options: argparse.Namespace, home: Path) -> list[str]:
 
 def export(options: argparse.Namespace, harness: ModuleType, home: Path) -> list[str]:
     """What goes wrong with the file that Claude Code's /export leaves in a project."""
-    box = harness.sandbox.Sandbox(home, options.clients)
-    values = {name: secret.value for name, secret in harness.planted.generate(options.seed).items()}
-    project = box.side / "projects/claude"
-    project.mkdir(parents=True)
-    session = harness.Session("claude", box, values)
-    for file, text in session.client.files.items():
-        (home / file).parent.mkdir(parents=True, exist_ok=True)
-        (home / file).write_text(text)
+    values = planted_values(harness, options.seed)
+    session = new_session(harness, "claude", home, options.clients, values)
+    project = session.box.side / "projects/claude"
 
     session.mock.title, session.mock.script = "", [harness.Reply("That one works.")]
     terminal = Terminal(session.command([session.program]))
@@ -157,7 +149,7 @@ def export(options: argparse.Namespace, harness: ModuleType, home: Path) -> list
 
     [exported] = project.glob("*.txt")
     print(f"the export is called {exported.name}")
-    shutil.copy(options.program, box.side / "tmp/agentlogs")
+    shutil.copy(options.program, session.box.side / "tmp/agentlogs")
     failures = []
     for arguments in ([], [".", "--transcripts-only"]):
         command = session.command([f"{INSIDE_TMP}/agentlogs", "audit", "--format", "json", *arguments])
@@ -175,21 +167,19 @@ def main() -> None:
     """Runs one of the checks."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("check", choices=["history", "export", "watch"])
-    for name in ("program", "harness", "clients"):
-        parser.add_argument(name, type=lambda text: Path(text).resolve())
+    add_paths(parser)
     parser.add_argument("agents", nargs="*", help="for `watch`, only these")
     parser.add_argument("--seed", type=int, default=7)
     options = parser.parse_args()
     harness = load_harness(options.harness)
-    if options.check == "export" and not harness.sandbox.is_isolated():
-        sys.exit(harness.sandbox.rerun_isolated(sys.argv[1:]))
-    with tempfile.TemporaryDirectory() as folder:
+    if options.check == "export":
+        isolate(harness)
+    with folder_for_homes() as folder:
         if options.check == "history":
             failures = history(options, Path(folder, "home"))
         elif options.check == "watch":
             failures = watch(options, Path(folder, "home"))
         else:
-            harness.sandbox.prepare()
             failures = export(options, harness, Path(folder, "home"))
     conclude(f"real clients, {options.check}", failures)
 

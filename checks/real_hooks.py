@@ -7,19 +7,17 @@ from __future__ import annotations
 
 import argparse
 import dataclasses
-import importlib
 import json
-import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from types import ModuleType
 
-from hooked_client import AGENTS, INSIDE, HookedClient, name_mcp_tools_as_codex_does
-from real_clients import load_harness
+from harness import INSIDE_TMP, add_paths, folder_for_homes, isolate, load_harness
+from hooked_client import AGENTS, HookedClient, name_mcp_tools_as_codex_does
 from scratch import Json, conclude
 
 MANUAL = Path(__file__).parents[1] / "docs/hooks.md"
-REAL_PROGRAM = f"{INSIDE}/real/agentlogs"
+REAL_PROGRAM = f"{INSIDE_TMP}/real/agentlogs"
 
 # A scenario gives the cells that it has seen, each with its column, and anything else that went wrong.
 Seen = Iterator[tuple[str, str] | str]
@@ -133,10 +131,33 @@ def approval(client: HookedClient) -> Seen:
     client.converse(["Add retries to the test", *arguments[client.agent.client]], [read, rewrite])
     if client.agent.client == "opencode":
         client.change_settings(client.agent.mcp_file, {"permission": "allow"})
+    if "no-marker" in client.sent():
+        yield "the model could not read the file, or got no marker"
     if client.secrets["edit"] not in (client.tmp / "answers").read_text():
         yield "no marker was restored"
     if (client.project / "test_login.py").read_text() != before or client.secrets["edit"] in client.sent():
         yield "the file was written without approval, or the model got its password"
+
+
+def codex_asks(client: HookedClient) -> Seen:
+    """Without a terminal Codex refuses what it would ask about. At one it must ask, and a yes writes the value."""
+    if client.agent.client != "codex":
+        return
+    question, file = "Would you like to make the following edits?", client.project / "test_login.py"
+    client.give_script(edit_calls(client))
+    before = file.read_text()
+    client.open_terminal("--sandbox", "read-only", "--ask-for-approval", "on-request")
+    client.type("Add retries to the test")
+    client.wait_until(lambda: question in client.screen() or "Done." in client.screen())
+    if question not in client.screen() or file.read_text() != before:
+        yield "the user was not asked before the edit"
+    client.tmux("send-keys", "Enter")
+    client.wait_until(lambda: "Done." in client.screen())
+    if file.read_text().strip() != login(client, client.secrets["edit"], ", retries=3"):
+        yield "the edit that was approved was not restored"
+    if client.secrets["edit"] in client.sent():
+        yield "the model got the password"
+    client.tmux("kill-server")
 
 
 def prompt(client: HookedClient) -> Seen:
@@ -196,7 +217,7 @@ def deny_rules(client: HookedClient) -> Seen:
 
 SCENARIOS: dict[str, Callable[[HookedClient], Seen]] = {
     scenario.__name__: scenario
-    for scenario in (tools, edit, approval, prompt, mention, claude_only, deny_rules, shell_mode)
+    for scenario in (tools, edit, approval, codex_asks, prompt, mention, claude_only, deny_rules, shell_mode)
 }
 
 
@@ -207,9 +228,9 @@ def documented_table() -> dict[str, dict[str, str]]:
     return {row[0]: dict(zip(heading, row, strict=True)) for row in rows}
 
 
-def check_agent(name: str, options: argparse.Namespace, folder: Path) -> Iterator[str]:
+def check_agent(name: str, options: argparse.Namespace, harness: ModuleType, folder: Path) -> Iterator[str]:
     """What goes wrong with one agent."""
-    agent, harness = AGENTS[name], importlib.import_module("run")
+    agent = AGENTS[name]
     documented = documented_table()[agent.row]
     client = HookedClient(agent, harness, folder / name, options.program, options.clients)
     for scenario in options.scenario or SCENARIOS:
@@ -226,20 +247,17 @@ def check_agent(name: str, options: argparse.Namespace, folder: Path) -> Iterato
 def main() -> None:
     """Runs the scenarios, one client at a time."""
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("program", "harness", "clients"):
-        parser.add_argument(name, type=lambda text: Path(text).resolve())
+    add_paths(parser)
     parser.add_argument("--agent", action="append", choices=AGENTS, help="only this one (repeatable)")
     parser.add_argument("--scenario", action="append", choices=SCENARIOS, help="only this one (repeatable)")
-    parser.add_argument("--keep", type=Path, help="a new folder in which the homes and requests stay")
+    parser.add_argument("--keep", type=Path, help="a new folder, not under /tmp, in which the homes and requests stay")
     options = parser.parse_args()
     harness = load_harness(options.harness)
-    if not harness.sandbox.is_isolated():
-        sys.exit(harness.sandbox.rerun_isolated(sys.argv[1:]))
-    harness.sandbox.prepare()
+    isolate(harness)
     name_mcp_tools_as_codex_does()
-    with tempfile.TemporaryDirectory() as scratch:
+    with folder_for_homes() as scratch:
         folder = (options.keep or Path(scratch)).resolve()
-        failures = [it for name in options.agent or AGENTS for it in check_agent(name, options, folder)]
+        failures = [it for name in options.agent or AGENTS for it in check_agent(name, options, harness, folder)]
     conclude("real clients, hooks", failures)
 
 
