@@ -26,7 +26,7 @@ fn write_extracts(output: &Path) -> Result<(), Box<dyn Error>> {
     let rules = rule_files.iter().flat_map(|file| items(&file["rule"]));
     let extracts: [(&str, Value); 3] = [
         ("hooks.json", hooked.map(|agent| fields_of(agent, |key| ["id", "hooks"].contains(&key))).collect()),
-        ("agents-for-masking.json", agents.iter().map(agent_for_masking).collect()),
+        ("agents-for-masking.json", agents.iter().filter_map(agent_for_masking).collect()),
         (
             "rules-for-masking.json",
             rules.map(|rule| fields_of(rule, |key| !FOR_READERS.contains(&key))).collect(),
@@ -38,8 +38,8 @@ fn write_extracts(output: &Path) -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
-/// Where the agent keeps its credentials and, if it has hooks, what those need.
-fn agent_for_masking(agent: &Value) -> Value {
+/// Where the agent keeps its credentials and, if it has hooks, what those need. `None` if it has neither.
+fn agent_for_masking(agent: &Value) -> Option<Value> {
     let has_hooks = agent.get("hooks").is_some();
     let mut extract = fields_of(agent, |key| {
         ["id", "name", "evidence", "hooks"].contains(&key) || has_hooks && key == "conversation"
@@ -52,8 +52,11 @@ fn agent_for_masking(agent: &Value) -> Value {
             roots.push(json!({"paths": root["paths"], "credentials": credentials, "rest": "skip"}));
         }
     }
+    if roots.is_empty() && !has_hooks {
+        return None;
+    }
     extract["root"] = roots.into();
-    extract
+    Some(extract)
 }
 
 fn read_list(path: &Path) -> Result<Vec<Value>, Box<dyn Error>> {

@@ -1,5 +1,6 @@
 //! All agents' descriptions, and which of them a transcript is from.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -31,7 +32,7 @@ impl Catalog {
             DataDetail::ForMasking => crate::data::built_in!("agents-for-masking"),
         };
         // The best known agent gets a file or a signature that several could claim.
-        agents.sort_by(|a, b| (a.evidence, &a.id).cmp(&(b.evidence, &b.id)));
+        agents.sort_by_cached_key(|agent| (agent.evidence, agent.id.clone()));
         for agent in own {
             match agents.iter_mut().find(|known| known.id == agent.id) {
                 Some(known) => known.roots.extend(agent.roots),
@@ -79,7 +80,7 @@ impl Catalog {
     pub fn recognise(&self, head: &[u8]) -> Option<&Arc<Agent>> {
         let trimmed = head.trim_start();
         let is_structured = Syntax::of(trimmed) == Syntax::Json || trimmed.starts_with(b"CREATE ");
-        let text = if is_structured { without_white_space(trimmed) } else { banner_of(head) };
+        let text = if is_structured { compact(trimmed) } else { banner_of(head).into() };
         self.agents.iter().find(|agent| {
             let word_lists = if is_structured { &agent.signatures } else { &agent.banners };
             agent.openings.iter().any(|opening| trimmed.starts_with_str(opening))
@@ -93,8 +94,18 @@ fn banner_of(head: &[u8]) -> Vec<u8> {
     head.lines_with_terminator().take(BANNER_LINES).flatten().copied().take(MAX_BANNER).collect()
 }
 
-fn without_white_space(text: &[u8]) -> Vec<u8> {
-    let mut compact = text.to_vec();
-    compact.retain(|byte| !byte.is_ascii_whitespace());
-    compact
+/// Signatures are written without white space. Most logs are too, which their first field shows.
+fn compact(text: &[u8]) -> Cow<'_, [u8]> {
+    let after_first_key = text.strip_prefix(b"{\"").and_then(|rest| rest.split_once_str("\""));
+    if matches!(after_first_key, Some((_, [b':', next, ..])) if !next.is_ascii_whitespace()) {
+        return text.into();
+    }
+    // Whether a byte is kept cannot be predicted, so each is written, and the next one may overwrite it.
+    let (mut kept, mut len) = (vec![0; text.len()], 0);
+    for &byte in text {
+        kept[len] = byte;
+        len += usize::from(!byte.is_ascii_whitespace());
+    }
+    kept.truncate(len);
+    kept.into()
 }

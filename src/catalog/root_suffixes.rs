@@ -35,14 +35,16 @@ pub fn all(catalog: &Catalog) -> Vec<RootSuffix<'_>> {
 pub fn matching<'a>(suffixes: &[RootSuffix<'a>], path: &Path) -> Vec<(Owner, &'a str)> {
     let names: Vec<_> = path.iter().rev().map(|name| name.to_string_lossy()).collect();
     let ending_alike = suffixes.iter().filter(|suffix| {
+        let pairs = || suffix.names.iter().zip(&names);
         suffix.names.len() <= names.len()
-            && suffix.names.iter().zip(&names).all(|(pattern, name)| fits(pattern, name))
+            && pairs().all(|(pattern, name)| may_fit(pattern, name))
+            && pairs().all(|(pattern, name)| pattern.matches(name))
     });
     ending_alike.map(|suffix| (suffix.owner.clone(), suffix.template)).collect()
 }
 
 /// Each path is tried against hundreds of names, and nearly all differ from it in their first letter.
-fn fits(pattern: &Pattern, name: &str) -> bool {
+fn may_fit(pattern: &Pattern, name: &str) -> bool {
     let first = pattern.as_str().as_bytes().first();
-    (first == name.as_bytes().first() || matches!(first, Some(b'*' | b'?' | b'['))) && pattern.matches(name)
+    first == name.as_bytes().first() || matches!(first, Some(b'*' | b'?' | b'['))
 }

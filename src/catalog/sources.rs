@@ -76,7 +76,10 @@ pub fn is_named_like_source(path: &Path) -> bool {
         let all = home_sources().iter().flat_map(|source| &source.paths).flat_map(|path| spellings(path));
         all.filter_map(|spelling| Some(spelling.strip_prefix("~/")?.to_owned())).collect()
     });
-    is_project_source(path) || ENDINGS.iter().any(|ending| path.ends_with(ending))
+    // Comparing bytes is much quicker than comparing paths, and turns nearly all away.
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    let mut named_alike = ENDINGS.iter().filter(|ending| ending.as_bytes().ends_with(name));
+    is_project_source(path) || named_alike.any(|ending| path.ends_with(ending))
 }
 
 /// The folder in which an agent worked, and those above it as far as the top of its checkout, if it is in one.

@@ -134,6 +134,19 @@ pub fn for_each_block<S: Simd>(simd: S, text: &[u8], mut visit: impl FnMut(usize
     visit(blocks.len(), Lanes(u8x64::load_array(simd, padded(rest))));
 }
 
+/// Each place in `text` for which `starts` sets a bit. It may look at up to three bytes after that place.
+#[inline(always)]
+pub fn places<S: Simd>(simd: S, text: &[u8], starts: impl Fn(Lanes<S>) -> u64) -> Vec<usize> {
+    const STEP: usize = 61;
+    let mut places = Vec::new();
+    for start in (0..text.len()).step_by(STEP) {
+        for lane in ones(starts(Lanes::load(simd, &text[start..])) & !(u64::MAX << STEP)) {
+            places.push(start + lane);
+        }
+    }
+    places
+}
+
 /// The positions of the bits that are set, from the lowest.
 #[inline(always)]
 pub fn ones(mut mask: u64) -> impl Iterator<Item = usize> {

@@ -159,12 +159,22 @@ impl Layer {
         self.text.extend_from_slice(&parent[range]);
     }
 
+    /// The number of the piece that holds the offset `at`, or that it follows.
+    fn piece_at(&self, at: usize) -> usize {
+        self.pieces.partition_point(|piece| piece.at as usize <= at).saturating_sub(1)
+    }
+
+    /// The short escapes between the piece at `index` and the next.
+    fn escapes_after(&self, index: usize) -> &[u32] {
+        let end =
+            self.pieces.get(index + 1).map_or(self.short_escapes.len(), |next| next.escapes_before as usize);
+        &self.short_escapes[self.pieces[index].escapes_before as usize..end]
+    }
+
     /// The piece at `index` and one for each short escape after it, less those that are over before `start`.
     fn unfolded(&self, index: usize, start: usize) -> impl Iterator<Item = Piece> {
         let piece = self.pieces[index];
-        let end =
-            self.pieces.get(index + 1).map_or(self.short_escapes.len(), |next| next.escapes_before as usize);
-        let escapes = &self.short_escapes[piece.escapes_before as usize..end];
+        let escapes = self.escapes_after(index);
         let over = escapes.partition_point(|&at| at as usize <= start).saturating_sub(1);
         let unfolded = (over as u32..).zip(&escapes[over..]).map(move |(earlier, &at)| {
             let from = piece.to + (at - piece.at - piece.len) + earlier;
@@ -175,14 +185,33 @@ impl Layer {
 
     /// The bytes of the parent that spell `range`, from the first to the last.
     pub fn source(&self, range: Range<usize>) -> Range<usize> {
+        if let Some(source) = self.source_between_pieces(range.clone()) {
+            return source;
+        }
         let mut parts = self.parts(range.clone()).map(|part| part.there).chain(self.mirrored(range));
         let first = parts.next().unwrap_or_default();
         parts.fold(first, |span, part| span.start.min(part.start)..span.end.max(part.end))
     }
 
+    /// The same for the usual range, which has only short escapes in it. Each of those is one byte longer in the parent.
+    fn source_between_pieces(&self, range: Range<usize>) -> Option<Range<usize>> {
+        let index = self.piece_at(range.start);
+        let piece = self.pieces.get(index)?;
+        let start = (piece.at + piece.len) as usize;
+        let end = self.pieces.get(index + 1).map_or(self.text.len(), |next| next.at as usize);
+        if range.is_empty() || range.start < start || range.end > end || !self.mirrors.is_empty() {
+            return None;
+        }
+        let escapes = self.escapes_after(index);
+        let in_parent = |at: usize| {
+            piece.to as usize + at - start + escapes.partition_point(|&escape| (escape as usize) < at)
+        };
+        Some(in_parent(range.start)..in_parent(range.end))
+    }
+
     /// Splits `range` by spelling, leaving out gaps.
     pub fn parts(&self, range: Range<usize>) -> impl Iterator<Item = Part> {
-        let first = self.pieces.partition_point(|piece| piece.at as usize <= range.start).saturating_sub(1);
+        let first = self.piece_at(range.start);
         let Range { start, end } = range;
         let mut pieces =
             (first..self.pieces.len()).flat_map(move |index| self.unfolded(index, start)).peekable();

@@ -41,10 +41,11 @@ fn is_text(byte: u8) -> bool {
 
 /// Decodes digits of either alphabet, with no regard for where the encoder started or stopped.
 pub fn base64_bytes(digits: &[u8]) -> impl Iterator<Item = u8> {
-    digits.chunks(4).flat_map(|group| {
-        let bits =
-            group.iter().fold(0, |bits, &digit| bits << 6 | u32::from(SEXTETS[usize::from(digit)] & 63));
-        (bits << (32 - 6 * group.len())).to_be_bytes().into_iter().take(group.len() * 3 / 4)
+    let sextet = |at: usize| u16::from(SEXTETS[usize::from(digits[at])] & 63);
+    // Each byte lies across two digits, and starts 0, 2 or 4 bits into the first.
+    (0..digits.len() * 3 / 4).map(move |byte| {
+        let (first, skipped) = (byte * 8 / 6, byte * 8 % 6);
+        ((sextet(first) << 6 | sextet(first + 1)) >> (4 - skipped)) as u8
     })
 }
 

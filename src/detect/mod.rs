@@ -12,6 +12,8 @@ mod spot;
 
 mod web_token;
 
+pub mod pattern;
+
 pub mod heuristics;
 
 pub mod rules;

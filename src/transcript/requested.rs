@@ -2,11 +2,8 @@
 //!
 //! The search starts from the answer, because few strings are only a value. Only for those is a record outlined.
 
-use std::sync::LazyLock;
-
 use bstr::ByteSlice;
-use regex_automata::MatchKind;
-use regex_automata::util::prefilter::Prefilter;
+use fearless_simd::{dispatch, prelude::*};
 
 use super::calls;
 use super::earlier::{Message, Tail};
@@ -14,6 +11,7 @@ use super::labeller::Labeller;
 use super::vocabulary::keys;
 use crate::catalog::{Dialogue, StoreFile};
 use crate::container::{Block, Place};
+use crate::decode::lanes::{ByteSet, Lanes, places, widest};
 use crate::decode::{EDGE, Layers, Syntax};
 use crate::detect::requests::{Expectation, ShortOutput, add_requested};
 use crate::detect::{Claim, Detector, Finding};
@@ -22,12 +20,6 @@ use crate::model::{Call, Origin};
 
 /// How much of a JSON object in a string is searched for its one value.
 const MAX_OBJECT: usize = 1000;
-
-/// The keys under which something is said, as they stand in a decoded layer.
-static KEYS: LazyLock<Prefilter> = LazyLock::new(|| {
-    let quoted: Vec<_> = keys().said.0.iter().map(|key| quoted(key)).collect();
-    Prefilter::new(MatchKind::LeftmostFirst, &quoted).expect("there are a few keys")
-});
 
 /// All that the rules find in a block, and the values that its conversation shows to be secrets.
 pub fn findings(detector: &Detector, file: &StoreFile, block: &Block<'_>, layers: &Layers) -> Vec<Finding> {
@@ -142,19 +134,37 @@ fn short_strings(layers: &Layers, dialogue: Option<&Dialogue>) -> Vec<ShortOutpu
         .flat_map(|it| &it.turns)
         .filter(|it| matches!(it.speaker, Origin::User | Origin::ToolOutput));
     let own_keys = answers.filter_map(|shape| shape.text.0.split_whitespace().next()?.rsplit('.').next());
-    let own_keys: Vec<_> = own_keys.filter(|key| !keys().said.has(key.as_bytes())).map(quoted).collect();
+    let keys: Vec<&[u8]> =
+        keys().said.0.iter().map(String::as_str).chain(own_keys).map(str::as_bytes).collect();
     let mut outputs = Vec::new();
     for (depth, text) in layers.texts() {
-        let key_from = |at: usize| Some(KEYS.find(text, (at..text.len()).into())?.end);
-        let usual = std::iter::successors(key_from(0), |&end| key_from(end));
-        let own = own_keys.iter().flat_map(|key| text.find_iter(key).map(|at| at + key.len()));
-        for end in usual.chain(own) {
-            if let [EDGE, string @ ..] = text[end..].trim_ascii_start() {
+        for start in values_of(&keys, text) {
+            if let [EDGE, string @ ..] = text[start..].trim_ascii_start() {
                 outputs.extend(output_in_string(layers, depth, text.len() - string.len()));
             }
         }
     }
     outputs
+}
+
+/// The place after the colon of each field in a layer that has one of `keys`.
+fn values_of(keys: &[&[u8]], text: &[u8]) -> impl Iterator<Item = usize> {
+    let last_letters = keys.iter().filter_map(|key| key.last().filter(|last| last.is_ascii()));
+    let last_letters = last_letters.fold(ByteSet::of(b""), |set, &last| set.and(&[last]));
+    let lasts = dispatch!(widest(), simd => places(simd, text, #[inline(always)] |lanes| ends_of_keys(lanes, last_letters)));
+    let ends = lasts.into_iter().map(|last| last + 1);
+    ends.filter(|&end| keys.iter().any(|key| ends_in_key(&text[..end], key))).map(|end| end + 2)
+}
+
+/// The bytes that are one of `last_letters` or not ASCII, and have a string's edge and a colon after them.
+#[inline(always)]
+fn ends_of_keys<S: Simd>(lanes: Lanes<S>, last_letters: ByteSet) -> u64 {
+    let lasts = lanes.among(last_letters) | !lanes.without(0x80);
+    lasts & lanes.is(EDGE).to_bitmask() >> 1 & lanes.is(b':').to_bitmask() >> 2
+}
+
+fn ends_in_key(text: &[u8], key: &[u8]) -> bool {
+    text.len() > key.len() && text[text.len() - key.len() - 1] == EDGE && text.ends_with(key)
 }
 
 /// The output that the string at `start` is, or that it holds as a field of a small JSON object.
@@ -171,8 +181,4 @@ fn output_in_string(layers: &Layers, depth: usize, start: usize) -> Option<Short
         return None;
     }
     ShortOutput::of_line(layers, depth, start + field.range().start..start + field.range().end)
-}
-
-fn quoted(key: &str) -> Vec<u8> {
-    [&[EDGE], key.as_bytes(), &[EDGE, b':']].concat()
 }

@@ -30,14 +30,11 @@ pub fn anchors() -> impl Iterator<Item = &'static str> {
 const MAX_NAME: usize = 80;
 
 /// What finds a rule's own name. An anchor within it comes with the next letters, because there a word may go on.
-/// `anchors` are sorted.
 pub fn anchors_of(name: &str, anchors: &[&str]) -> Vec<String> {
     let name = name.to_lowercase();
     let mut within = Vec::new();
-    for (at, first) in name.bytes().enumerate() {
-        let later = &anchors[anchors.partition_point(|anchor| anchor.as_bytes()[0] < first)..];
-        let alike = later.iter().take_while(|anchor| anchor.as_bytes()[0] == first);
-        within.extend(alike.filter(|anchor| name[at..].starts_with(**anchor)).map(|anchor| (at, anchor)));
+    for anchor in anchors.iter().filter(|anchor| name.contains(**anchor)) {
+        within.extend(name.match_indices(anchor));
     }
     if within.is_empty() {
         return vec![name.clone()];

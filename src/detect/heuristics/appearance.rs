@@ -1,11 +1,8 @@
 //! What a value looks like: random, made of words, or a placeholder.
 
-use std::sync::LazyLock;
-
-use aho_corasick::AhoCorasick;
 use bstr::ByteSlice;
 
-use super::vocabulary::{VOCABULARY, any_of, words};
+use super::vocabulary::{VOCABULARY, words};
 use crate::decode::{base64_bytes, is_base64};
 
 /// The percentage of a random value that chance puts into words stays under this, in 99 cases of 100.
@@ -174,9 +171,8 @@ pub fn is_placeholder(value: &[u8]) -> bool {
 }
 
 fn has_mark(value: &[u8]) -> bool {
-    static MARKS: LazyLock<AhoCorasick> =
-        LazyLock::new(|| any_of(VOCABULARY.values.marks.iter().chain(VOCABULARY.values.documented.iter())));
-    MARKS.is_match(value) || is_marker(value)
+    let known = &VOCABULARY.values;
+    known.marks.has_part_of(value) || known.documented.has_part_of(value) || is_marker(value)
 }
 
 /// Whoever adds both a number and a sign to some letters is meeting a policy, and so means to use the result.

@@ -11,12 +11,13 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use bstr::ByteSlice;
-use regex::bytes::Regex;
+use regex_automata::meta::Regex;
 
 use super::identifiers;
 use super::vocabulary::{VOCABULARY, words};
-use crate::decode::EDGE;
 use crate::decode::runs::{run_end, run_start, starts_with_escape, widen};
+use crate::decode::{EDGE, is_quote};
+use crate::detect::pattern::{Use, regex_of};
 
 /// How much of the line is read on each side of the word.
 const MAX_CONTEXT: usize = 120;
@@ -37,7 +38,7 @@ pub enum Naming {
 }
 
 fn pattern(source: &str) -> Regex {
-    Regex::new(&format!("(?x-u){}", source.replace('§', r"\x00"))).expect("the pattern is valid")
+    regex_of(&[format!("(?x){}", source.replace('§', r"\x00"))], Use::Match).expect("the pattern is valid")
 }
 
 /// In `s/old/new/` and `${name/old/new}` the word is text to be put in or taken out, whatever surrounds it.
@@ -102,6 +103,10 @@ pub fn naming(text: &[u8], word: Range<usize>) -> Option<Naming> {
     let in_line = [before, &[WORD], after].concat();
     if (before.contains_str("s/") || before.contains_str("${")) && SUBSTITUTION.is_match(&in_line) {
         return None;
+    }
+    // The usual copy is all that follows an equals sign. No pattern fits that, so a hook need not compile any.
+    if before.ends_with(b"=") && after.first().is_none_or(|&next| is_quote(next)) {
+        return label_before(before).is_some_and(labels_a_name).then_some(Naming::Thing);
     }
     if identifiers::is_identifier(value) {
         if CALL.is_match(&in_line) {

@@ -31,7 +31,7 @@ fn in_every_case<'de, D: Deserializer<'de>>(source: D) -> Result<WordList, D::Er
         spellings.extend([word.clone(), first.to_uppercase() + rest, word.to_uppercase()]);
     }
     spellings.dedup_by(|spelling, kept| spelling.eq_ignore_ascii_case(kept));
-    Ok(WordList(spellings))
+    Ok(spellings.into())
 }
 
 #[derive(Deserialize)]
@@ -87,23 +87,60 @@ pub struct CallWords {
 }
 
 #[derive(Deserialize)]
-pub struct WordList(Vec<String>);
+#[serde(from = "Vec<String>")]
+pub struct WordList {
+    words: Vec<String>,
+    /// For each class of first byte, a bit for each class that follows it in some word. That turns most texts away at once.
+    starts: [u32; CLASSES],
+}
+
+/// A byte is cut down to five bits, its class. The two cases of a letter have the same.
+const CLASSES: usize = 32;
+
+impl From<Vec<String>> for WordList {
+    fn from(words: Vec<String>) -> Self {
+        let mut starts = [0; CLASSES];
+        for word in &words {
+            let (first, seconds) = start_of(word.as_bytes());
+            starts[first] |= seconds;
+        }
+        Self { words, starts }
+    }
+}
+
+/// The class of the first byte, and a bit for that of the second. Any class may follow a single byte.
+fn start_of(text: &[u8]) -> (usize, u32) {
+    let class = |byte: &u8| usize::from(*byte) % CLASSES;
+    (text.first().map_or(0, class), text.get(1).map_or(u32::MAX, |second| 1 << class(second)))
+}
 
 impl WordList {
     pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
-        self.0.iter().map(String::as_bytes)
+        self.words.iter().map(String::as_bytes)
     }
 
     pub fn texts(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(String::as_str)
+        self.words.iter().map(String::as_str)
+    }
+
+    fn may_start(&self, text: &[u8]) -> bool {
+        let (first, seconds) = start_of(text);
+        self.starts[first] & seconds != 0
     }
 
     pub fn has(&self, word: &[u8]) -> bool {
-        self.iter().any(|known| known.eq_ignore_ascii_case(word))
+        self.may_start(word) && self.iter().any(|known| known.eq_ignore_ascii_case(word))
     }
 
     pub fn has_start_of(&self, text: &[u8]) -> bool {
-        self.iter().any(|known| text.get(..known.len()).is_some_and(|head| head.eq_ignore_ascii_case(known)))
+        let starts_with =
+            |known: &[u8]| text.get(..known.len()).is_some_and(|it| it.eq_ignore_ascii_case(known));
+        self.may_start(text) && self.iter().any(starts_with)
+    }
+
+    /// Whether one of the words stands anywhere in `text`, also within a longer word.
+    pub fn has_part_of(&self, text: &[u8]) -> bool {
+        (0..text.len()).any(|at| self.has_start_of(&text[at..]))
     }
 
     pub fn has_ending_of(&self, text: &[u8]) -> bool {

@@ -2,10 +2,12 @@
 //!
 //! `samples` finds six bytes of the text that some value has too. From there a `trail` follows the value in both
 //! directions, across line breaks, and its `needle` decides whether what was covered is enough to be a copy.
-//! `spellings` gives the forms in which other programs write a value.
+//! `spellings` gives the forms in which other programs write a value, and `raw` says which parts of a block to decode.
 
 mod needle;
+mod patterns;
 mod pieces;
+mod raw;
 mod samples;
 mod spellings;
 mod trail;
@@ -13,16 +15,15 @@ mod trail;
 use std::cmp::Reverse;
 use std::sync::OnceLock;
 
-use aho_corasick::AhoCorasick;
-use smallvec::smallvec;
-
 use super::spot::Spot;
 use crate::decode::{Layers, Regions};
 use needle::Target;
 pub use needle::{MIN_UNMISTAKABLE, Needle};
+use patterns::Patterns;
 pub use pieces::end_of_literal;
+use raw::RawSearch;
 pub use samples::GRAM;
-use samples::{MIN_FRAGMENT, MIN_SAMPLED, Sample, Samples};
+use samples::{MIN_FRAGMENT, MIN_SAMPLED};
 use trail::Trail;
 
 /// A value that is shorter than this is no piece of another, even if it is found there.
@@ -34,52 +35,7 @@ pub struct Hunter {
     /// In decoded text.
     decoded: Patterns,
     /// In raw bytes. Made for the first block that is narrowed.
-    raw: OnceLock<(Patterns, Vec<RawForm>)>,
-}
-
-/// A search for any of some byte strings, each known by its number.
-struct Patterns {
-    samples: Samples,
-    /// The few that are too short to sample, and the number of each. Only the user can ask for such a value.
-    tiny: Option<(AhoCorasick, Vec<usize>)>,
-}
-
-/// One way in which a needle stands in the raw bytes of a log.
-struct RawForm {
-    bytes: Vec<u8>,
-    /// How many of them must be seen in a row. Six letters of a word are seen too often, and six random ones are not.
-    needed: usize,
-}
-
-impl Patterns {
-    fn new<'b>(samples: Vec<Sample>, patterns: impl Iterator<Item = &'b [u8]>) -> Self {
-        let (mut tiny, mut numbers, mut shortest) = (Vec::new(), Vec::new(), usize::MAX);
-        for (number, pattern) in patterns.enumerate() {
-            if pattern.len() < MIN_SAMPLED {
-                tiny.push(pattern);
-                numbers.push(number);
-            } else {
-                shortest = shortest.min(pattern.len());
-            }
-        }
-        let search =
-            (!tiny.is_empty()).then(|| AhoCorasick::builder().ascii_case_insensitive(true).build(tiny));
-        let tiny = search.map(|search| (search.expect("the values fit in memory already"), numbers));
-        Self { samples: Samples::new(samples, shortest), tiny }
-    }
-
-    /// Each of the tiny patterns in `text`, in any letter case.
-    fn tiny_trails(&self, text: &[u8]) -> Vec<Trail> {
-        let Some((search, numbers)) = &self.tiny else { return Vec::new() };
-        let found = search.find_overlapping_iter(text);
-        found
-            .map(|found| Trail {
-                needle: numbers[found.pattern()],
-                covers: 0..found.len(),
-                pieces: smallvec![found.range()],
-            })
-            .collect()
-    }
+    raw: OnceLock<RawSearch>,
 }
 
 impl Hunter {
@@ -92,36 +48,8 @@ impl Hunter {
     }
 
     /// Adds to `regions` wherever the raw bytes of a block may hold a copy.
-    pub fn narrow(&self, block: &[u8], mut regions: Regions) -> Regions {
-        let (patterns, forms) = self.raw.get_or_init(|| self.raw_search());
-        for (at, samples) in patterns.samples.seeds(block) {
-            if samples
-                .iter()
-                .any(|sample| forms[sample.owner as usize].is_at(block, at, sample.offset as usize))
-            {
-                regions.mark(at..at);
-            }
-        }
-        for trail in patterns.tiny_trails(block) {
-            regions.mark(trail.pieces[0].clone());
-        }
-        regions
-    }
-
-    fn raw_search(&self) -> (Patterns, Vec<RawForm>) {
-        let (mut samples, mut forms) = (Vec::new(), Vec::new());
-        for target in &self.targets {
-            for bytes in [target.value().to_vec()].into_iter().chain(spellings::in_json(target.value())) {
-                samples
-                    .extend(target.samples(forms.len(), &bytes).chain(target.waymarks(forms.len(), &bytes)));
-                let is_random = target.is_divisible && bytes == target.value();
-                forms.push(RawForm {
-                    needed: if is_random { GRAM } else { bytes.len().min(MIN_UNMISTAKABLE) },
-                    bytes,
-                });
-            }
-        }
-        (Patterns::new(samples, forms.iter().map(|form| &*form.bytes)), forms)
+    pub fn narrow(&self, block: &[u8], regions: Regions) -> Regions {
+        self.raw.get_or_init(|| RawSearch::new(&self.targets)).narrow(block, regions)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -213,21 +141,6 @@ impl Hunter {
             })
         });
         trails
-    }
-}
-
-impl RawForm {
-    /// Whether enough of it is in `block`, with its byte at `offset` at `at`.
-    fn is_at(&self, block: &[u8], at: usize, offset: usize) -> bool {
-        let agree = |(seen, wanted): &(&u8, &u8)| seen.eq_ignore_ascii_case(wanted);
-        let back = block[..at]
-            .iter()
-            .rev()
-            .zip(self.bytes[..offset].iter().rev())
-            .take(self.needed)
-            .take_while(agree);
-        let forth = block[at..].iter().zip(&self.bytes[offset..]).take(self.needed).take_while(agree);
-        back.count() + forth.count() >= self.needed
     }
 }
 

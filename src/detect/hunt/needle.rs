@@ -89,19 +89,21 @@ impl Target {
         if is_whole && !gaps.any(pieces::parts_two_strings) {
             return true;
         }
-        // Pieces that mean nothing apart, such as two numbers in neighbouring fields, do not add up.
-        let mut offset = trail.covers.start;
-        let has_own_piece = trail.pieces.iter().any(|piece| {
-            offset += piece.len();
-            self.is_distinctive(offset - piece.len()..offset, &text[piece.end..])
-        });
         // Text that goes on differently is another value that happens to share this stretch.
         let is_inside_character = |at: usize| matches!(text.get(at), Some(0x80..=0xBF));
-        has_own_piece
-            && !is_inside_character(start)
-            && !is_inside_character(end)
-            && (trail.covers.start == 0 || !pieces::is_inside_word(text, start))
-            && (trail.covers.end == value.len() || !pieces::is_inside_word(text, end))
+        let goes_on = is_inside_character(start)
+            || is_inside_character(end)
+            || trail.covers.start > 0 && pieces::is_inside_word(text, start)
+            || trail.covers.end < value.len() && pieces::is_inside_word(text, end);
+        if goes_on {
+            return false;
+        }
+        // Pieces that mean nothing apart, such as two numbers in neighbouring fields, do not add up.
+        let mut offset = trail.covers.start;
+        trail.pieces.iter().any(|piece| {
+            offset += piece.len();
+            self.is_distinctive(offset - piece.len()..offset, &text[piece.end..])
+        })
     }
 
     /// Whether the stretch `covers` of the value is a copy by itself. `after` is the text that follows it.

@@ -25,7 +25,7 @@ pub const MIN_FRAGMENT: usize = GRAM + WIDE_STRIDE * VALUE_STRIDE - 1;
 /// Six bytes of a value, and where in which value they are.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Sample {
-    hash: u32,
+    pub hash: u32,
     pub owner: u32,
     pub offset: u32,
 }
@@ -69,12 +69,17 @@ pub struct Samples {
     max_stride: usize,
 }
 
+/// The same for both cases of a letter, and never zero.
+pub const fn folded(byte: u8) -> u8 {
+    byte | 0x20
+}
+
 /// Of the first `GRAM` bytes, in any case.
 #[inline(always)]
 fn hash(bytes: &[u8; 8]) -> u32 {
     // The factor's low zeros shift the other bytes out.
     const FACTOR: u64 = 0x9E37_79B9_7F4A_7C15 << (64 - 8 * GRAM);
-    ((u64::from_le_bytes(*bytes) | 0x2020_2020_2020_2020).wrapping_mul(FACTOR) >> 32) as u32
+    ((u64::from_le_bytes(*bytes) | u64::from_le_bytes([folded(0); 8])).wrapping_mul(FACTOR) >> 32) as u32
 }
 
 fn hash_near_end(gram: &[u8]) -> u32 {
@@ -106,6 +111,7 @@ impl Samples {
     /// `shortest` is the length of the shortest value that was sampled.
     pub fn new(mut samples: Vec<Sample>, shortest: usize) -> Self {
         samples.sort_unstable();
+        samples.dedup();
         let mut filter = vec![0; (samples.len() / 3).next_power_of_two().clamp(2048, 1 << 18)];
         for sample in &samples {
             let (word, bits) = slot(sample.hash, filter.len());

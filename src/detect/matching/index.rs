@@ -66,11 +66,10 @@ impl RuleIndex {
                 names.entry(names::squash(name.as_bytes())).or_default().push(rule);
             }
         }
-        let mut endings: Vec<&str> = assignment::anchors().collect();
+        let endings: Vec<&str> = assignment::anchors().collect();
         for ending in &endings {
             anchors.push((Word::in_any_case(ending).ending_word_but_before(b"s"), Anchor::Name));
         }
-        endings.sort_unstable();
         let in_names: BTreeSet<String> = rules
             .iter()
             .flat_map(|rule| &rule.names)

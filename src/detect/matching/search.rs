@@ -17,12 +17,11 @@ use crate::decode::runs::widen;
 use crate::detect::finders::command::PasswordOptions;
 use crate::detect::finders::{cookie, email, kubernetes, labelled, private_key, seed_phrase, url};
 use crate::detect::heuristics::appearance;
-use crate::detect::rules::{Finder, MAX_MATCH, Rules, Trigger};
+use crate::detect::pattern::MAX_MATCH;
+use crate::detect::rules::{Finder, Rules, Trigger};
 use crate::detect::spot::Pieces;
 use crate::model::RuleId;
 
-/// No built-in rule matches less than this after a prefix, so its pattern need not even be compiled for less.
-const MIN_BUILT_IN_BODY: usize = 6;
 /// The parts of a 4096-bit RSA key take 3,200 bytes.
 const MAX_WEB_KEY: usize = 4000;
 
@@ -62,11 +61,6 @@ impl<'a> Search<'a> {
     /// Tries a rule after one of its prefixes.
     pub fn after_prefix(&mut self, rule: RuleId, prefix: Range<usize>) {
         let Range { start: at, end: body } = prefix;
-        let next = self.text.get(body..body + MIN_BUILT_IN_BODY);
-        let has_room = next.is_some_and(|next| next.iter().all(|&byte| byte > b' ' && byte != EDGE));
-        if self.rules[rule].is_built_in && !has_room {
-            return;
-        }
         let must_be_proved = prefix.len() < STRONG_PREFIX
             && self.text[at].is_ascii_alphanumeric()
             && !starts_word(self.text, at);
@@ -77,6 +71,9 @@ impl<'a> Search<'a> {
             if let Some(password) = url::password(self.text, body) {
                 self.accept(rule, at..password.end + 1, password, 0, must_be_proved);
             }
+            return;
+        }
+        if !self.rules[rule].may_match_start_of(&self.text[body..]) {
             return;
         }
         match self.run_pattern(rule, body..self.text.len(), Anchored::Yes) {

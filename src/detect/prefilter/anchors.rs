@@ -1,87 +1,68 @@
-//! Finds every rule's anchors in one pass.
+//! Finds every rule's anchors in a text.
 //!
-//! The filter names a place and the trigram there. A few words have a window that starts with that trigram. One
-//! comparison with its stencil turns away most of them, and the rest are compared in full.
+//! An [`AnchorTable`] does that in one pass, but takes a millisecond to build. That is a fifth of a hook's time, and a hook
+//! has only a few short texts. So the first short texts are searched for one word after another.
 
-use std::cmp::Reverse;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::trigrams::TrigramFilter;
-use super::window::{TRIGRAMS, WordWindow};
-use super::word::{Stencil, Word};
+use super::table::AnchorTable;
+use super::window::{TRIGRAMS, trigram_of};
+use super::word::Word;
+
+/// Searching without the table costs about as much as building it, for so many bytes in all.
+const BYTES_WITHOUT_TABLE: usize = 128 << 10;
+/// Trying each word costs about as much as so many more bytes would.
+const BYTES_FOR_EACH_TEXT: usize = 2 << 10;
 
 pub struct Anchors<T> {
-    filter: TrigramFilter,
-    /// For each trigram, the number of the group with the windows that start with it. The first group is empty.
-    group_numbers: Vec<u16>,
-    groups: Vec<Vec<Probe>>,
-    words: Vec<(Word, T)>,
-}
-
-/// One window of one word.
-#[derive(Clone, Copy)]
-struct Probe {
-    stencil: Stencil,
-    word: usize,
-    /// How far into the word the window starts.
-    offset: isize,
+    words: Vec<Word>,
+    meanings: Vec<T>,
+    table: OnceLock<AnchorTable>,
+    /// What the searches without the table have cost so far, in bytes.
+    spent: AtomicUsize,
 }
 
 impl<T> Anchors<T> {
     pub fn new(words: Vec<(Word, T)>) -> Self {
-        let mut windows = Vec::with_capacity(2 * words.len());
-        for (number, (word, _)) in words.iter().enumerate() {
-            windows.extend(WordWindow::pair_of(word.spelling()).map(|window| (window, number)));
-        }
-        // The windows that start with the fewest trigrams come first, so that they get groups of their own.
-        windows.sort_by_key(|(window, _)| window.halves[0].free_bits());
-        let mut anchors = Self {
-            filter: TrigramFilter::new(windows.iter().map(|(window, _)| window)),
-            group_numbers: vec![0; TRIGRAMS],
-            groups: vec![Vec::new()],
-            words,
-        };
-        for (window, word) in windows {
-            anchors.add(&window, word);
-        }
-        // Of two words that are seen at one place, the one that starts earlier is reported first.
-        for group in &mut anchors.groups {
-            group.sort_by_key(|probe| Reverse(probe.offset));
-        }
-        anchors
-    }
-
-    /// A short word such as `@` starts a thousand trigrams. Those that have no group yet share a new one.
-    fn add(&mut self, window: &WordWindow, word: usize) {
-        let probe = Probe { stencil: self.words[word].0.stencil(window.offset), word, offset: window.offset };
-        let new_group = self.groups.len();
-        for trigram in window.halves[0].numbers() {
-            if self.group_numbers[trigram] == 0 {
-                self.group_numbers[trigram] = new_group as u16;
-                self.groups.resize_with(new_group + 1, || Vec::with_capacity(1));
-            }
-            let group = &mut self.groups[usize::from(self.group_numbers[trigram])];
-            let has_it = group.last().is_some_and(|last| last.word == word && last.offset == window.offset);
-            if !has_it {
-                group.push(probe);
-            }
-        }
+        let (words, meanings) = words.into_iter().unzip();
+        Self { words, meanings, table: OnceLock::new(), spent: AtomicUsize::new(0) }
     }
 
     /// Calls `visit` with the start of each anchor, and what it stands for. Those that do not overlap come in order.
     pub fn find(&self, text: &[u8], mut visit: impl FnMut(usize, &T)) {
-        self.filter.sift(text, |at, trigram| {
-            let group = &self.groups[usize::from(self.group_numbers[trigram])];
-            let seen = Stencil::read(text, at);
-            for probe in group.iter().filter(|probe| probe.stencil.fits(seen)) {
-                let (word, meaning) = &self.words[probe.word];
-                if let Some(start) = at.checked_add_signed(-probe.offset)
-                    && word.is_at(text, start)
-                {
-                    visit(start, meaning);
-                }
+        let mut visit = |start: usize, word: usize| visit(start, &self.meanings[word]);
+        if self.is_worth_table(text) {
+            self.table.get_or_init(|| AnchorTable::new(&self.words)).find(&self.words, text, visit);
+        } else {
+            for (start, word) in find_each(&self.words, text) {
+                visit(start, word);
             }
-        });
+        }
     }
+
+    fn is_worth_table(&self, text: &[u8]) -> bool {
+        let cost = text.len() + BYTES_FOR_EACH_TEXT;
+        self.table.get().is_some()
+            || self.spent.fetch_add(cost, Ordering::Relaxed) + cost > BYTES_WITHOUT_TABLE
+    }
+}
+
+/// The start and the number of each of `words` in `text`, in order.
+fn find_each(words: &[Word], text: &[u8]) -> Vec<(usize, usize)> {
+    let mut is_in_text = [0_u64; TRIGRAMS / 64];
+    for trigram in text.array_windows().map(trigram_of) {
+        is_in_text[trigram / 64] |= 1 << (trigram % 64);
+    }
+    let mut found = Vec::new();
+    for (number, word) in words.iter().enumerate() {
+        let mut trigrams = word.spelling().array_windows().map(trigram_of);
+        if trigrams.all(|trigram| is_in_text[trigram / 64] >> (trigram % 64) & 1 == 1) {
+            found.extend(word.starts_in(text).map(|start| (start, number)));
+        }
+    }
+    found.sort_unstable();
+    found
 }
 
 #[cfg(test)]
@@ -106,13 +87,18 @@ mod tests {
                 let word_of = |(index, word): (usize, &String)| {
                     (if is_exact(index) { Word::exact(word) } else { Word::in_any_case(word) }, index)
                 };
+                let anchors = Anchors::new(words.iter().enumerate().map(word_of).collect());
                 let mut found = Vec::new();
-                Anchors::new(words.iter().enumerate().map(word_of).collect())
-                    .find(&text, |at, &word| found.push((word, at)));
+                AnchorTable::new(&anchors.words)
+                    .find(&anchors.words, &text, |at, word| found.push((word, at)));
                 let ends_before =
                     |(word, at): (usize, usize), (_, other): (usize, usize)| at + words[word].len() <= other;
                 assert!(!found.array_windows().any(|&[first, second]| ends_before(second, first)));
                 found.sort_unstable();
+                let mut without_table = Vec::new();
+                anchors.find(&text, |at, &word| without_table.push((word, at)));
+                without_table.sort_unstable();
+                assert!(anchors.table.get().is_none() && found == without_table);
 
                 let places = |(index, word): (usize, &String)| {
                     let seen = text.windows(word.len()).enumerate();

@@ -10,7 +10,8 @@ use regex_automata::{Anchored, Input, PatternSet};
 use crate::decode::is_base64;
 use crate::decode::lanes::{ByteSet, for_each_block, widest};
 use crate::decode::runs::{Bits, widen};
-use crate::detect::rules::{MAX_MATCH, Rules, Trigger, Use, regex_of};
+use crate::detect::pattern::{MAX_MATCH, Use, regex_of};
+use crate::detect::rules::{Rules, Trigger};
 use crate::model::RuleId;
 
 /// What may stand between the words of a phrase, and between the groups of a number.

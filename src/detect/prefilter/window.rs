@@ -96,7 +96,7 @@ fn frequency_of_all(bytes: &[Option<u8>]) -> u64 {
     bytes.iter().map(|byte| byte.map_or(ALL_TEXT, |byte| FREQUENCIES[usize::from(byte)].into())).product()
 }
 
-/// Each byte's frequency, as a table because a hook chooses the windows of a thousand words every time it starts.
+/// Each byte's frequency, as a table because the windows of a thousand words are chosen by it.
 static FREQUENCIES: [u8; 256] = {
     let mut frequencies = [SIGN_FREQUENCY; 256];
     frequencies[b' ' as usize] = SPACE_FREQUENCY;
@@ -112,6 +112,10 @@ static FREQUENCIES: [u8; 256] = {
 fn class_of(byte: u8) -> u8 {
     let shift = if matches!(byte, b'@'..=0x7F) { 0 } else { SIGN_SHIFT };
     byte.wrapping_add(shift) % CLASSES as u8
+}
+
+pub fn trigram_of(bytes: &[u8; 3]) -> usize {
+    bytes.iter().rfold(0, |number, &byte| number << CLASS_BITS | usize::from(class_of(byte)))
 }
 
 /// The number of the trigram at each even place of the first 64 bytes of `text`.

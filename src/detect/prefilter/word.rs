@@ -40,6 +40,13 @@ impl Word {
         &self.spelling
     }
 
+    /// Each place in `text` at which it starts.
+    pub(super) fn starts_in(&self, text: &[u8]) -> impl Iterator<Item = usize> {
+        let first = self.spelling[0];
+        let other_case = if first.is_ascii_alphabetic() && !self.is_exact { first ^ CASE } else { first };
+        memchr::memchr2_iter(first, other_case, text).filter(|&start| self.is_at(text, start))
+    }
+
     pub(super) fn is_at(&self, text: &[u8], start: usize) -> bool {
         let end = start + self.spelling.len();
         let Some(seen) = text.get(start..end) else { return false };

@@ -6,7 +6,7 @@ use regex::bytes::Captures;
 use super::shell::{self, Invocation, Sequel};
 use super::table::{PrintingCommand, Prints, REQUESTS, commands_of};
 use crate::detect::heuristics::names;
-use crate::detect::heuristics::vocabulary::words;
+use crate::detect::heuristics::vocabulary::{VOCABULARY, words};
 use crate::json::Outline;
 use crate::model::Call;
 
@@ -52,9 +52,7 @@ struct Piped {
 impl Expectation {
     /// Of a tool that ran a command, read a file, or asked an MCP server for a secret.
     pub fn of_call(call: &Call) -> Option<Self> {
-        let tool =
-            REQUESTS.tool.name.anywhere().captures(call.tool.as_deref().unwrap_or_default().as_bytes());
-        let Some(holds) = tool.and_then(|tool| group(&tool, "holds")) else {
+        let Some(holds) = call.tool.as_deref().and_then(kind_that_is_fetched_by) else {
             let command = call.command.as_deref()?;
             if call.is_file {
                 return Self::of_command(&format!("cat {}", command.replace('\\', "/").replace(' ', "_")));
@@ -155,6 +153,15 @@ impl Piped {
             }
         }
     }
+}
+
+/// The kind of secret that a tool of this name fetches from a store.
+fn kind_that_is_fetched_by(tool: &str) -> Option<String> {
+    // This spares a hook the pattern, for nearly every tool.
+    if !VOCABULARY.names.hints.has_part_of(tool.as_bytes()) {
+        return None;
+    }
+    group(&REQUESTS.tool.name.anywhere().captures(tool.as_bytes())?, "holds")
 }
 
 /// The last kind of secret that a sentence names, as a variable's name. In "the key ID", it names none.

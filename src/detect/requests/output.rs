@@ -41,25 +41,26 @@ impl ShortOutput {
     ) -> Option<Self> {
         let text = layers.text(depth);
         let text = &text[..text.len().min(start + MAX_LEN)];
-        let (mut lines, mut at) = (SmallVec::<[_; MAX_LINES + MAX_WRAPPER_LINES]>::new(), start);
-        loop {
+        let (mut lines, mut at) = (SmallVec::new(), start);
+        for number in 0.. {
             let end = memchr::memchr2(b'\n', EDGE, &text[at..]).map_or(text.len(), |len| at + len);
-            if end == start + MAX_LEN || lines.len() == lines.inline_size() {
+            if end == start + MAX_LEN || number == MAX_LINES + MAX_WRAPPER_LINES || lines.len() > MAX_LINES {
                 return None;
             }
-            let closing = closing_in(&text[at..end]);
             if is_end(&text[at..end]) {
                 break;
             }
-            lines.push(at..closing.map_or(end, |len| at + len));
+            let closing = closing_in(&text[at..end]);
+            let line = at..closing.map_or(end, |len| at + len);
+            let contents = contents_of(text, line.clone());
+            if !contents.is_empty() && !is_notice(&text[line]) {
+                lines.push(contents);
+            }
             if closing.is_some() || text.get(end) != Some(&b'\n') {
                 break;
             }
             at = end + 1;
         }
-        let contents = lines.into_iter().filter(|line| !is_notice(&text[line.clone()]));
-        let lines: SmallVec<_> =
-            contents.map(|line| contents_of(text, line)).filter(|line| !line.is_empty()).collect();
         let has_value = lines.iter().any(|line: &Range<usize>| could_be_value(&text[line.clone()]));
         (has_value && lines.len() <= MAX_LINES).then_some(Self { depth, lines })
     }

@@ -1,15 +1,16 @@
 //! Commands in text from a terminal, where the output follows in the next lines.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use bstr::ByteSlice;
-use regex_automata::MatchKind;
-use regex_automata::util::prefilter::Prefilter;
+use fearless_simd::{dispatch, prelude::*};
 
 use super::answer::add_requested;
 use super::expectation::Expectation;
 use super::output::{ShortOutput, start_of_contents};
 use super::table::{REQUESTS, commands_of};
+use crate::decode::lanes::{ByteSet, Lanes, places, widest};
 use crate::decode::{EDGE, Layers};
 use crate::detect::detector::{Detector, Finding};
 
@@ -19,21 +20,19 @@ const MAX_COMMAND: usize = 1000;
 /// The longest name of a program in the table is shorter.
 const MAX_PROGRAM: usize = 24;
 
-static SIGNS: LazyLock<Prefilter> = LazyLock::new(|| {
+/// Each sign that stands before a command, cut at its space: `● Bash(` is `●` and `Bash(`.
+static SIGNS: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| {
     let signs = &REQUESTS.terminal;
-    let all = [&signs.prompts[..], &signs.long_prompts, &signs.calls].concat();
-    Prefilter::new(MatchKind::LeftmostFirst, &all).expect("there are a few signs")
+    let all = signs.prompts.iter().chain(&signs.long_prompts).chain(&signs.calls);
+    all.map(|sign| sign.split_once(' ').expect("each sign has a space")).collect()
 });
 
 impl Detector {
     /// Adds the secrets that a command in the line before them has printed.
     pub(in crate::detect) fn add_from_terminal(&self, layers: &Layers, findings: &mut Vec<Finding>) {
         for (depth, text) in layers.texts() {
-            let mut from = 0;
-            while let Some(sign) = SIGNS.find(text, (from..text.len()).into()) {
-                from = sign.end;
-                if !starts_comment_or_quotation(text, sign.start)
-                    && let Some(end) = end_of_command(text, sign.end)
+            for sign in signs_before_words(text) {
+                if let Some(end) = end_of_command(text, sign.end)
                     && let Some(output) = ShortOutput::until(layers, depth, end + 1, ends_output)
                     && let Some(command) = command_in(line_before(text, sign.start, end))
                     && let Some(expectation) = Expectation::of_command(&command.to_str_lossy())
@@ -43,6 +42,36 @@ impl Detector {
             }
         }
     }
+}
+
+/// The signs in `text` that a word follows at once.
+fn signs_before_words(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let marks =
+        SIGNS.iter().fold(
+            ByteSet::of(b""),
+            |marks, (mark, _)| {
+                if mark.is_ascii() { marks.and(mark.as_bytes()) } else { marks }
+            },
+        );
+    let ends = dispatch!(widest(), simd => places(simd, text, #[inline(always)] |lanes| ends_of_marks(lanes, marks)));
+    let likely = ends.into_iter().filter(|&end| !starts_comment_or_quotation(text, end));
+    likely.filter_map(|end| sign_around(text, end + 1))
+}
+
+/// The bytes that are one of `marks` or end a wide character, and have just one space after them.
+#[inline(always)]
+fn ends_of_marks<S: Simd>(lanes: Lanes<S>, marks: ByteSet) -> u64 {
+    let spaces = lanes.is(b' ').to_bitmask();
+    (lanes.among(marks) | lanes.between(0x80, 0xBF).to_bitmask()) & spaces >> 1 & !spaces >> 2
+}
+
+/// The sign that has its space at `space`.
+fn sign_around(text: &[u8], space: usize) -> Option<Range<usize>> {
+    let (before, after) = (&text[..space], &text[space + 1..]);
+    let mut ending_alike = SIGNS.iter().filter(|(mark, _)| mark.as_bytes().last() == before.last());
+    let (mark, rest) =
+        ending_alike.find(|(mark, rest)| before.ends_with_str(mark) && after.starts_with_str(rest))?;
+    Some(space - mark.len()..space + 1 + rest.len())
 }
 
 /// Nearly every `#` and `>` starts its line or ends an arrow, and must be ruled out at once.
@@ -74,9 +103,9 @@ fn line_before(text: &[u8], sign: usize, end: usize) -> &[u8] {
 /// What follows the prompt, if the line has one.
 fn command_in(line: &[u8]) -> Option<&[u8]> {
     let line = &line[start_of_contents(line)..];
-    let sign = SIGNS.find(line, (0..line.len()).into())?;
+    let sign = memchr::memchr_iter(b' ', line).find_map(|space| sign_around(line, space))?;
     let (prompt, command) = (&line[..sign.start], &line[sign.end..]);
-    let is_one_of = |signs: &[String]| signs.iter().any(|it| it.as_bytes() == &line[sign.range()]);
+    let is_one_of = |signs: &[String]| signs.iter().any(|it| it.as_bytes() == &line[sign.clone()]);
     if is_one_of(&REQUESTS.terminal.calls) {
         return command.trim_ascii_end().strip_suffix(b")");
     }

@@ -7,9 +7,9 @@ use anyhow::Result;
 use regex_automata::meta::Regex;
 use regex_automata::{Anchored, Input};
 
-use super::pattern::{Use, regex_of};
 use crate::decode::EDGE;
 use crate::decode::runs::run_start;
+use crate::detect::pattern::{Use, regex_of};
 
 /// How far a label may go on after its anchor.
 const MAX_TAIL: usize = 32;

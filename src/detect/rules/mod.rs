@@ -8,7 +8,7 @@ pub mod gitleaks;
 mod kinds;
 mod labels;
 mod numbers;
-mod pattern;
+mod opening;
 mod phone;
 mod rule;
 mod usable;
@@ -19,7 +19,6 @@ use serde::Deserialize;
 pub use checks::CheckResult;
 pub use kinds::{ExpiryFormat, Finder, IdentityFormat, Specificity, Trigger, ValueTest};
 pub use labels::Labels;
-pub use pattern::{MAX_MATCH, Use, regex_of};
 pub use rule::{Rule, Rules};
 pub use usable::why_unusable;
 

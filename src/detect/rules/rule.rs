@@ -12,7 +12,8 @@ use typed_index_collections::TiSlice;
 use super::checks::ValueCheck;
 use super::kinds::{ExpiryFormat, Finder, IdentityFormat, Specificity, Trigger, ValueTest};
 use super::labels::Labels;
-use super::pattern::{Use, regex_of};
+use super::opening::Opening;
+use crate::detect::pattern::{Use, regex_of};
 use crate::model::{Class, Confidence, RuleId, Severity, Text};
 
 pub type Rules = TiSlice<RuleId, Rule>;
@@ -89,6 +90,8 @@ pub struct Rule {
     pub only_adds: bool,
     #[serde(skip)]
     pub(super) compiled: OnceLock<Box<CompiledRule>>,
+    #[serde(skip)]
+    pub(super) opening: OnceLock<Option<Opening>>,
 }
 
 #[derive(Debug)]
@@ -128,6 +131,12 @@ impl Rule {
         let is_vouched_for =
             self.is_built_in || matches!(self.judge, Some(ValueTest::Token | ValueTest::Random));
         is_vouched_for && !self.is_chosen_by_people() && !has_password_inside
+    }
+
+    /// A quick test before its pattern is run. It may say yes wrongly, but never no.
+    pub fn may_match_start_of(&self, text: &[u8]) -> bool {
+        let opening = self.opening.get_or_init(|| Opening::of(&self.pattern));
+        opening.as_ref().is_none_or(|opening| opening.starts(text))
     }
 
     /// Whether its pattern fits a value whose bounds are known.

@@ -3,8 +3,8 @@
 use regex_automata::util::syntax;
 
 use super::kinds::{Finder, Trigger};
-use super::pattern::byte_syntax;
 use super::rule::Rule;
+use crate::detect::pattern::byte_syntax;
 
 /// Why a rule that is well formed can never match, if that is so.
 pub fn why_unusable(rule: &Rule, built_in: &[Rule]) -> Option<String> {

@@ -14,7 +14,8 @@ use super::tokens::Tokens;
 use super::words::is_common;
 use crate::detect::finders::{email, labelled};
 use crate::detect::masker::union;
-use crate::detect::rules::{Labels, Use, regex_of};
+use crate::detect::pattern::{Use, regex_of};
+use crate::detect::rules::Labels;
 
 /// How far from its anchor a sign may reach, and how far a field's `near` words may be.
 const REACH: usize = 200;

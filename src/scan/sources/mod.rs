@@ -114,7 +114,8 @@ impl Sources {
             return Vec::new();
         }
         let mut layers = Layers::default();
-        let seen = SeenText::new(&mut layers, text, syntax);
+        let values = self.files.iter().flat_map(|file| &file.variables).map(|variable| &*variable.value);
+        let seen = SeenText::new(&mut layers, text, syntax, values);
         let mut claims = Vec::new();
         for file in &mut self.files {
             let sighted =

@@ -8,17 +8,27 @@ use crate::detect::GRAM;
 /// With a longer text, judging every variable is quicker than this test.
 const MAX_TEXT: usize = 64 << 10;
 
-/// Every stretch of a text, in any of its layers, from which the search for a value could start.
-pub struct SeenText(Option<FxHashSet<[u8; GRAM]>>);
+/// The stretches of some values that a text has too, in any of its layers. The search for a value starts from one.
+pub struct SeenText(Option<FxHashSet<u64>>);
 
 impl SeenText {
     /// `layers` is only room to work in.
-    pub fn new(layers: &mut Layers, text: &[u8], syntax: Syntax) -> Self {
+    pub fn new<'v>(
+        layers: &mut Layers,
+        text: &[u8],
+        syntax: Syntax,
+        values: impl Iterator<Item = &'v str>,
+    ) -> Self {
         if text.len() > MAX_TEXT {
             return Self(None);
         }
+        let mut wanted = FxHashSet::default();
+        for value in values {
+            layers.peel(value.as_bytes(), Syntax::Text);
+            wanted.extend(grams(layers));
+        }
         layers.peel(text, syntax);
-        Self(Some(grams(layers).collect()))
+        Self(Some(grams(layers).filter(|gram| wanted.contains(gram)).collect()))
     }
 
     /// Whether the text may hold a copy of `value`, or of a secret inside it.
@@ -32,9 +42,11 @@ impl SeenText {
     }
 }
 
-fn grams(layers: &Layers) -> impl Iterator<Item = [u8; GRAM]> {
-    layers
-        .texts()
-        .flat_map(|(_, text)| text.array_windows())
-        .map(|gram| gram.map(|byte| byte.to_ascii_lowercase()))
+/// Each stretch of `GRAM` bytes in lower case, as a number.
+fn grams(layers: &Layers) -> impl Iterator<Item = u64> {
+    let with_next = |gram: &mut u64, byte: &u8| {
+        *gram = (*gram << 8 | u64::from(byte.to_ascii_lowercase())) & !(u64::MAX << (8 * GRAM));
+        Some(*gram)
+    };
+    layers.texts().flat_map(move |(_, text)| text.iter().scan(0, with_next).skip(GRAM - 1))
 }

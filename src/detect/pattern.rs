@@ -1,4 +1,4 @@
-//! Compiles the patterns of rules, which are over bytes.
+//! Compiles patterns over bytes, with no more work up front than their use repays.
 
 use anyhow::Result;
 use regex_automata::MatchKind;
@@ -16,7 +16,7 @@ pub const MAX_MATCH: usize = 8192;
 #[derive(PartialEq)]
 pub enum Use {
     Search,
-    /// The start of a match is known, so nothing is built to help a search skip ahead.
+    /// The start of a match is known, or the text is one line. So nothing is built to help a search skip ahead.
     Match,
     /// Tells which of several patterns match in a short text.
     Select,
