@@ -159,8 +159,12 @@ fn values_of(keys: &[&[u8]], text: &[u8]) -> impl Iterator<Item = usize> {
 /// The bytes that are one of `last_letters` or not ASCII, and have a string's edge and a colon after them.
 #[inline(always)]
 fn ends_of_keys<S: Simd>(lanes: Lanes<S>, last_letters: ByteSet) -> u64 {
-    let lasts = lanes.among(last_letters) | !lanes.without(0x80);
-    lasts & lanes.is(EDGE).to_bitmask() >> 1 & lanes.is(b':').to_bitmask() >> 2
+    // Most of a log is inside long strings, where there is no edge.
+    let edges = lanes.is(EDGE).to_bitmask();
+    if edges == 0 {
+        return 0;
+    }
+    (lanes.among(last_letters) | !lanes.without(0x80)) & edges >> 1 & lanes.is(b':').to_bitmask() >> 2
 }
 
 fn ends_in_key(text: &[u8], key: &[u8]) -> bool {

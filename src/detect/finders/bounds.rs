@@ -122,7 +122,9 @@ fn is_open(text: &[u8], at: usize, bracket: u8) -> bool {
 /// The default of `${NAME:-default}`, or what follows the scheme of an authorization header.
 pub fn literal_within(text: &[u8], value: Range<usize>, name: &Range<usize>) -> Range<usize> {
     let bytes = &text[value.clone()];
-    if let ([b'$', b'{', .., b'}'], Some(tie)) = (bytes, bytes.find(":-").or(bytes.find(":="))) {
+    if let [b'$', b'{', .., b'}'] = bytes
+        && let Some(tie) = bytes.find(":-").or(bytes.find(":="))
+    {
         return value.start + tie + 2..value.end - 1;
     }
     let word = bytes.split(|&byte| byte == b' ').next().unwrap_or_default();

@@ -37,7 +37,8 @@ fn after(text: &[u8], name: &Range<usize>) -> Option<Range<usize>> {
 /// `"…".equals(request.password)`
 fn before(text: &[u8], name_start: usize) -> Option<Range<usize>> {
     let operand = run_start(text, name_start, 40, |byte| IN_OPERAND.has(byte));
-    let operator = OPERATORS.iter().find(|operator| text[..operand].ends_with(operator.as_bytes()))?;
+    let mut ending_alike = OPERATORS.iter().filter(|it| it.as_bytes().last() == text[..operand].last());
+    let operator = ending_alike.find(|operator| text[..operand].ends_with(operator.as_bytes()))?;
     let close = text[..operand - operator.len()].trim_ascii_end().len().checked_sub(1)?;
     let quote = Some(text[close]).filter(|&quote| is_quote(quote))?;
     let start = run_start(text, close, MAX_LITERAL, |byte| byte > b' ' && byte != quote);

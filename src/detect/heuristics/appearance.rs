@@ -210,7 +210,8 @@ pub fn is_marker(value: &[u8]) -> bool {
     // A number follows an underscore, unless there was room only for the first letter and the number's last digits.
     let is_numbered = digits.iter().all(u8::is_ascii_digit)
         && (digits.len() < number.len() || digits.is_empty() || stem == b"R" && digits.len() <= 5);
-    value.contains_str("REDACTED") || !stem.is_empty() && b"REDACTED".starts_with(stem) && is_numbered
+    value.array_windows().any(|part| part == b"REDACTED")
+        || !stem.is_empty() && b"REDACTED".starts_with(stem) && is_numbered
 }
 
 /// Made only of words such as "my", "test" and "password", and perhaps a few digits.

@@ -125,7 +125,7 @@ fn enclosed(text: &[u8], value: Range<usize>) -> Option<Notation> {
     let bytes = &text[value.clone()];
     let start = value.start + skip_while(bytes, 0, |byte| b"\\'\"".contains(&byte));
     for at in value.clone().filter(|&at| !text[at].is_ascii_alphanumeric()) {
-        for (open, close, extent, notation) in PAIRS {
+        for &(open, close, extent, notation) in PAIRS.iter().filter(|pair| pair.0.as_bytes()[0] == text[at]) {
             if !text[at..value.end].starts_with(open.as_bytes()) || at > start && extent == Extent::Whole {
                 continue;
             }
@@ -209,7 +209,7 @@ fn has_variable(value: &[u8]) -> bool {
 fn is_pattern(value: &[u8]) -> bool {
     // Ruby and Elixir write a list or a pattern as `%w(a b)` or `~r/^a/`.
     let has_sigil = matches!(value, [b'~' | b'%', b'i' | b'r' | b's' | b'w', b'(' | b'/' | b'[' | b'{', ..]);
-    PATTERN_MARKS.iter().any(|mark| value.contains_str(mark))
+    PATTERN_MARKS.iter().any(|mark| value.contains(&mark.as_bytes()[0]) && value.contains_str(mark))
         || matches!(value, [b'^', b'(' | b'[', .., b'$'])
         || has_sigil && !appearance::is_random(value)
 }

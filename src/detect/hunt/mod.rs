@@ -2,18 +2,21 @@
 //!
 //! `samples` finds six bytes of the text that some value has too. From there a `trail` follows the value in both
 //! directions, across line breaks, and its `needle` decides whether what was covered is enough to be a copy.
-//! `spellings` gives the forms in which other programs write a value, and `raw` says which parts of a block to decode.
+//! A `short` value is found whole. `spellings` gives the forms in which other programs write a value, and `raw` says which parts of a block to decode.
 
 mod needle;
 mod patterns;
 mod pieces;
 mod raw;
 mod samples;
+mod short;
 mod spellings;
 mod trail;
 
 use std::cmp::Reverse;
 use std::sync::OnceLock;
+
+use smallvec::smallvec;
 
 use super::spot::Spot;
 use crate::decode::{Layers, Regions};
@@ -23,7 +26,7 @@ use patterns::Patterns;
 pub use pieces::end_of_literal;
 use raw::RawSearch;
 pub use samples::GRAM;
-use samples::{MIN_FRAGMENT, MIN_SAMPLED};
+use samples::MIN_FRAGMENT;
 use trail::Trail;
 
 /// A value that is shorter than this is no piece of another, even if it is found there.
@@ -41,8 +44,11 @@ pub struct Hunter {
 impl Hunter {
     pub fn new(needles: Vec<Needle>) -> Self {
         let targets: Vec<Target> = needles.into_iter().map(Target::new).collect();
-        let sampled = targets.iter().enumerate().filter(|(_, target)| target.value().len() >= MIN_SAMPLED);
-        let samples = sampled.flat_map(|(index, target)| target.samples(index, target.value())).collect();
+        let samples = targets
+            .iter()
+            .enumerate()
+            .flat_map(|(index, target)| target.samples(index, target.value()))
+            .collect();
         let decoded = Patterns::new(samples, targets.iter().map(Target::value));
         Self { targets, decoded, raw: OnceLock::new() }
     }
@@ -101,7 +107,10 @@ impl Hunter {
     }
 
     fn trails(&self, text: &[u8]) -> Vec<Trail> {
-        let mut trails = self.decoded.tiny_trails(text);
+        let mut trails = Vec::new();
+        self.decoded.find_unsampled(text, |needle, place| {
+            trails.push(Trail { needle, covers: 0..place.len(), pieces: smallvec![place] });
+        });
         trails.retain(|trail| self.targets[trail.needle].is_copy(text, trail));
         // Where each needle was last followed to, so that one copy is followed once.
         let mut followed: Vec<(usize, usize)> = Vec::new();

@@ -37,12 +37,11 @@ impl RawSearch {
         for target in targets {
             for form in [target.value().to_vec()].into_iter().chain(spellings::in_json(target.value())) {
                 let is_random = target.is_divisible && form == target.value();
-                let needed = form.len().min(MIN_UNMISTAKABLE).saturating_sub(GRAM);
                 for sample in target.samples(0, &form).chain(target.waymarks(0, &form)) {
                     let around = if is_random {
                         Surroundings::default()
                     } else {
-                        Surroundings::of(&form, sample.offset as usize, needed)
+                        Surroundings::of(&form, sample.offset as usize, MIN_UNMISTAKABLE - GRAM)
                     };
                     let next = numbers.len() as u32;
                     samples.push(Sample {
@@ -69,9 +68,7 @@ impl RawSearch {
                 regions.mark(at..at);
             }
         }
-        for trail in self.patterns.tiny_trails(block) {
-            regions.mark(trail.pieces[0].clone());
-        }
+        self.patterns.find_unsampled(block, |_, place| regions.mark(place));
         regions
     }
 }

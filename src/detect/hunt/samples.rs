@@ -1,7 +1,6 @@
 //! Finds where a known value may be, at a cost that does not depend on how many are known.
 //!
-//! Six-byte samples of each value go into a Bloom filter, and the text is sampled every seventh byte. A value of eight
-//! bytes has only three samples, so with such a value the text is sampled every third.
+//! Six-byte samples of each value go into a Bloom filter, and the text is sampled every seventh byte.
 
 use std::ops::RangeInclusive;
 
@@ -12,15 +11,13 @@ use crate::decode::lanes::widest;
 
 /// How many bytes of a value a text must have in a row, for a copy to be found there.
 pub const GRAM: usize = 6;
-const WIDE_STRIDE: usize = 7;
-const MIDDLE_STRIDE: usize = 5;
-const NARROW_STRIDE: usize = 3;
-/// Coprime with each of the text's strides, so that the two sets of samples meet in any long enough stretch.
+const TEXT_STRIDE: usize = 7;
+/// Coprime with the text's stride, so that the two sets of samples meet in any long enough stretch.
 const VALUE_STRIDE: usize = 2;
-/// The shortest value that the samples can find.
-pub const MIN_SAMPLED: usize = GRAM + NARROW_STRIDE - 1;
+/// The shortest value that the samples can find. A shorter one has none.
+pub const MIN_SAMPLED: usize = GRAM + TEXT_STRIDE - 1;
 /// The shortest stretch from the middle of a value that is sure to be found.
-pub const MIN_FRAGMENT: usize = GRAM + WIDE_STRIDE * VALUE_STRIDE - 1;
+pub const MIN_FRAGMENT: usize = GRAM + TEXT_STRIDE * VALUE_STRIDE - 1;
 
 /// Six bytes of a value, and where in which value they are.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -39,10 +36,11 @@ impl Sample {
         throughout: bool,
     ) -> impl Iterator<Item = Self> {
         let (first, last) = starts.into_inner();
-        let grams = value.windows(GRAM).enumerate().skip(first);
+        let sampled = if value.len() < MIN_SAMPLED { &[] } else { value };
+        let grams = sampled.windows(GRAM).enumerate().skip(first);
         grams
             .filter(move |(offset, _)| {
-                *offset < last + WIDE_STRIDE || throughout && offset.is_multiple_of(VALUE_STRIDE)
+                *offset < last + TEXT_STRIDE || throughout && offset.is_multiple_of(VALUE_STRIDE)
             })
             .map(move |(offset, gram)| Self {
                 hash: hash_near_end(gram),
@@ -65,8 +63,6 @@ pub struct Samples {
     filter: Vec<u64>,
     /// In the order of their hashes.
     samples: Vec<Sample>,
-    /// With longer steps through the text, the shortest value could be passed over.
-    max_stride: usize,
 }
 
 /// The same for both cases of a letter, and never zero.
@@ -108,8 +104,7 @@ fn slot(hash: u32, words: usize) -> (usize, u64) {
 }
 
 impl Samples {
-    /// `shortest` is the length of the shortest value that was sampled.
-    pub fn new(mut samples: Vec<Sample>, shortest: usize) -> Self {
+    pub fn new(mut samples: Vec<Sample>) -> Self {
         samples.sort_unstable();
         samples.dedup();
         let mut filter = vec![0; (samples.len() / 3).next_power_of_two().clamp(2048, 1 << 18)];
@@ -117,16 +112,16 @@ impl Samples {
             let (word, bits) = slot(sample.hash, filter.len());
             filter[word] |= bits;
         }
-        Self { filter, samples, max_stride: shortest - (GRAM - 1) }
+        Self { filter, samples }
     }
 
     /// The places in `text` that have the hash of some samples, with those samples.
     pub fn seeds(&self, text: &[u8]) -> impl Iterator<Item = (usize, &[Sample])> {
-        let places = dispatch!(widest(), _simd => match self.max_stride {
-            WIDE_STRIDE.. => self.passing_filter::<WIDE_STRIDE>(text),
-            MIDDLE_STRIDE.. => self.passing_filter::<MIDDLE_STRIDE>(text),
-            _ => self.passing_filter::<NARROW_STRIDE>(text),
-        });
+        let places = if self.samples.is_empty() {
+            Vec::new()
+        } else {
+            dispatch!(widest(), _simd => self.passing_filter(text))
+        };
         places
             .into_iter()
             .map(|at| (at, self.with_hash(hash_near_end(&text[at..]))))
@@ -140,7 +135,7 @@ impl Samples {
 
     /// Inlined into a `dispatch!` for the newer bit instructions.
     #[inline(always)]
-    fn passing_filter<const STRIDE: usize>(&self, text: &[u8]) -> Vec<usize> {
+    fn passing_filter(&self, text: &[u8]) -> Vec<usize> {
         #[cold]
         #[inline(never)]
         fn keep(seeds: &mut Vec<usize>, at: usize) {
@@ -149,15 +144,15 @@ impl Samples {
         let (mut seeds, filter) = (Vec::new(), self.filter.as_slice());
         assert!(!filter.is_empty(), "saying so spares each probe a bounds check");
         let mut at = 0;
-        while let Some(bytes) = text[at..].first_chunk::<{ 8 * WIDE_STRIDE + 1 }>() {
-            for step in (0..8).map(|step| step * STRIDE) {
+        while let Some(bytes) = text[at..].first_chunk::<{ 8 * TEXT_STRIDE + 1 }>() {
+            for step in (0..8).map(|step| step * TEXT_STRIDE) {
                 if passes(filter, bytes[step..].first_chunk().map_or(0, hash)) {
                     keep(&mut seeds, at + step);
                 }
             }
-            at += 8 * STRIDE;
+            at += 8 * TEXT_STRIDE;
         }
-        let rest = (at..(text.len() + 1).saturating_sub(GRAM)).step_by(STRIDE);
+        let rest = (at..(text.len() + 1).saturating_sub(GRAM)).step_by(TEXT_STRIDE);
         seeds.extend(rest.filter(|&at| passes(filter, hash_near_end(&text[at..]))));
         seeds
     }

@@ -84,12 +84,16 @@ pub(super) fn could_be_value(line: &[u8]) -> bool {
 
 fn closing_in(line: &[u8]) -> Option<usize> {
     let mut signs = memchr::memchr2_iter(b'<', b'`', line);
-    signs.find(|&at| REQUESTS.output.closings.iter().any(|it| line[at..].starts_with(it.as_bytes())))
+    signs.find(|&at| one_that_starts(&REQUESTS.output.closings, &line[at..]).is_some())
 }
 
 fn is_notice(line: &[u8]) -> bool {
-    let mut notices = REQUESTS.output.notices.iter().map(String::as_bytes);
-    notices.any(|notice| notice.first() == line.first() && line.starts_with(notice))
+    one_that_starts(&REQUESTS.output.notices, line).is_some()
+}
+
+/// Comparing first bytes before the rest spares most calls to `memcmp`.
+fn one_that_starts<'s>(starts: &'s [String], text: &[u8]) -> Option<&'s String> {
+    starts.iter().find(|start| start.as_bytes().first() == text.first() && text.starts_with(start.as_bytes()))
 }
 
 /// How much of a line is white space, its number, or the agent's own start of it.
@@ -100,7 +104,7 @@ pub(super) fn start_of_contents(line: &[u8]) -> usize {
         rest =
             AFTER_NUMBER.iter().find_map(|sign| rest[digits..].strip_prefix(sign.as_bytes())).unwrap_or(rest);
     }
-    let opened = REQUESTS.output.openings.iter().find_map(|it| rest.strip_prefix(it.as_bytes()));
+    let opened = one_that_starts(&REQUESTS.output.openings, rest).map(|opening| &rest[opening.len()..]);
     line.len() - opened.map_or(rest.trim_ascii_start(), |rest| rest.trim_start()).len()
 }
 
