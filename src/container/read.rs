@@ -334,7 +334,7 @@ pub fn head(file: &StoreFile) -> Result<Vec<u8>> {
 }
 
 fn head_of(source: &mut dyn Read, schema: impl FnOnce(&mut dyn Read) -> Result<Vec<u8>>) -> Result<Vec<u8>> {
-    let mut magic = Vec::new();
+    let mut magic = Vec::with_capacity(MAGIC_LEN as usize);
     source.take(MAGIC_LEN).read_to_end(&mut magic)?;
     let mut source = magic.as_slice().chain(source);
     let stored: Box<dyn Read> = match Container::of(&magic) {
@@ -342,7 +342,7 @@ fn head_of(source: &mut dyn Read, schema: impl FnOnce(&mut dyn Read) -> Result<V
         Some(Container::Compressed(compression)) => compression.unpack(source)?,
         _ => Box::new(source),
     };
-    let mut head = Vec::new();
+    let mut head = Vec::with_capacity(HEAD_LEN as usize);
     text::transcoder().build(stored).take(HEAD_LEN).read_to_end(&mut head)?;
     Ok(head)
 }

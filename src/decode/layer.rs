@@ -19,6 +19,9 @@ use std::ops::Range;
 
 use super::EDGE;
 
+/// About one line. What is decoded again for a disguise reaches much further than this anyway.
+const MAX_GAP_IN_DISGUISE: u32 = 128;
+
 /// How a stretch of a layer is spelled in its parent.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Codec {
@@ -88,6 +91,8 @@ pub struct Layer {
     pub seams: Vec<Seam>,
     /// The stretches of the parent that this layer has changed in more than JSON must: a quote, a line break or an accent.
     pub disguised: Vec<Range<u32>>,
+    /// How many of those there were when the current excerpt began.
+    disguised_before_excerpt: usize,
     /// The insides of the strings that are nothing but noise in base64.
     pub noise: Vec<Range<usize>>,
 }
@@ -100,6 +105,7 @@ impl Layer {
         self.mirrors.clear();
         self.seams.clear();
         self.disguised.clear();
+        self.disguised_before_excerpt = 0;
         self.noise.clear();
     }
 
@@ -123,7 +129,19 @@ impl Layer {
             Codec::Gap => len == 0,
             _ => true,
         };
-        self.disguised.extend(disguises.then_some(from..to.max(from + 1)));
+        if disguises {
+            self.disguise(from..to.max(from + 1));
+        }
+    }
+
+    /// Neighbours in one excerpt become one stretch, because each has to be mapped back to the block.
+    fn disguise(&mut self, there: Range<u32>) {
+        match self.disguised[self.disguised_before_excerpt..].last_mut() {
+            Some(last) if (last.end..last.end + MAX_GAP_IN_DISGUISE).contains(&there.start) => {
+                last.end = there.end
+            }
+            _ => self.disguised.push(there),
+        }
     }
 
     /// Counts even the quotes, line breaks and accents of this layer among its disguises.
@@ -150,6 +168,7 @@ impl Layer {
 
     /// Starts an excerpt at `from` in the parent. No match runs from one excerpt into the next.
     pub fn begin(&mut self, from: usize) {
+        self.disguised_before_excerpt = self.disguised.len();
         self.push([EDGE], from..from, Codec::Gap);
     }
 

@@ -118,12 +118,17 @@ pub fn is_wide(len: usize) -> bool {
 /// Whether the break in the middle of `around` has a scrambled word at its sides, or is in an open quote or call.
 #[inline(always)]
 fn may_part_a_word<S: Simd>(around: Lanes<S>) -> bool {
-    let in_token = around.among(IN_TOKEN);
-    let in_margin = around.among(IN_MARGIN) | around.between(0x80, 0xFD).to_bitmask();
     let (digits, lower) = (around.digits().to_bitmask(), around.between(b'a', b'z').to_bitmask());
     let upper = around.between(b'A', b'Z').to_bitmask();
     let changes = digits & (lower | upper) >> 1 | (lower | upper) & digits >> 1 | lower & upper >> 1;
+    let starts_with_space = rightwards(around.is(b' ').to_bitmask()) & 1 == 1;
+    // That settles most breaks in code, which is indented or numbered, and has few such changes.
+    if starts_with_space && (changes.count_ones() as usize) < MIN_CHANGES {
+        return false;
+    }
 
+    let in_token = around.among(IN_TOKEN);
+    let in_margin = around.among(IN_MARGIN) | around.between(0x80, 0xFD).to_bitmask();
     let left = first_word(leftwards(in_token), leftwards(in_margin));
     let right = first_word(rightwards(in_token), rightwards(in_margin));
     let in_words = (leftwards(changes) & left).count_ones() + (rightwards(changes) & right).count_ones();

@@ -15,8 +15,8 @@ const PROBE: usize = size_of::<u32>();
 const STRIDE: usize = SHORT_LENGTHS.start - PROBE + 1;
 /// So many probes are tested with one branch.
 const GROUP: usize = 8;
-/// The table fits in the processor's nearest cache.
-const TABLE_BITS: u32 = 14;
+/// With thirty values, one group in fifty passes by chance.
+const TABLE_BITS: u32 = 16;
 
 pub struct ShortValues {
     /// For each hash of a probe, a bit for each offset at which a value has such bytes.
@@ -28,7 +28,10 @@ pub struct ShortValues {
 impl ShortValues {
     /// Each of `values` comes with its number.
     pub fn new(values: &[(usize, &[u8])]) -> Self {
-        let mut short = Self { offsets: Box::new([0; _]), numbers: FxHashMap::default() };
+        let mut short = Self {
+            offsets: vec![0; 1 << TABLE_BITS].try_into().expect("it has that length"),
+            numbers: FxHashMap::default(),
+        };
         for &(number, value) in values {
             for (offset, probe) in value.array_windows().take(STRIDE).enumerate() {
                 short.offsets[hash(probe)] |= 1 << offset;

@@ -57,7 +57,11 @@ impl Word {
             & is_refused(text[..start].last(), &self.before)
             | text[end - 1].is_ascii_alphabetic() & is_refused(text.get(end), &self.after);
         !is_inside_word
-            && if self.is_exact { *seen == *self.spelling } else { seen.eq_ignore_ascii_case(&self.spelling) }
+            && if self.is_exact {
+                seen.iter().eq(&self.spelling)
+            } else {
+                seen.eq_ignore_ascii_case(&self.spelling)
+            }
     }
 
     /// Its bytes around the place that is `offset` bytes into it.

@@ -20,6 +20,8 @@ pub struct Labels {
     pattern: Regex,
     /// The length of the longest. No label starts further than this before its anchor.
     longest: usize,
+    /// For each byte in lower case, whether a label starts with it. The pattern is tried only there.
+    initials: [bool; 256],
 }
 
 impl Labels {
@@ -30,7 +32,12 @@ impl Labels {
             labels.iter().map(|label| regex::escape(label).replace(' ', JOINT)).collect();
         spellings.sort_by_key(|spelling| Reverse(spelling.len()));
         let pattern = format!("(?i)(?:{})(?:{JOINT}(?:{ENDING}))?", spellings.join("|"));
+        let mut initials = [false; 256];
+        for initial in labels.iter().filter_map(|label| label.trim_start().bytes().next()) {
+            initials[usize::from(initial.to_ascii_lowercase())] = true;
+        }
         Ok(Self {
+            initials,
             pattern: regex_of(&[pattern], Use::Match)?,
             longest: labels.iter().map(String::len).max().unwrap_or(0),
         })
@@ -43,6 +50,7 @@ impl Labels {
         let label_from =
             |start| self.pattern.search(&Input::new(text).range(start..end).anchored(Anchored::Yes));
         (earliest..=anchor.start)
+            .filter(|&start| self.initials[usize::from(text[start].to_ascii_lowercase())])
             .filter(|&start| may_start_label(text, start))
             .filter_map(label_from)
             .find(|label| label.end() >= anchor.end)
