@@ -14,6 +14,7 @@ use super::signs::SignsOfLife;
 use super::sources::HomeSource;
 use crate::host::files::{self, Identity};
 use crate::host::history::{Commit, StoredBlob};
+use crate::host::within;
 use crate::model::{CallsById, Diagnostic, FileId, Origin, StoreId, short_commit};
 
 /// An agent, and one of the roots in its description.
@@ -57,21 +58,14 @@ pub struct StoreFile {
     pub is_loaded: bool,
     /// It is standard input, and this is what came through it.
     pub piped: Option<Arc<Vec<u8>>>,
-    /// If given, only this much of a plain text is read. Such a file is never written.
-    pub part: Option<Box<FilePart>>,
+    /// If given, only these bytes of a plain text are read, from the start of a line. Such a file is never written.
+    pub part: Option<Box<Range<u64>>>,
     /// The first of the commits that were asked for that has it with these contents.
     pub commit: Option<Arc<Commit>>,
     /// It is only in commits, and is read from this and not from its path. Such a file is never written.
     pub blob: Option<Box<StoredBlob>>,
     /// Read only once some output is too far from its call.
     pub calls: OnceLock<Box<CallsById>>,
-}
-
-#[derive(Clone)]
-pub struct FilePart {
-    /// It starts at the start of a line.
-    pub bytes: Range<u64>,
-    pub lines_before: u64,
 }
 
 #[derive(Default)]
@@ -159,8 +153,8 @@ impl Inventory {
 
     /// The path of `file` within its store.
     pub fn relative<'f>(&self, file: &'f StoreFile) -> &'f Path {
-        match file.path.strip_prefix(&self.store_of(file).path) {
-            Ok(inside) if inside.file_name().is_some() => inside,
+        match within(&file.path, &self.store_of(file).path) {
+            Some(inside) if inside.file_name().is_some() => inside,
             _ => file.path.file_name().map_or(&*file.path, Path::new),
         }
     }

@@ -24,7 +24,7 @@ mod walk;
 pub use agent::{Agent, Cloud, Database, Provenance, Thinking};
 pub use dialogue::{Dialogue, TurnShape};
 pub use hooks::{HookSwitch, HookTrust, HookedAgent, Hooks};
-pub use inventory::{FilePart, Inventory, Store, StoreFile};
+pub use inventory::{Inventory, Store, StoreFile};
 pub use known_agents::Catalog;
 pub use project_choice::{is_among, named_folders};
 pub use protocol::{EventTerms, HookEvent, HookLayout, Plugin, Protocol};

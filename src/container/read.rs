@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -13,7 +14,7 @@ use super::compressed::{MIN_ALLOWANCE, allowance, past_allowance};
 use super::git::{self, GitBlob};
 use super::route::{Container, MAGIC_LEN, Refusal, Route, first_bytes};
 use super::sqlite::{self, Cell, DatabaseContent, DatabaseWalk, Residue};
-use crate::catalog::{FilePart, StoreFile, is_env_file};
+use crate::catalog::{StoreFile, is_env_file};
 use crate::decode::Syntax;
 use crate::host::{files, text};
 
@@ -110,15 +111,14 @@ impl<'a> Reader<'a> {
         check_header(&file.path, &head)
     }
 
-    fn part(&mut self, mut file: &File, FilePart { bytes, lines_before }: &FilePart) -> Result<()> {
+    fn part(&mut self, mut file: &File, bytes: &Range<u64>) -> Result<()> {
         let place = Place::Stream(None);
         if bytes.start == 0 {
             return self.text(file.take(bytes.end), &place, Route::default());
         }
         let mut head = Vec::new();
         file.take(HEAD_LEN).read_to_end(&mut head)?;
-        let cursor =
-            Cursor { offset: file.seek(SeekFrom::Start(bytes.start))?, line: *lines_before, column: 0 };
+        let cursor = Cursor { offset: file.seek(SeekFrom::Start(bytes.start))?, ..Cursor::default() };
         let start = StreamStart { cursor, syntax: Some(syntax_of(&head, &place)) };
         self.split(file.take(bytes.end - bytes.start), start, &place, Route::default())
     }

@@ -86,19 +86,54 @@ impl Regions {
     }
 
     pub fn mark(&mut self, range: Range<usize>) {
-        for slice in range.start.saturating_sub(MARGIN) / self.width()
-            ..=self.len.min(range.end + MARGIN) / self.width()
-        {
-            self.marked[slice / 64] |= 1 << (slice % 64);
+        let first = range.start.saturating_sub(MARGIN) / self.width();
+        let last = self.len.min(range.end + MARGIN) / self.width();
+        for word in first / 64..=last / 64 {
+            let from_first = u64::MAX << first.saturating_sub(64 * word);
+            let to_last = u64::MAX >> (64 * word + 63).saturating_sub(last);
+            self.marked[word] |= from_first & to_last;
         }
     }
 
     pub fn stretches(&self) -> impl Iterator<Item = Range<usize>> {
         let mut end = 0;
         std::iter::from_fn(move || {
-            let start = (end..SLICES).find(|&slice| self.is_marked(slice))?;
-            end = (start..SLICES).find(|&slice| !self.is_marked(slice)).unwrap_or(SLICES);
+            let start = first_one(self.marked, end)?;
+            end = first_one(self.marked.map(|word| !word), start).unwrap_or(SLICES);
             Some(start * self.width()..self.len.min(end * self.width()))
         })
+    }
+}
+
+/// The first bit that is set, at the place `from` or after it.
+fn first_one(words: [u64; SLICES / 64], from: usize) -> Option<usize> {
+    (from / 64..words.len()).find_map(|word| {
+        let ones = words[word] & u64::MAX << from.saturating_sub(64 * word);
+        (ones != 0).then(|| 64 * word + ones.trailing_zeros() as usize)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_stretches_are_the_slices_near_what_was_marked() {
+        let mut random = fastrand::Rng::with_seed(3);
+        for _ in 0..200 {
+            let len = random.usize(1..300_000);
+            let mut ranges = Vec::new();
+            for _ in 0..random.usize(..6) {
+                let start = random.usize(..len);
+                ranges.push(start..len.min(start + random.usize(..=len / 4)));
+            }
+            let regions = Regions::around(len, ranges.iter().cloned());
+            let (width, stretches) = (regions.width(), Vec::from_iter(regions.stretches()));
+            for slice in (0..len).step_by(width) {
+                let is_near =
+                    ranges.iter().any(|it| it.start < slice + width + MARGIN && slice <= it.end + MARGIN);
+                assert_eq!(stretches.iter().any(|stretch| stretch.contains(&slice)), is_near);
+            }
+        }
     }
 }

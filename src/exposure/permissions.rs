@@ -1,21 +1,25 @@
 //! Which other local accounts can really open a store's files, going by every folder on the way.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{ExposedFiles, StoreFiles};
 use crate::catalog::{Role, StoreFile};
 use crate::host::accounts::{self, FileAccess, Principal};
 use crate::host::files::side_files;
-use crate::host::{Host, shell_word};
+use crate::host::{Host, shell_word, within};
 use crate::model::{Check, Diagnostic, Severity, counted};
 
 const READ: u32 = 4;
 const WRITE: u32 = 2;
 const ENTER: u32 = 1;
 const STICKY: u32 = 0o1000;
+/// A database is a whole number of pages, which are this large or a multiple of it.
+const MIN_DATABASE_PAGE: u64 = 512;
 
 /// Who gets at one file.
 #[derive(Clone, Default)]
@@ -43,13 +47,13 @@ pub fn check(host: &Host, stores: &[StoreFiles<'_>], notes: &mut BTreeSet<Diagno
 fn check_store(host: &Host, store_files: &StoreFiles<'_>) -> Option<ExposedFiles> {
     let root = &store_files.store.path;
     let me = FileAccess::of(if root.starts_with(&host.home) { &host.home } else { root })?.owner;
-    let mut cache = AccessCache { me, ways: HashMap::new(), verdicts: HashMap::new() };
+    let mut cache = AccessCache { me, ways: FxHashMap::default(), verdicts: FxHashMap::default() };
     let mut all = OthersAccess::default();
     let mut open_files = Vec::new();
     let mut credentials = None;
     for (_, file) in store_files.files.iter().filter(|(_, file)| file.role != Role::Other || file.named) {
-        let log =
-            file.path.extension().is_some_and(|ending| ending != "jsonl").then(|| side_files(&file.path).log);
+        let may_be_database = file.size.is_multiple_of(MIN_DATABASE_PAGE);
+        let log = may_be_database.then(|| side_files(&file.path).log);
         for access in
             [Some(&*file.path), log.as_deref()].into_iter().flatten().filter_map(|path| cache.access(path))
         {
@@ -63,7 +67,7 @@ fn check_store(host: &Host, store_files: &StoreFiles<'_>) -> Option<ExposedFiles
             (all.reads, all.writes) = (all.reads || access.reads, all.writes || access.writes);
         }
     }
-    let open: HashSet<&OsStr> = open_files.iter().map(|path| path.as_os_str()).collect();
+    let open: FxHashSet<&OsStr> = open_files.iter().map(|path| path.as_os_str()).collect();
     let exposed = store_files.exposed(Check::Permissions, |file| open.contains(file.path.as_os_str()))?;
     let everyone = describe(&Principal::default(), None);
     let audience =
@@ -87,7 +91,7 @@ fn check_store(host: &Host, store_files: &StoreFiles<'_>) -> Option<ExposedFiles
             format!("chown -R {} {}", accounts::user_name(me), shell_word(root))
         }
         // `harden` follows no link out of a store.
-        _ => match open_files.iter().find(|path| !path.starts_with(root)) {
+        _ => match open_files.iter().find(|path| within(path, root).is_none()) {
             Some(outside) => format!("chmod go-rwx {}", shell_word(outside)),
             None => format!("{} --apply", store_files.harden_command(host)),
         },
@@ -108,8 +112,8 @@ type Way = Rc<[FileAccess]>;
 
 struct AccessCache {
     me: u32,
-    ways: HashMap<OsString, Way>,
-    verdicts: HashMap<(Way, FileAccess), Option<Rc<OthersAccess>>>,
+    ways: FxHashMap<OsString, Way>,
+    verdicts: FxHashMap<(Way, FileAccess), Option<Rc<OthersAccess>>>,
 }
 
 impl AccessCache {

@@ -31,6 +31,6 @@ pub mod turn;
 pub mod windows;
 
 pub use machine::{Host, checkout_of};
-pub use paths::{PathPattern, matches_under, spellings};
+pub use paths::{PathPattern, matches_under, spellings, within};
 pub use probe::is_alive;
 pub use shell::{shell_program, shell_word};

@@ -14,7 +14,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use memchr::{memchr, memrchr, memrchr2};
 
-use crate::catalog::{FilePart, StoreFile};
+use crate::catalog::StoreFile;
 use crate::container::{Container, Cursor, Place, syntax_of};
 use crate::decode::Syntax;
 use crate::host::files::{self, Stamp};
@@ -68,7 +68,7 @@ pub struct Reading {
 impl Reading {
     pub fn size(&self) -> u64 {
         match &self.file.part {
-            Some(part) => part.bytes.end - part.bytes.start,
+            Some(part) => part.end - part.start,
             None if self.file.is_repository => REPOSITORY_SIZE,
             None => self.file.size,
         }
@@ -156,7 +156,7 @@ impl Followed {
             start = line_start;
             reading.new_from = Some(Cursor::default().after(&context));
         }
-        reading.file.part = Some(Box::new(FilePart { bytes: start..end, lines_before: 0 }));
+        reading.file.part = Some(Box::new(start..end));
         self.read_to = Some(end);
         if end < text.len {
             self.due = Some(Instant::now() + if text.is_json { JSON_PATIENCE } else { TEXT_PATIENCE });
@@ -168,10 +168,10 @@ impl Followed {
     /// How many lines come before a part. The first time, this reads the file.
     pub fn lines_before(&mut self, reading: &Reading) -> io::Result<u64> {
         let Some(part) = &reading.file.part else { return Ok(0) };
-        let (mut offset, mut lines) = if self.counted.0 <= part.bytes.start { self.counted } else { (0, 0) };
+        let (mut offset, mut lines) = if self.counted.0 <= part.start { self.counted } else { (0, 0) };
         let file = files::open(&reading.file.path)?;
-        while offset < part.bytes.start {
-            let end = part.bytes.start.min(offset + MAX_LINE);
+        while offset < part.start {
+            let end = part.start.min(offset + MAX_LINE);
             lines += bytecount::count(&bytes_of(&file, offset..end)?, b'\n') as u64;
             offset = end;
         }

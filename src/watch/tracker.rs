@@ -9,7 +9,7 @@ use typed_index_collections::TiVec;
 use super::events::{Change, Events};
 use super::followed::{Followed, Reading};
 use super::glance::{Glance, LATELY};
-use crate::catalog::{Awaited, FilePart, Inventory, Role, Store, StoreFile};
+use crate::catalog::{Awaited, Inventory, Role, Store, StoreFile};
 use crate::host::files::{self, Identity, Stamp};
 use crate::model::{FileId, StoreId};
 
@@ -269,7 +269,7 @@ impl Tracker {
         for file in self.inventory.scanned().map(|id| &self.inventory.files[id]) {
             let (_, followed) = &self.files[&file.path];
             let mut file = file.clone();
-            file.part = followed.read_to.map(|end| Box::new(FilePart { bytes: 0..end, lines_before: 0 }));
+            file.part = followed.read_to.map(|end| Box::new(0..end));
             files.extend(followed.stamp.map(|_| file));
         }
         self.inventory.with_only(files.into_iter())
