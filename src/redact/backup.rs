@@ -103,14 +103,17 @@ fn append(archive: &mut tar::Builder<impl Write>, file: &StoreFile) -> Result<()
 /// two fit if the log was not started afresh meanwhile. If it was, both are saved again, and `tar` keeps the later.
 fn append_database(archive: &mut tar::Builder<impl Write>, path: &Path) -> Result<()> {
     let side_files = files::side_files(path);
+    // All stay open to the end, or a busy agent would start the log afresh between any two. Each attempt adds one,
+    // because the reader of a database that nobody had open holds no lock.
+    let mut readers = Vec::new();
     for _ in 0..DATABASE_ATTEMPTS {
-        let before = log_generation(path)?;
         // A database that SQLite cannot read is saved as it is.
-        let _reader = sqlite::connect(path).and_then(|reader| {
+        readers.push(sqlite::connect(path).and_then(|reader| {
             reader.execute_batch("BEGIN")?;
             reader.query_row("PRAGMA schema_version", [], |_| Ok(()))?;
             Ok(reader)
-        });
+        }));
+        let before = log_generation(path)?;
         append_file(archive, path)?;
         if side_files.journal.exists() {
             append_file(archive, &side_files.journal)?;

@@ -197,13 +197,15 @@ fn a_backup_of_a_database_that_is_being_written_can_be_restored() {
     let rows_before = agent.rows as i64;
     let identity = age::pq::Identity::generate();
     let options = ["--backup-to", &identity.to_public().to_string(), "--backup-file", "backup.age"];
-    std::thread::scope(|scope| {
+    let output = std::thread::scope(|scope| {
         let redaction = scope.spawn(|| home.redact(&options));
         while !redaction.is_finished() && !home.path("backup.age").exists() {
             agent.say("a later turn");
             std::thread::sleep(Duration::from_millis(5));
         }
+        redaction.join().unwrap()
     });
+    output.says("Saved an encrypted backup");
 
     let archive = age::decrypt(&identity, &std::fs::read(home.path("backup.age")).unwrap()).unwrap();
     tar::Archive::new(&*archive).unpack(home.path("restored")).unwrap();
