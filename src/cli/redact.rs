@@ -14,6 +14,7 @@ use crate::model::counted;
 use crate::redact::backup::Lock;
 use crate::redact::{self, RedactOptions};
 use crate::report::plan::PlanPage;
+use crate::report::terminal::Listing;
 use crate::triage::IdQuery;
 
 #[derive(Args)]
@@ -95,7 +96,11 @@ pub(super) fn run(globals: &Globals, arguments: &Arguments) -> Result<Exit> {
         redact::plan(context, &arguments.targets.read()?, &arguments.options(), intent(arguments.apply))?;
     let is_text = arguments.format == ListFormat::Text;
     let say = |text: &str| if is_text { console::print(text) } else { Ok(()) };
-    let page = PlanPage { host: &context.host, all: arguments.all, keeps_record: !arguments.no_record };
+    let page = PlanPage {
+        host: &context.host,
+        listing: Listing::by_flag(arguments.all),
+        keeps_record: !arguments.no_record,
+    };
     let plan = &planned.summary;
     say(&page.plan(plan))?;
     let mut document = if is_text { json!({}) } else { json!({"schema": 1, "applied": false, "plan": plan}) };

@@ -7,7 +7,7 @@ use super::arguments::{CommitRange, Globals, ListFormat, RuleSet, Targets};
 use super::console;
 use super::exit::Exit;
 use crate::audit::{self, Found, LeakDetail};
-use crate::report::terminal::Page;
+use crate::report::terminal::{Listing, Page};
 use crate::report::{story, text};
 use crate::scan::ScanRequest;
 use crate::triage::IdQuery;
@@ -35,9 +35,11 @@ pub(super) fn run(globals: &Globals, arguments: &Arguments) -> Result<Exit> {
     let audit = audit::audit(context, request, &LeakDetail::default())?;
     match (audit.lookup(context, &arguments.id)?, arguments.format) {
         (Found::Leak(known), ListFormat::Json) => console::print_json(&audit.with_context(context, known))?,
-        (Found::Leak(known), ListFormat::Text) => {
-            console::print(&story::render(&audit.with_context(context, known), &context.host, arguments.all))?
-        }
+        (Found::Leak(known), ListFormat::Text) => console::print(&story::render(
+            &audit.with_context(context, known),
+            &context.host,
+            Listing::by_flag(arguments.all),
+        ))?,
         (Found::Exposure(exposure), ListFormat::Json) => console::print_json(&exposure)?,
         (Found::Exposure(exposure), ListFormat::Text) => {
             let mut page = Page::new(&context.host);

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::path::Path;
 
-use super::terminal::{Page, inert};
+use super::terminal::{Listing, Page, inert};
 use super::text::{by_kind, paths};
 use crate::host::{Host, shell_word};
 use crate::model::{
@@ -12,18 +12,17 @@ use crate::model::{
 
 pub struct PlanPage<'a> {
     pub host: &'a Host,
-    /// List everything, however long that gets.
-    pub all: bool,
+    pub listing: Listing,
     pub keeps_record: bool,
 }
 
 impl PlanPage<'_> {
     fn limit(&self, usual: usize) -> usize {
-        if self.all { usize::MAX } else { usual }
+        if self.listing == Listing::Whole { usize::MAX } else { usual }
     }
 
     pub fn plan(&self, plan: &PlanSummary) -> String {
-        let mut page = Page::for_all_if(self.host, self.all);
+        let mut page = Page::with_listing(self.host, self.listing);
         let copies = counted(plan.files.iter().map(|file| file.copies).sum::<u64>(), "copy");
         match plan.leaks.len() {
             0 if plan.coverage.limits.contains(&Limit::ChosenValues) => page.heading(inert(&format!(
@@ -45,7 +44,7 @@ impl PlanPage<'_> {
             page.line(parts);
         }
         let (secrets, personal): (Vec<_>, Vec<_>) =
-            plan.leaks.iter().partition(|leak| leak.class == Class::Secret || self.all);
+            plan.leaks.iter().partition(|leak| leak.class == Class::Secret || self.listing == Listing::Whole);
         page.some(&secrets, self.limit(20), |page, leak| {
             page.leak_title(leak, &format!("  {}", counted(leak.copies, "copy")));
         });
@@ -108,7 +107,7 @@ impl PlanPage<'_> {
     }
 
     pub fn outcome(&self, outcome: &OutcomeSummary) -> String {
-        let mut page = Page::for_all_if(self.host, self.all);
+        let mut page = Page::with_listing(self.host, self.listing);
         let written = counted(outcome.files_written, "file");
         let which =
             if outcome.coverage.limits.contains(&Limit::ChosenValues) { " of the chosen values" } else { "" };

@@ -2,17 +2,20 @@
 
 use owo_colors::OwoColorize;
 
-use super::terminal::{Page, inert};
+use super::terminal::{Listing, Page, inert};
 use super::text::describe;
 use crate::host::Host;
 use crate::model::{Leak, Occurrence, counted};
 
-/// `all`: give every copy, and not only the first of each conversation.
-pub fn render(leak: &Leak, host: &Host, all: bool) -> String {
-    let mut page = Page::for_all_if(host, all);
+/// A whole `listing` gives every copy, and not only the first of each conversation.
+pub fn render(leak: &Leak, host: &Host, listing: Listing) -> String {
+    let mut page = Page::with_listing(host, listing);
     describe(&mut page, leak, true);
-    let entries =
-        if all { leak.occurrences.iter().map(|copy| (copy, 1)).collect() } else { by_conversation(leak) };
+    let entries = if listing == Listing::Whole {
+        leak.occurrences.iter().map(|copy| (copy, 1)).collect()
+    } else {
+        by_conversation(leak)
+    };
     for &(copy, copies) in &entries {
         let time = copy
             .label
@@ -28,7 +31,8 @@ pub fn render(leak: &Leak, host: &Host, all: bool) -> String {
         }
     }
     if entries.len() < leak.occurrences.len() {
-        page.line("\nEach conversation is given once. --all gives each copy.");
+        let hint = if listing == Listing::ShortUnlessAsked { " --all gives each copy." } else { "" };
+        page.line(format_args!("\nEach conversation is given once.{hint}"));
     }
     if let (more @ 1.., false) =
         (leak.copies.saturating_sub(leak.occurrences.len() as u64), entries.is_empty())

@@ -15,8 +15,25 @@ pub struct Page<'a> {
     pub hides_values: bool,
     /// A longer line is broken. `None` for a pipe or a file.
     pub width: Option<usize>,
-    /// A path or another word that is too long for a line loses its middle.
-    pub cuts_words: bool,
+    pub listing: Listing,
+}
+
+/// How much a page leaves out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Listing {
+    /// Nothing, however long the page gets.
+    Whole,
+    /// The end of a long list, and the middle of a path or another word that is too long for a line.
+    Short,
+    /// The same, and the page says that `--all` gives the rest.
+    ShortUnlessAsked,
+}
+
+impl Listing {
+    /// For a command that has `--all`.
+    pub fn by_flag(all: bool) -> Self {
+        if all { Self::Whole } else { Self::ShortUnlessAsked }
+    }
 }
 
 /// Where the text of a labelled line starts.
@@ -69,12 +86,15 @@ pub fn badge(severity: Severity) -> String {
 
 impl<'a> Page<'a> {
     pub fn new(host: &'a Host) -> Self {
-        Self { host, text: String::new(), hides_values: false, width: host.screen_width(), cuts_words: true }
+        Self::with_listing(host, Listing::Short)
     }
 
-    /// One that leaves nothing out, if `all` is wanted.
-    pub fn for_all_if(host: &'a Host, all: bool) -> Self {
-        Self { cuts_words: !all, ..Self::new(host) }
+    pub fn with_listing(host: &'a Host, listing: Listing) -> Self {
+        Self { host, text: String::new(), hides_values: false, width: host.screen_width(), listing }
+    }
+
+    fn cuts_words(&self) -> bool {
+        self.listing != Listing::Whole
     }
 
     /// An empty page that is laid out like this one.
@@ -117,7 +137,7 @@ impl<'a> Page<'a> {
 
     /// An address is of no use once it is cut.
     fn word_within(&self, width: usize, word: &str) -> String {
-        if self.cuts_words && width::of(word) > width && !word.starts_with("https://") {
+        if self.cuts_words() && width::of(word) > width && !word.starts_with("https://") {
             // The codes that start and end a style stay whole.
             let plain = anstream::adapter::strip_str(word).to_string();
             return word.replacen(&plain, &width::cut_in_middle(&plain, width), 1);
@@ -164,7 +184,8 @@ impl<'a> Page<'a> {
             write(self, item);
         }
         if items.len() > limit {
-            self.line(format_args!("  … and {} more (--all lists them)", items.len() - limit));
+            let hint = if self.listing == Listing::ShortUnlessAsked { " (--all lists them)" } else { "" };
+            self.line(format_args!("  … and {} more{hint}", items.len() - limit));
         }
     }
 
@@ -175,7 +196,7 @@ impl<'a> Page<'a> {
     /// The same, cut to fit a line that has `used` columns for other things.
     pub fn path_after(&self, used: usize, path: &str) -> String {
         match self.width {
-            Some(width) if self.cuts_words => {
+            Some(width) if self.cuts_words() => {
                 width::cut_in_middle(&self.path(path), width.saturating_sub(used))
             }
             _ => self.path(path),
@@ -190,7 +211,9 @@ impl<'a> Page<'a> {
         let mut known_as: String = known_as.map(|part| format!("  {}", inert(&clipped(part, 48)))).collect();
         let (start, end) =
             (format!("  {}  {}", badge(leak.severity), inert(&leak.title).bold()), inert(&leak.id));
-        if let Some(width) = self.width.filter(|_| self.cuts_words) {
+        if let Some(width) = self.width
+            && self.cuts_words()
+        {
             let room = width.saturating_sub(width::of(&start) + end.len() + 2 + more.len());
             known_as = if room > 6 { width::cut_at_end(&known_as, room) } else { String::new() };
         }

@@ -7,12 +7,13 @@ use owo_colors::OwoColorize;
 
 use super::facts::{self, Overview};
 use super::next;
-use super::terminal::{Page, badge, inert};
+use super::terminal::{Listing, Page, badge, inert};
 use crate::model::{Class, Confidence, Exposure, Leak, Remark, Severity, Status, Text, counted};
 
 pub fn render(overview: &Overview<'_>) -> String {
     let Overview { report, layout, .. } = *overview;
-    let mut page = Page { hides_values: layout.hides_values, ..Page::for_all_if(overview.host, true) };
+    let mut page =
+        Page { hides_values: layout.hides_values, ..Page::with_listing(overview.host, Listing::Whole) };
     page.heading(overview.headline());
     for line in overview.summary().into_iter().chain(overview.limits()) {
         page.line(inert(&line));

@@ -12,7 +12,7 @@ use crate::model::counted;
 use crate::redact::Planned;
 use crate::report::plan::PlanPage;
 use crate::report::story;
-use crate::report::terminal::inert;
+use crate::report::terminal::{Listing, inert};
 
 /// How far `PgUp` and `PgDn` go. A screen of 24 lines shows more than this, in the list and on a page.
 const PAGE_STEP: isize = 8;
@@ -169,7 +169,8 @@ impl<'a> App<'a> {
             return self.list.set_unfolded(!self.list.groups[row.group].is_unfolded);
         }
         let leak = &self.session.secrets[self.list.members(row)[0]].leak;
-        self.page = Some(TextPage::new("Where it has been", &story::render(leak, self.host(), false)));
+        self.page =
+            Some(TextPage::new("Where it has been", &story::render(leak, self.host(), Listing::Short)));
     }
 
     fn chosen(&self) -> SecretSet {
@@ -229,7 +230,7 @@ impl<'a> App<'a> {
     }
 
     fn plan_page(&self) -> PlanPage<'a> {
-        PlanPage { host: self.host(), all: false, keeps_record: true }
+        PlanPage { host: self.host(), listing: Listing::Short, keeps_record: true }
     }
 
     fn fill_list(&mut self) {

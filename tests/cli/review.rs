@@ -184,6 +184,18 @@ fn it_follows_a_resize_and_a_log_cannot_control_the_terminal() {
 }
 
 #[test]
+fn a_long_plan_or_story_names_no_flag_that_review_lacks() {
+    let lines: Vec<String> = (0..25).map(token).collect();
+    let home = Home::with_output(&format!("{0}\n{0}", lines.join("\n")));
+    home.run(&["redact"]).says("and 5 more (--all lists them)");
+    home.run(&["show", home.audit(&[]).id(&token(0))]).says("--all gives each copy");
+    let mut terminal = review(&home, "25 secrets to decide");
+    terminal.resize(80, 60, "25 secrets to decide");
+    assert!(!terminal.press("\rj\r", "Each conversation is given once").contains("--all"));
+    assert!(!terminal.press("\rx", "and 5 more").contains("--all"));
+}
+
+#[test]
 fn one_key_decides_a_large_group_and_one_takes_that_back() {
     let lines: Vec<String> = (0..300).map(token).collect();
     let home = Home::with_output(&lines.join("\n"));
