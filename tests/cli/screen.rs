@@ -36,6 +36,10 @@ fn crowded(count: u64) -> Home {
 #[track_caller]
 fn assert_fits(output: &Output, columns: usize) {
     for line in output.stdout.lines() {
+        // The shells of Windows have no one way to go on in the next line, so a command stays whole there.
+        if cfg!(windows) && line.trim_start().starts_with("agentlogs redact --apply \"") {
+            continue;
+        }
         assert!(
             unicode_width::UnicodeWidthStr::width(line) <= columns,
             "{columns}: {line}\n{}",
