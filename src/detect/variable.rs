@@ -13,6 +13,8 @@ use crate::model::{Class, Confidence};
 
 /// Under a name that says nothing, a shorter random value is too often an id.
 const MIN_UNNAMED: usize = 12;
+/// So many characters with no rare sign among them are no part of a generated password.
+const MIN_LISTED_TOKEN: usize = 16;
 /// A part of a name that is this short may be anything: `v2`, `k8s`.
 const MAX_ABBREVIATION: usize = 3;
 /// A name may end in a year, and a longer number is more likely random.
@@ -26,6 +28,13 @@ const HOLDING_WORDS: [&str; 4] = ["cookie", "nextauth", "session", "token"];
 impl Detector {
     /// The secrets in the variable's value.
     pub fn in_variable(&self, name: &str, value: &[u8]) -> Vec<Claim> {
+        let in_items: Vec<Claim> =
+            items_of(name, value).into_iter().flat_map(|item| self.in_value(name, item)).collect();
+        if in_items.is_empty() { self.in_value(name, value) } else { in_items }
+    }
+
+    /// The same for one value, which is no list.
+    fn in_value(&self, name: &str, value: &[u8]) -> Vec<Claim> {
         let line = [name.as_bytes(), b"=", value].concat();
         let mut layers = Layers::default();
         layers.peel(&line, Syntax::Text);
@@ -63,6 +72,23 @@ impl Detector {
             None => None,
         }
     }
+}
+
+/// The items of a value that is a list, as in `API_KEYS=…,…`. A password may hold a comma too, so under a name that is
+/// not a plural, each item must look like a token.
+fn items_of<'v>(name: &str, value: &'v [u8]) -> Vec<&'v [u8]> {
+    let items: Vec<&[u8]> = value
+        .split_str(",")
+        .map(|item| item.trim_with(|mark| mark.is_whitespace() || "[]\"'".contains(mark)))
+        .collect();
+    let is_list = names::is_plural(name.as_bytes()) || items.iter().all(|item| is_token(item));
+    if items.len() > 1 && is_list { items } else { Vec::new() }
+}
+
+fn is_token(item: &[u8]) -> bool {
+    item.len() >= MIN_LISTED_TOKEN
+        && item.iter().all(|&byte| byte.is_ascii_alphanumeric() || b"-_+/=.".contains(&byte))
+        && appearance::is_random(item)
 }
 
 fn is_secret_by_looks(name: &[u8], value: &[u8]) -> bool {

@@ -33,6 +33,56 @@ fn a_literal_is_found_in_a_list_a_call_a_default_or_a_change() {
 }
 
 #[test]
+fn a_literal_is_found_in_each_language_s_declaration_and_assertion() {
+    assert_found(
+        key,
+        &[
+            r#"static char secret[33] = "§";"#,
+            r#"const TOKEN: &'static str = "§";"#,
+            r#"token: str | None = "§""#,
+            r#"Dim apiKey As String = "§""#,
+            r#"public string Token { get; set; } = "§";"#,
+            r#"token ||= "§""#,
+            "TOKEN ?= §",
+            r#"token <- "§""#,
+            "let(:token) { '§' }",
+            r##"let secret = r#"§"#;"##,
+            "$secret = pack('H*', '§');",
+            "expect(user.token).to eq('§')",
+            "assert.equal(reply.token, '§')",
+            r#"assertEquals("§", reply.getToken());"#,
+        ],
+    );
+}
+
+#[test]
+fn a_random_value_is_found_under_a_name_that_says_little() {
+    assert_found(
+        key,
+        &[
+            r#"String key = "§";"#,
+            "maps.key=§",
+            "$aes->setKey(hex2bin('§'));",
+            "noncekey: §",
+            r#"{"userKey": "§"}"#,
+            r#"params.put("weatherKey", "§");"#,
+            r#"fakeToken = "§""#,
+            r#"requestToken = "§""#,
+            "config.pepper = '§'",
+        ],
+    );
+}
+
+#[test]
+fn a_short_or_typed_secret_is_found() {
+    let values = ["q7Zk2Xw9Lp4v", "b8Rt3Nq6Vz1k", "sdkjfh239847", "harbourAtD@wn2031", "w5Hq8Zx2Kd"];
+    let texts = ["SECRET_KEY = §", "/feed?token=§&page=2", "token = '§'", "secret: '§'", "pass: '§'"];
+    for (value, text) in values.into_iter().zip(texts) {
+        assert_eq!(audit_outputs([text.replace('§', value)]).values(), [value]);
+    }
+}
+
+#[test]
 fn both_sides_of_a_change_and_every_private_part_of_a_web_key_are_redacted() {
     let parts = [1, 2, 3].map(|seed| random(seed, 342));
     let (modulus, old, new) = (random(4, 683), key(5), key(6));
@@ -57,6 +107,17 @@ fn what_stands_for_a_value_or_is_public_is_no_finding() {
         "password = raw.decode('ISO-8859-1')",
         "token = client.get('§')",
         "getToken(\"§\")",
+        "secret := PubKey{ID: 7, Key: \"§\"}",
+        "token: &#39;public&#39;",
+        "vectors = {\"pass\", \"§\"}",
+        "debian_repokey: §",
+        "sampleKey = 'AAAAB3NzaC1yc2EA§§'",
+        "<Row key=\"§\" />",
+        "monkey: §\nrsapublickey: §",
+        "log(\"§\", token)",
+        "token = 'token123abc'\nfakeToken = 'harbour2031'",
+        "nkey: UBK7QZ2XW4LP6VN3RT5HD7JM2YC4FG6SA3EK5QZ7XW2LP4VN6RT3HD5J",
+        "openssl pkcs12 -export -password \"pass:$pfxPhrase\"",
         "{ key: '§', label: 'first' }",
         "https://graph.internal/v1/delta?$deltatoken=§",
         "avatar_key: 'uploads/§/small.webp'",

@@ -77,6 +77,20 @@ fn every_source_is_hunted_however_it_was_saved() {
 }
 
 #[test]
+fn each_item_of_a_list_is_searched_for() {
+    let values = [1, 2, 3, 4, 5, 6].map(shapeless);
+    let [a, b, c, d, e, f] = &values;
+    let home = home_that_saw(&[&values[..], &["Har,bour2031".into()]].concat(), "shop");
+    let lists = format!("API_KEYS={a},{b}\nTOKENS=[\"{c}\", \"{d}\"]\nUNLOCK={e},{f}\n");
+    home.write("shop/.env", format!("{lists}DB_PASSWORD=Har,bour2031\n"));
+    let report = home.audit(&[]);
+    assert_eq!(report.values().len(), values.len() + 1);
+    for value in values.iter().map(String::as_str).chain(["Har,bour2031"]) {
+        assert_eq!(report.seen(value, "path"), [home.text(CLAUDE)]);
+    }
+}
+
+#[test]
 fn a_hook_and_filter_mask_all_that_an_audit_knows() {
     let home = home_with_sources();
     home.write(".codex/auth.json", json!({"tokens": {"refresh_token": shapeless(99)}}).to_string());

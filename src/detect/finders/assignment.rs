@@ -7,6 +7,7 @@ use bstr::ByteSlice;
 use regex::bytes::Regex;
 
 use super::bounds::{MAX_VALUE, is_name_byte, quoted};
+use super::declaration::{after_index, after_operator, after_type};
 use super::expression::{self, Assignment};
 use super::lines::{Line, skip_blanks};
 use crate::decode::runs::{after_escape, run_end, run_start, skip_while, widen};
@@ -118,12 +119,20 @@ fn value_start(text: &[u8], name: &Range<usize>) -> Option<(usize, Setting)> {
     let (start, setting) = match text[at..] {
         [b'=', b'=' | b'~', ..] | [b':', b':', ..] => return None,
         [b':', ..] if is_resource_name(before, closed > name.end) => return None,
+        [b'[', ..] if tight => (after_index(text, at)?, Setting::Bare),
+        [b'|' | b'?' | b'+' | b'<' | b'{' | b's' | b'A', ..] if after_operator(text, at).is_some() => {
+            (after_operator(text, at)?, Setting::Bare)
+        }
+        // RSpec's `let(:token) { '…' }`.
+        [b')', b' ', b'{', b' ', next, ..] if is_quote(next) && before.ends_with(b"(:") => {
+            (at + 3, Setting::Bare)
+        }
         [b'|', b'|', b' ', next, ..] | [b'?', b'?', b' ', next, ..] if is_quote(next) && is_upper(word) => {
             (at + 2, Setting::Bare)
         }
         [b'|', b'|', ..] => return None,
         [b'(', next, ..] if tight && is_quote(next) && is_setter(before, word) => (at + 1, Setting::Bare),
-        [b'(', ..] if tight && takes_its_secret(word) => (at + 1, Setting::Nested),
+        [b'(', ..] if tight && (takes_its_secret(word) || word == b"setKey") => (at + 1, Setting::Nested),
         // Bold type in Markdown.
         [b':', b'*', b'*', b' ', ..] => (at + 3, Setting::Bare),
         [b':', b'-' | b'=', ..] if before.ends_with(b"${") => (at + 2, Setting::Certain),
@@ -158,9 +167,6 @@ fn value_start(text: &[u8], name: &Range<usize>) -> Option<(usize, Setting)> {
         [_, ..] if !tight && (is_flag || word.contains(&b'_') && word.len() > 6) => (at, Setting::Loose),
         [b'"' | b'\'' | b'`', first, ..] if !tight && closed == name.end && first.is_ascii_alphanumeric() => {
             (at, Setting::Loose)
-        }
-        [b's', ..] if !tight && text[at..].starts_with(b"string = \"") => {
-            (after_type(text, at), Setting::Bare)
         }
         [first, ..] if !tight && first.is_ascii_alphanumeric() && is_directive(text, name.start, at) => {
             (at, Setting::Loose)
@@ -252,17 +258,6 @@ fn is_resource_name(before: &[u8], is_quoted: bool) -> bool {
     is_quoted && word.ends_with(b"::") || word.ends_with(b":") && word.contains_str("arn:")
 }
 
-/// Passes over the type in `token: &str = "…"`.
-fn after_type(text: &[u8], start: usize) -> usize {
-    let end = skip_while(text, skip_blanks(text, start), |byte| {
-        byte.is_ascii_alphabetic() || b"&[]<>?".contains(&byte)
-    });
-    match text[end..] {
-        [b' ', b'=', b' ', next, ..] if is_quote(next) => end + 2,
-        _ => start,
-    }
-}
-
 /// Passes over a tag, an anchor, or the start of a block of one word.
 fn after_yaml_marks(text: &[u8], start: usize) -> usize {
     static MARKS: LazyLock<Regex> = LazyLock::new(|| {
@@ -303,6 +298,9 @@ mod tests {
             (r"a\nDB_PASSWORD=v4lue\n", Setting::Certain),
             ("url=${DB_PASSWORD:-v4lue}@host", Setting::Certain),
             ("password: 'v4lue',", Setting::Quoted),
+            ("char password[16] = \"v4lue\";", Setting::Quoted),
+            ("password: &'static str = \"v4lue\";", Setting::Quoted),
+            ("password ||= 'v4lue'", Setting::Quoted),
             ("<password>v4lue</password>", Setting::Quoted),
             ("?password=v4lue&user=a", Setting::Bare),
             ("run --password v4lue now", Setting::Loose),
@@ -313,7 +311,9 @@ mod tests {
 
     #[test]
     fn a_comparison_or_a_placeholder_assigns_nothing() {
-        for text in ["password == other", "app:<password>@host", "${DB_PASSWORD:?missing}"] {
+        for text in
+            ["password == other", "password[0] == 'v'", "app:<password>@host", "${DB_PASSWORD:?missing}"]
+        {
             assert_eq!(value_in(text), None, "{text}");
         }
     }

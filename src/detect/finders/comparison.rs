@@ -11,9 +11,39 @@ use crate::decode::runs::{run_start, skip_while};
 use crate::detect::heuristics::Setting;
 
 /// Where one starts with another, the longer comes first.
-const OPERATORS: [&str; 9] = ["===", "!==", "==", "!=", "-eq ", "-ne ", "-ceq ", ".equals(", ".Equals("];
-const FUNCTIONS: [&str; 4] = ["cmp(", "equals(", "Equals(", "compare_digest("];
-const IN_OPERAND: ByteSet = IN_NAME.and(b".$> ");
+const OPERATORS: [&str; 17] = [
+    "===",
+    "!==",
+    "==",
+    "!=",
+    "-eq ",
+    "-ne ",
+    "-ceq ",
+    ".equals(",
+    ".Equals(",
+    ".isEqualTo(",
+    ".ShouldBe(",
+    ".should.equal(",
+    ".to eq(",
+    ".to eq ",
+    ".to.equal(",
+    ".toBe(",
+    ".toEqual(",
+];
+/// How the names of functions end that compare two arguments.
+const FUNCTIONS: [&str; 9] = [
+    "cmp(",
+    "equal(",
+    "Equal(",
+    "equals(",
+    "Equals(",
+    "Equal(t, ",
+    "assert_eq!(",
+    "assert_equal ",
+    "compare_digest(",
+];
+const IN_OPERAND: ByteSet = IN_NAME.and(b".$>");
+const MAX_OPERAND: usize = 40;
 const MAX_LITERAL: usize = 200;
 
 /// The literal on the other side of the operator from the name at `name`.
@@ -22,11 +52,21 @@ pub fn read(text: &[u8], name: Range<usize>) -> Option<Assignment> {
     Some(Assignment::apart(literal, Setting::Loose))
 }
 
+/// Whether `rest`, which follows a name, compares it with something.
+pub fn starts_with_operator(rest: &[u8]) -> bool {
+    OPERATORS.iter().any(|operator| rest.starts_with(operator.as_bytes()))
+}
+
+fn ends_with_function(before: &[u8]) -> bool {
+    FUNCTIONS.iter().any(|function| before.ends_with(function.as_bytes()))
+}
+
 /// `form["password"] == "…"`, or `strcmp(password, "…")`
 fn after(text: &[u8], name: &Range<usize>) -> Option<Range<usize>> {
-    let closed = skip_while(text, name.end, |byte| is_quote(byte) || b"]})".contains(&byte));
+    let closed = skip_while(text, name.end, |byte| is_quote(byte) || b"]}()".contains(&byte));
     let at = skip_blanks(text, closed);
-    let is_argument = FUNCTIONS.iter().any(|function| text[..name.start].ends_with(function.as_bytes()));
+    let is_argument =
+        text.get(at) == Some(&b',') && ends_with_function(&text[..operand_start(text, name.start)]);
     let operators = if is_argument { &[","][..] } else { &OPERATORS };
     let operator = operators.iter().find(|operator| text[at..].starts_with(operator.as_bytes()))?;
     let start = skip_blanks(text, at + operator.len());
@@ -34,13 +74,21 @@ fn after(text: &[u8], name: &Range<usize>) -> Option<Range<usize>> {
     quoted(text, start + 1, quote)
 }
 
-/// `"…".equals(request.password)`
+/// `"…".equals(request.password)`, or `assertEquals("…", user.password)`
 fn before(text: &[u8], name_start: usize) -> Option<Range<usize>> {
-    let operand = run_start(text, name_start, 40, |byte| IN_OPERAND.has(byte));
-    let mut ending_alike = OPERATORS.iter().filter(|it| it.as_bytes().last() == text[..operand].last());
-    let operator = ending_alike.find(|operator| text[..operand].ends_with(operator.as_bytes()))?;
-    let close = text[..operand - operator.len()].trim_ascii_end().len().checked_sub(1)?;
+    let before = text[..operand_start(text, name_start)].trim_ascii_end();
+    let is_argument = before.ends_with(b",");
+    let operators = if is_argument { &[","][..] } else { &OPERATORS };
+    let mut ending_alike = operators.iter().filter(|it| it.as_bytes().last() == before.last());
+    let operator = ending_alike.find(|operator| before.ends_with(operator.as_bytes()))?;
+    let close = before[..before.len() - operator.len()].trim_ascii_end().len().checked_sub(1)?;
     let quote = Some(text[close]).filter(|&quote| is_quote(quote))?;
     let start = run_start(text, close, MAX_LITERAL, |byte| byte > b' ' && byte != quote);
-    text[..start].ends_with(&[quote]).then_some(start..close)
+    let earlier = text[..start].strip_suffix(&[quote])?;
+    (!is_argument || ends_with_function(earlier)).then_some(start..close)
+}
+
+/// Where `request.password` starts, given where its last name does.
+fn operand_start(text: &[u8], name_start: usize) -> usize {
+    run_start(text, name_start, MAX_OPERAND, |byte| IN_OPERAND.has(byte))
 }

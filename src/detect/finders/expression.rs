@@ -112,7 +112,7 @@ impl<'a> ExpressionReader<'a> {
                 self.literal(first, setting);
             }
             b'(' if words(callee).last().is_some_and(|last| VOCABULARY.calls.conversions.has(last)) => {
-                self.operand(first, Setting::Nested);
+                self.items(first);
             }
             b'(' if starts_with_string && names::gets_a_value(callee) => self.default_after(first),
             _ => {
@@ -122,7 +122,7 @@ impl<'a> ExpressionReader<'a> {
         operand_end(text, word)
     }
 
-    /// Reads the strings of a list, from its `first`.
+    /// Reads the `first` item of a list or argument of a call, and the strings that follow it.
     fn items(&mut self, first: usize) {
         let mut next = Some(first);
         while let Some(start) = next
@@ -210,6 +210,7 @@ fn before_quote(text: &[u8], start: usize) -> usize {
     match text[start..] {
         [b'b' | b'f' | b'r' | b'u' | b'L' | b'N' | b'$' | b'@', b'"' | b'\'' | EDGE, ..] => start + 1,
         [b'r', b'b', b'"' | b'\'', ..] | [b'b', b'r', b'"' | b'\'', ..] => start + 2,
+        [b'u', b'8', b'"', ..] | [b'r', b'#', b'"', ..] => start + 2,
         _ => start,
     }
 }
@@ -250,6 +251,7 @@ mod tests {
             "keys = [\n  \"v1\",\n  12\t  \"v2\"\n]",
             r#"keys = []string{"v1", "v2"}, other = "v3""#,
             "keys = v1,v2",
+            "keys = pack('H*', 'v1') || 'v2'",
             r#"keys = "v1" -> "v2""#,
             "keys = getenv('NAME', 'v1') or 'v2'",
             "keys = bytes(base64.b64decode(b'v1')) || 'v2'",

@@ -13,14 +13,15 @@
 //! | `tables` | Below the name, or further along its row | `user,password` and then `ops,…` |
 //! | `insert` | At the same place in a later list | `INSERT INTO t (password) VALUES ('…')` |
 //!
-//! `expression`, `bounds` and `lines` hold what they share: which literals a list or a call holds, where a value ends,
-//! and where a printed line really starts.
+//! `declaration`, `expression`, `bounds` and `lines` hold what they share: what may stand between a variable and its
+//! value, which literals a list or a call holds, where a value ends, and where a printed line really starts.
 
 pub mod assignment;
 pub mod bounds;
 pub mod command;
 pub mod comparison;
 pub mod cookie;
+pub mod declaration;
 pub mod email;
 pub mod expression;
 pub mod insert;

@@ -21,6 +21,10 @@ const MIN_UNBROKEN: usize = 16;
 /// This many random characters cannot all be tried.
 const MIN_UNGUESSABLE: usize = 20;
 
+/// A password of 24 characters from all of the keyboard has about seven kinds of sign, and seven letters in each case.
+const MIN_SIGNS_OF_NOISE: u32 = 5;
+const MIN_OF_EACH_CASE: usize = 3;
+
 /// For each letter from a to z, the letters that commonly follow it in English and in identifiers.
 const FOLLOWERS: [&str; 26] = [
     "bcdgiklmnprstuvwxy",
@@ -134,6 +138,17 @@ pub fn is_random(value: &[u8]) -> bool {
         && has_few_words(value)
         && !is_patterned(value)
         && !is_camel_case(value)
+}
+
+/// Generated from all of the keyboard. Chance puts every short mark of a path, a template or a pattern into such a
+/// password, and those have words, or fewer kinds of sign.
+pub fn is_noise(value: &[u8]) -> bool {
+    let count = |kind: fn(&u8) -> bool| value.iter().filter(|byte| kind(byte)).count();
+    let signs =
+        value.iter().filter(|byte| byte.is_ascii_punctuation()).fold(0_u128, |seen, sign| seen | 1 << sign);
+    signs.count_ones() >= MIN_SIGNS_OF_NOISE
+        && count(u8::is_ascii_uppercase).min(count(u8::is_ascii_lowercase)) >= MIN_OF_EACH_CASE
+        && !has_words(value)
 }
 
 /// `fetchJwksLazily`: the letters may be rare ones, but chance does not space capitals so evenly.

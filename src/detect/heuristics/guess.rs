@@ -21,6 +21,8 @@ const MAX_LEN: usize = 4096;
 const USUAL_TOKEN: usize = 16;
 /// From this length, a random string in quotes is believed whatever its characters.
 const SHORT_TOKEN: usize = 12;
+/// People type a secret as they do a password, but a shorter one says too little.
+const MIN_TYPED_SECRET: usize = 10;
 /// Ids are mostly shorter than this, and issued keys are not.
 const MAX_ID: usize = 20;
 /// Most policies ask for a password of this length.
@@ -94,6 +96,11 @@ impl<'a> Guess<'a> {
         &self.text[run_start(self.text, end, MAX_LEAD, |byte| byte != b'\n')..end]
     }
 
+    /// Whether its name is that of a parameter in a URL.
+    pub fn is_in_query(&self) -> bool {
+        self.name.as_ref().is_some_and(|name| matches!(self.text[..name.start], [.., b'?' | b'&']))
+    }
+
     /// Whether no secret of this kind has that length.
     pub fn has_wrong_length(&self) -> bool {
         let shortest = match (self.holds, self.setting) {
@@ -103,7 +110,11 @@ impl<'a> Guess<'a> {
             (Holds::Secret, Setting::Quoted | Setting::Property | Setting::Bare) if self.is_short_token() => {
                 USUAL_PASSWORD
             }
+            (Holds::Secret, _) if self.is_typed_secret() => MIN_TYPED_SECRET,
             (Holds::Secret, Setting::Quoted) => SHORT_TOKEN,
+            (Holds::Perhaps, Setting::Quoted) if self.is_under_pass() && self.is_short_token() => {
+                MIN_TYPED_SECRET
+            }
             _ => USUAL_TOKEN,
         };
         !(shortest..=MAX_LEN).contains(&self.value.len())
@@ -112,23 +123,42 @@ impl<'a> Guess<'a> {
     /// Letters and digits that no programmer would call a variable or a type, as they would `utf8Str2`.
     fn is_short_token(&self) -> bool {
         let value = self.value;
-        value.iter().all(|&byte| byte.is_ascii_alphanumeric() || b"-_+/=".contains(&byte))
+        let is_no_variable = self.setting != Setting::Bare
+            || self.is_in_query()
+            || value.first().is_some_and(u8::is_ascii_digit)
+            || identifiers::is_hex_or_uuid(value)
+            || value.len() >= SHORT_TOKEN && mixes_letters_and_digits(value) && !appearance::has_humps(value);
+        value.iter().all(|&byte| byte.is_ascii_alphanumeric() || b"-_+/=!#$*@^".contains(&byte))
             && (mixes_letters_and_digits(value) || value.len() >= SHORT_TOKEN)
-            && (self.setting != Setting::Bare
-                || value[0].is_ascii_digit()
-                || identifiers::is_hex_or_uuid(value))
+            && is_no_variable
             && self.is_random()
             && !identifiers::is_word_like(value)
+    }
+
+    fn is_under_pass(&self) -> bool {
+        self.name_text().eq_ignore_ascii_case(b"pass")
+    }
+
+    /// A literal that someone has typed as a secret: keys hit at random, as in `sdkjfh2398`, or words with a number and
+    /// a sign. What a test calls `token123abc` only stands for one.
+    fn is_typed_secret(&self) -> bool {
+        let value = self.value;
+        (matches!(self.setting, Setting::Quoted | Setting::Property) || self.is_in_query())
+            && value.len() >= MIN_TYPED_SECRET
+            && value.iter().all(|&byte| byte.is_ascii_alphanumeric() || b"!#$*@^".contains(&byte))
+            && mixes_letters_and_digits(value)
+            && (is_ornate(value) || !identifiers::is_in_words(value) && !names::hints_at_secret(value))
     }
 
     /// Whether it is a sentence, a label in another script, or binary data.
     pub fn is_text(&self) -> bool {
         let (value, is_password) = (self.value, self.holds == Holds::Password);
         // If these are escapes in a value, the next layer has that value.
-        let is_escaped = value.starts_with(b"&quot;")
-            || value.windows(4).any(
-                |next| matches!(next, [b'\\', b'u' | b'x', b'0'..=b'9', low] if low.is_ascii_hexdigit()),
-            );
+        let is_escaped =
+            ["&quot;", "&apos;", "&#39;", "&#34;", "&#x2"].iter().any(|quote| value.starts_with_str(quote))
+                || value.windows(4).any(
+                    |next| matches!(next, [b'\\', b'u' | b'x', b'0'..=b'9', low] if low.is_ascii_hexdigit()),
+                );
         if is_escaped
             || value.iter().any(u8::is_ascii_control)
             || !value.is_utf8() && !windows_1252::could_be_text(value)
@@ -187,6 +217,7 @@ impl<'a> Guess<'a> {
             (Holds::Secret, Setting::Property | Setting::Quoted) if is_generated && is_chosen => {
                 Confidence::Medium
             }
+            (Holds::Secret, _) if self.is_typed_secret() => Confidence::Medium,
             _ => return None,
         })
     }

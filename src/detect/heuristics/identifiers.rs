@@ -46,7 +46,8 @@ fn is_run_together(value: &[u8]) -> bool {
         && !appearance::is_random(value)
 }
 
-fn is_in_words(value: &[u8]) -> bool {
+/// Much of it is words, and no part is scrambled.
+pub fn is_in_words(value: &[u8]) -> bool {
     appearance::wordiness(value) >= MIN_WORDINESS_OF_A_NAME && !alphanumeric_runs(value).any(is_scrambled)
 }
 
@@ -90,6 +91,7 @@ fn is_folder(name: &[u8]) -> bool {
 pub fn points_elsewhere(value: &[u8]) -> bool {
     let is_rooted = match value {
         [b'~' | b'.', b'/', ..] | [b'.', b'.', b'/', ..] | [_, b':', b'\\', ..] => true,
+        _ if appearance::is_noise(value) => false,
         [.., b'/', b'*'] => !appearance::is_random(value),
         [b'/', rest @ ..] | [b'#', b'/', rest @ ..] => {
             !appearance::is_random(value)

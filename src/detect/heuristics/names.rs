@@ -21,7 +21,15 @@ pub fn squash(name: &[u8]) -> Squashed {
 }
 
 pub fn is_harmless(name: &[u8]) -> bool {
+    is_published(name) || is_made_up(name)
+}
+
+fn is_published(name: &[u8]) -> bool {
     words(name).any(|word| VOCABULARY.names.harmless.has(word))
+}
+
+fn is_made_up(name: &[u8]) -> bool {
+    words(name).any(|word| VOCABULARY.names.made_up.has(word))
 }
 
 pub fn names_an_id(name: &[u8]) -> bool {
@@ -42,9 +50,11 @@ pub fn classify(name: &[u8]) -> Option<Holds> {
     classify_singular(name)
 }
 
-/// Ends in the word "key", and has another before it.
+/// Ends in "key", and says before that what kind of key it is. The verb of `setKey` does not.
 pub fn is_qualified_key(name: &[u8]) -> bool {
-    words(name).skip(1).last().is_some_and(|last| last.eq_ignore_ascii_case(b"key"))
+    squash(name)
+        .strip_suffix(b"key")
+        .is_some_and(|kind| !kind.is_empty() && !VOCABULARY.calls.setters.has(kind))
 }
 
 /// `API_KEYS`, `tokens`.
@@ -79,9 +89,9 @@ fn classify_singular(name: &[u8]) -> Option<Holds> {
         b"pass" | b"pw" if qualified_by(&known.pass_qualifiers) => Holds::Password,
         b"key" if qualified_by(&known.harmless_keys) => return None,
         b"token" if qualified_by(&known.harmless_tokens) => return None,
-        [qualifier @ .., b'k', b'e', b'y'] if known.key_qualifiers.has(qualifier) => Holds::Secret,
         b"key" if qualified_by(&known.key_qualifiers) => Holds::Secret,
         _ if by_ending == Some(Holds::Secret) => Holds::Secret,
+        [_, .., b'k', b'e', b'y'] => classify_run_together(last)?,
         b"key" | b"pat" | b"salt" if !parts.is_empty() && is_upper(name) => Holds::Perhaps,
         b"key" if !parts.is_empty() && !qualified_by(&known.identifiers) && !qualified_by(&known.lookups) => {
             Holds::Perhaps
@@ -89,11 +99,23 @@ fn classify_singular(name: &[u8]) -> Option<Holds> {
         _ if known.perhaps.has(last) || is_upper(name) && is_qualified_secret(name) => Holds::Perhaps,
         _ => return None,
     };
-    if is_harmless(name) || known.harmless_names.iter().any(|harmless| harmless == name) {
-        None
-    } else {
-        Some(holds)
+    if is_published(name) || known.harmless_names.iter().any(|harmless| harmless == name) {
+        return None;
     }
+    // A real key does get pasted into a test, so a plainly random value outweighs the word "fake".
+    Some(if is_made_up(name) { Holds::Perhaps } else { holds })
+}
+
+/// `signkey`, `noncekey`: a word in lower case that ends in "key", where nothing shows where its other parts start.
+fn classify_run_together(word: &[u8]) -> Option<Holds> {
+    let (known, kind) = (&VOCABULARY.names, word.strip_suffix(b"key")?);
+    if known.key_qualifiers.has(kind) {
+        return Some(Holds::Secret);
+    }
+    let harmless = [&known.harmless, &known.harmless_keys, &known.lookups, &known.identifiers];
+    let is_harmless =
+        known.no_keys.has_ending_of(word) || harmless.iter().any(|list| list.has_ending_of(kind));
+    if is_harmless { None } else { Some(Holds::Perhaps) }
 }
 
 /// The same for the name at `name`, where what stands before it and how it is tied to a value count too.
@@ -114,8 +136,15 @@ pub fn classify_in_line(text: &[u8], name: Range<usize>, setting: Setting) -> Op
     let holds = if is_plain_key { Holds::Perhaps } else { classify(word)? };
     // With nothing but a space after it, "pass" is a verb. And agents' own records are full of fields such as `blobKey`.
     let is_own_field = text.get(name.end) == Some(&EDGE) && (is_plain_key || word.ends_with(b"Key"));
-    let is_too_loose = is_own_field || setting == Setting::Loose && !is_upper(word);
+    let is_too_loose = is_own_field
+        || setting == Setting::Loose && !is_upper(word) && !is_key_of_pair(word, &text[name.end..]);
     if holds == Holds::Perhaps && is_too_loose { None } else { Some(holds) }
+}
+
+/// `put("mapsKey", "…")` or `set :key, '…'`: a key's name, and then a string.
+fn is_key_of_pair(name: &[u8], after: &[u8]) -> bool {
+    let after = after.trim_start_with(|first| first == '"' || first == '\'');
+    (name.ends_with(b"key") || name.ends_with(b"Key")) && matches!(after, [b',', b' ', b'"' | b'\'', ..])
 }
 
 /// Whether a function of this name looks a value up, as `getenv` does.
@@ -153,6 +182,11 @@ mod tests {
             ("signing_key", Some(Holds::Secret)),
             ("API_KEY_WEATHER", Some(Holds::Perhaps)),
             ("api_keys", Some(Holds::Perhaps)),
+            ("signkey", Some(Holds::Secret)),
+            ("NONCEKEY", Some(Holds::Perhaps)),
+            ("fakeToken", Some(Holds::Perhaps)),
+            ("rsapublickey", None),
+            ("monkey", None),
             ("input_tokens", None),
             ("API_KEY_ID", None),
             ("primary_key", None),

@@ -14,7 +14,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use super::setting::Setting;
-use super::{appearance, identifiers, sealed};
+use super::{appearance, identifiers, names, sealed};
 use crate::decode::EDGE;
 use crate::decode::runs::{run_end, skip_while};
 
@@ -74,7 +74,7 @@ const PAIRS: [(&str, &str, Extent, Notation); 21] = [
 ];
 /// Pieces of regular expressions, each too long to be in a generated password by chance.
 const PATTERN_MARKS: [&str; 16] = [
-    "(?:", "(?<", "(?P<", "[^", "(.+", "(.*", ".*?", ".+?", "[a-z", "[A-Z", "[0-9", r"\s*", r"\S+", r"\w+",
+    "(?:", "(?<", "(?P<", "([^", "(.+", "(.*", ".*?", ".+?", "[a-z", "[A-Z", "[0-9", r"\s*", r"\S+", r"\w+",
     r"\d+", r"\d{",
 ];
 /// How far from its opening sign a stand-in may be closed.
@@ -168,13 +168,14 @@ fn encloses_start(line: &[u8], open: &str, close: &str, extent: Extent, len: usi
 fn encloses_part(line: &[u8], open: &str, close: &str, value: &[u8]) -> bool {
     let Some((inside, _)) = line[open.len()..].split_once_str(close) else { return false };
     let is_name = inside.iter().all(|&byte| byte.is_ascii_alphanumeric() || b"_-.:/ ".contains(&byte));
-    is_name && !appearance::is_random(value)
+    is_name && !appearance::is_random(value) && !appearance::is_noise(value)
         || inside.len() >= 4 && appearance::is_wordy(inside)
+        || open.len() > 1 && is_expression(inside) && appearance::has_words(inside)
         || is_constant(inside)
 }
 
 fn reads_as_name(name: &[u8]) -> bool {
-    !appearance::is_random(name) || is_constant(name)
+    !appearance::is_random(name) || is_constant(name) || name.contains(&b'_') && names::hints_at_secret(name)
 }
 
 /// `DB_PW2`, as the variables of a shell are called.
@@ -199,17 +200,25 @@ fn has_variable(value: &[u8]) -> bool {
         }
         _ => false,
     };
-    let holds_one = value.split_str("$").skip(1).any(|rest| {
-        let name = &rest[..skip_while(rest, 0, |byte| byte.is_ascii_alphanumeric() || byte == b'_')];
-        name.contains(&b'_') && appearance::is_wordy(name)
-    });
+    let holds_one = value.find_iter("$").any(|at| is_variable_within(&value[..at], &value[at + 1..]));
     starts_with_one || holds_one || value.contains_str("%s") && !appearance::is_random(value)
+}
+
+/// Whether the dollar sign between `before` and `after` starts a variable. In `Har$bour` it is a letter, so either the
+/// name must be a compound, or the sign must follow a prefix, as in `pass:$phrase`.
+fn is_variable_within(before: &[u8], after: &[u8]) -> bool {
+    let name = &after[..skip_while(after, 0, |byte| byte.is_ascii_alphanumeric() || byte == b'_')];
+    let follows_prefix =
+        matches!(before, [prefix @ .., b':' | b'=' | b'/'] if identifiers::is_word_like(prefix));
+    name.contains(&b'_') && appearance::is_wordy(name)
+        || follows_prefix && identifiers::is_identifier(name) && reads_as_name(name)
 }
 
 fn is_pattern(value: &[u8]) -> bool {
     // Ruby and Elixir write a list or a pattern as `%w(a b)` or `~r/^a/`.
     let has_sigil = matches!(value, [b'~' | b'%', b'i' | b'r' | b's' | b'w', b'(' | b'/' | b'[' | b'{', ..]);
     PATTERN_MARKS.iter().any(|mark| value.contains(&mark.as_bytes()[0]) && value.contains_str(mark))
+        || value.contains_str("[^") && !appearance::is_noise(value)
         || matches!(value, [b'^', b'(' | b'[', .., b'$'])
         || has_sigil && !appearance::is_random(value)
 }
@@ -301,6 +310,9 @@ mod tests {
             ("A=`‹sed -n 3p file›`", Notation::Substitution),
             ("A=‹%DB_PW2%›", Notation::Substitution),
             ("A=‹pre2-${name}›", Notation::Substitution),
+            ("a \"‹pass:$pfxPhrase›\"", Notation::Substitution),
+            ("a \"‹$IPv64_Token›\"", Notation::Substitution),
+            ("a = \"‹user_#{rand(1000)}›\"", Notation::Template),
             ("A=‹{{› name }}", Notation::Template),
             ("A='‹v2-{name}›'", Notation::Template),
             ("A=‹<Replica› Owner Password>", Notation::Slot),
@@ -333,6 +345,6 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(9);
         let mut password = || (0..24).map(|_| random.u8(b'#'..=b'~')).collect::<Vec<u8>>();
         let lost = (0..5000).filter(|_| is_reference(&password())).count();
-        assert!(lost <= 200, "{lost} of 5000");
+        assert!(lost <= 100, "{lost} of 5000");
     }
 }

@@ -131,6 +131,12 @@ pub fn is_label(guess: &Guess<'_>) -> bool {
             && !guess.is_random()
 }
 
+/// `oauth_token=…&oauth_token_secret=…`: each field is judged under its own name, and all of them together are no secret.
+pub fn is_query(guess: &Guess<'_>) -> bool {
+    let Some((first, rest)) = guess.value.split_once_str("=") else { return false };
+    rest.contains(&b'&') && identifiers::is_identifier(first) && names::classify(first).is_some()
+}
+
 /// Words run together that tell the reader what to put there. People do pick a phrase as a password, but not as a token.
 pub fn is_instruction(guess: &Guess<'_>) -> bool {
     let value = guess.value;

@@ -18,6 +18,7 @@ pub fn is_public_or_sealed(value: &[u8]) -> bool {
         || is_database_hash(value)
         || is_modular_hash(value)
         || is_wallet_address(value)
+        || is_public_nkey(value)
         || is_unsigned_web_token(value)
         || value.starts_with(b"Ag") && value.len() >= MIN_SEALED_SECRET
         || is_public_key_or_certificate(value)
@@ -60,6 +61,13 @@ fn is_wallet_address(value: &[u8]) -> bool {
         .is_some_and(|digits| digits.len() == 40 && digits.iter().all(u8::is_ascii_hexdigit))
 }
 
+/// NATS writes a public key as 56 characters of base32, whose first byte says whose it is. A private one starts with `S`.
+fn is_public_nkey(value: &[u8]) -> bool {
+    matches!(value, [b'A' | b'C' | b'N' | b'O' | b'U' | b'X', b'A'..=b'D', ..])
+        && value.len() == 56
+        && value.iter().all(|byte| matches!(byte, b'A'..=b'Z' | b'2'..=b'7'))
+}
+
 /// As PostgreSQL and MySQL store a password.
 fn is_database_hash(value: &[u8]) -> bool {
     let is_digest =
@@ -79,6 +87,8 @@ fn is_public_key_or_certificate(value: &[u8]) -> bool {
     match decoded[..] {
         [SEQUENCE, 0x82, _, _, SEQUENCE, ..] | [SEQUENCE, 0x81, _, SEQUENCE, ..] => true,
         [SEQUENCE, _, SEQUENCE, _, 0x06, ..] => true,
+        // SSH starts a public key with the length of its algorithm's name.
+        [0, 0, 0, _, b's', b's', b'h', b'-', ..] | [0, 0, 0, _, b'e', b'c', b'd', b's', b'a', ..] => true,
         _ => {
             let is_armoured = decoded.starts_with(b"-----BEGIN ") && !decoded.contains_str("PRIVATE");
             is_armoured || decoded.starts_with(b"ssh-")

@@ -48,8 +48,12 @@ pub struct NameWords {
     pub cursors: WordList,
     pub harmless_names: WordList,
     pub key_topics: WordList,
+    pub salts: WordList,
+    pub costs: WordList,
     pub lookups: WordList,
+    pub no_keys: WordList,
     pub harmless: WordList,
+    pub made_up: WordList,
     pub suffixes: WordList,
     pub identifiers: WordList,
     pub hints: WordList,
@@ -75,6 +79,7 @@ pub struct ValueWords {
     pub programs: WordList,
     pub schemes: WordList,
     pub image_endings: WordList,
+    pub file_hosts: WordList,
 }
 
 #[derive(Deserialize)]

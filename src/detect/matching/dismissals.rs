@@ -142,6 +142,14 @@ static DISMISSALS: &[Dismissal] = &[
         counterexample: r#"put("password", "{base62:20}")"#,
     },
     Dismissal {
+        name: "query",
+        reason: "it is a list of fields, which are judged one by one",
+        is_routine: true,
+        applies: Guessed(role::is_query),
+        example: r#"REPLY_TOKEN="page_token={base62:20}&size=20""#,
+        counterexample: r#"REPLY_TOKEN="q7={base62:20}&z""#,
+    },
+    Dismissal {
         name: "placeholder",
         reason: "it is a placeholder or a published example",
         is_routine: false,
@@ -220,6 +228,22 @@ static DISMISSALS: &[Dismissal] = &[
         applies: Guessed(place::signs_an_image),
         example: "https://cdn.internal/a.jpg?auth={hex:64}",
         counterexample: "https://cdn.internal/a.json?auth={hex:64}",
+    },
+    Dismissal {
+        name: "file-url",
+        reason: "it signs the address of one static file, for a time",
+        is_routine: false,
+        applies: Guessed(place::signs_a_download),
+        example: "https://cdn.internal/{hex:24}?e=1767139200&token={base62:40}",
+        counterexample: "https://api.internal/{hex:24}?e=1767139200&token={base62:40}",
+    },
+    Dismissal {
+        name: "salted-hash",
+        reason: "it is a password's hash, with its salt and its cost beside it",
+        is_routine: false,
+        applies: Guessed(place::is_salted_hash),
+        example: "password: {hex:64}\nsalt: {hex:16}\niterations: 101",
+        counterexample: "password: {hex:64}\nsalt: {hex:16}",
     },
     Dismissal {
         name: "lookup-key",

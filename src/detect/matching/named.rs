@@ -10,7 +10,7 @@ use super::raw_match::Suspect;
 use super::search::Search;
 use crate::detect::finders::bounds::MAX_VALUE;
 use crate::detect::finders::expression::Assignment;
-use crate::detect::finders::{assignment, comparison, insert, pairs, tables};
+use crate::detect::finders::{assignment, comparison, declaration, insert, pairs, tables};
 use crate::detect::heuristics::guess::Guess;
 use crate::detect::heuristics::{Holds, names};
 
@@ -51,8 +51,12 @@ impl<'a> NameReader<'a> {
     /// Tries each reader in turn, until one gives a secret.
     pub fn under_label(&mut self, search: &mut Search<'a>, name: Range<usize>) {
         let text = search.text;
-        let is_part_of_something = matches!(text[name.end..], [b'[' | b'/', ..])
-            || matches!(text[name.end..], [b'.', next, ..] if !next.eq_ignore_ascii_case(&b'e'));
+        let is_part_of_something = match text[name.end..] {
+            [b'/', ..] => true,
+            [b'[', ..] => declaration::after_index(text, name.end).is_none(),
+            [b'.', ..] => !comparison::starts_with_operator(&text[name.end..]),
+            _ => false,
+        };
         if is_part_of_something
             || name.start < self.unbroken_end
             || !self.is_telling(search.index, &text[name.clone()])
