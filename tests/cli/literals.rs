@@ -21,6 +21,7 @@ fn a_literal_is_found_in_a_list_a_call_a_default_or_a_change() {
             r#"secret = os.environ.get("SIGNING", "§")"#,
             r#"env_or("SIGNING_SECRET", "§")"#,
             r#"token = ENV["RELAY"] || "§""#,
+            r#"signer.SetKey("§");"#,
             r#"manager.setCipherKey(Base64.decode("§"));"#,
             r#"new SecretKeySpec("§".getBytes(), "AES")"#,
             r#"apiKey := []byte("§")"#,

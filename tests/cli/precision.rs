@@ -44,6 +44,7 @@ fn code_after_a_secrets_name_is_no_secret() {
             "user := User{Pass: []byte{1, 2}}",
             "passwd = 1*SAFE",
             "mongodb://app:<db_password>@cluster0.internal/shop?retryWrites=true",
+            r#"const char *secret = "\xC1\xE7\xD2\xAF\xB3\xF4\xC9\xE2";"#,
             "ResetPassword: ~r/^ResetPassword/",
             "s@URL@http://$HOST:8443@g",
         ]

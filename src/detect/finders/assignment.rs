@@ -214,10 +214,11 @@ fn is_element(content: &[u8]) -> bool {
     end > 0 && content[end..].starts_with(b"</")
 }
 
-/// `setPassword(…)`, `withApiKey(…)`, or a builder's `.password(…)`.
+/// `setPassword(…)`, `withApiKey(…)`, `SetKey(…)`, or a builder's `.password(…)`.
 fn is_setter(before: &[u8], name: &[u8]) -> bool {
     let is_builder = || ["password", "apiKey", "api_key"].iter().any(|word| name == word.as_bytes());
-    name.starts_with(b"set") || name.starts_with(b"with") || before.ends_with(b".") && is_builder()
+    matches!(name, [b's' | b'S', b'e', b't', ..] | [b'w' | b'W', b'i', b't', b'h', ..])
+        || before.ends_with(b".") && is_builder()
 }
 
 /// `SecretKeySpec(…)`, `clientSecret(…)`, `setCipherKey(…)`. What `getToken(…)` or `rowKey(…)` takes is an id.

@@ -68,7 +68,8 @@ fn after(text: &[u8], name: &Range<usize>) -> Option<Range<usize>> {
     let is_argument =
         text.get(at) == Some(&b',') && ends_with_function(&text[..operand_start(text, name.start)]);
     let operators = if is_argument { &[","][..] } else { &OPERATORS };
-    let operator = operators.iter().find(|operator| text[at..].starts_with(operator.as_bytes()))?;
+    let mut starting_alike = operators.iter().filter(|it| it.as_bytes().first() == text.get(at));
+    let operator = starting_alike.find(|operator| text[at..].starts_with(operator.as_bytes()))?;
     let start = skip_blanks(text, at + operator.len());
     let quote = *text.get(start).filter(|&&quote| is_quote(quote))?;
     quoted(text, start + 1, quote)

@@ -241,7 +241,7 @@ pub fn is_filler(value: &[u8]) -> bool {
     for at in 0..lower.len() {
         if reached[at] {
             reached[at + 1] |= lower[at].is_ascii() && !lower[at].is_ascii_alphabetic();
-            for word in VOCABULARY.values.fillers.iter().filter(|word| lower[at..].starts_with(word)) {
+            for word in VOCABULARY.values.fillers.that_start(&lower[at..]) {
                 reached[at + word.len()] = true;
             }
         }

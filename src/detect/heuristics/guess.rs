@@ -156,9 +156,7 @@ impl<'a> Guess<'a> {
         // If these are escapes in a value, the next layer has that value.
         let is_escaped =
             ["&quot;", "&apos;", "&#39;", "&#34;", "&#x2"].iter().any(|quote| value.starts_with_str(quote))
-                || value.windows(4).any(
-                    |next| matches!(next, [b'\\', b'u' | b'x', b'0'..=b'9', low] if low.is_ascii_hexdigit()),
-                );
+                || value.array_windows().any(is_numeric_escape);
         if is_escaped
             || value.iter().any(u8::is_ascii_control)
             || !value.is_utf8() && !windows_1252::could_be_text(value)
@@ -321,4 +319,9 @@ fn is_weak_password(value: &[u8]) -> bool {
         && value.find_byteset(b"/|:.,").is_none()
         && !names_a_secret(value)
         && !value.to_ascii_lowercase().contains_str("passw")
+}
+
+/// `\xC1`, or the start of `\u00e9`.
+fn is_numeric_escape(text: &[u8; 4]) -> bool {
+    matches!(text, [b'\\', b'u' | b'x', high, low] if high.is_ascii_hexdigit() && low.is_ascii_hexdigit())
 }

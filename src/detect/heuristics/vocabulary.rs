@@ -138,9 +138,14 @@ impl WordList {
     }
 
     pub fn has_start_of(&self, text: &[u8]) -> bool {
-        let starts_with =
-            |known: &[u8]| text.get(..known.len()).is_some_and(|it| it.eq_ignore_ascii_case(known));
-        self.may_start(text) && self.iter().any(starts_with)
+        self.may_start(text) && self.that_start(text).next().is_some()
+    }
+
+    /// The words that `text` starts with, in any letter case.
+    pub fn that_start(&self, text: &[u8]) -> impl Iterator<Item = &[u8]> {
+        let initial = start_of(text).0;
+        let alike = self.iter().filter(move |known| start_of(known).0 == initial);
+        alike.filter(move |known| text.get(..known.len()).is_some_and(|it| it.eq_ignore_ascii_case(known)))
     }
 
     /// Whether one of the words stands anywhere in `text`, also within a longer word.
