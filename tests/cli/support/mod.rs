@@ -16,7 +16,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
 pub use report::Report;
 pub use system::*;
@@ -38,8 +38,7 @@ pub struct Output {
 
 impl Output {
     pub fn of(command: &mut Command, input: &[u8]) -> Self {
-        let mut child =
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child = start(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()));
         let mut stdin = child.stdin.take().unwrap();
         let output = std::thread::scope(|scope| {
             scope.spawn(move || stdin.write_all(input));
@@ -243,6 +242,17 @@ impl Home {
 
     pub fn redact(&self, arguments: &[&str]) -> Output {
         self.run(&[&APPLY, arguments].concat())
+    }
+}
+
+/// Once in some thousand times, Wine fails to start a process, before any of the program has run.
+fn start(command: &mut Command) -> Child {
+    const INTERNAL_ERROR: i32 = 1359;
+    match command.spawn() {
+        Err(error) if cfg!(windows) && error.raw_os_error() == Some(INTERNAL_ERROR) => {
+            command.spawn().unwrap()
+        }
+        started => started.unwrap(),
     }
 }
 

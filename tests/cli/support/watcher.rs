@@ -12,7 +12,7 @@ use super::logs::lines;
 use super::{Home, records};
 
 /// Only a test that fails waits this long.
-pub const PATIENCE: Duration = Duration::from_secs(90);
+pub const PATIENCE: Duration = Duration::from_secs(300);
 
 pub struct Watcher {
     child: Child,
