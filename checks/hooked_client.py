@@ -18,7 +18,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from harness import INSIDE_TMP, new_session, planted_values
+from clients_harness import INSIDE_TMP, new_session, planted_values
 from scratch import Json
 
 PROGRAM = f"{INSIDE_TMP}/agentlogs"

@@ -18,7 +18,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 
-from harness import INSIDE_TMP, add_paths, folder_for_homes, isolate, load_harness, new_session, planted_values
+from clients_harness import INSIDE_TMP, add_paths, folder_for_homes, isolate, load_harness, new_session, planted_values
 from scratch import conclude
 from terminal import PATIENCE, StuckError, Terminal, wait_until
 

@@ -14,7 +14,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from harness import load_harness
+from clients_harness import load_harness
 from real_clients import holders, is_whole
 from scratch import Json, conclude
 

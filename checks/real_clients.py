@@ -18,7 +18,7 @@ from contextlib import closing
 from pathlib import Path
 from types import ModuleType
 
-from harness import (
+from clients_harness import (
     INSIDE_HOME,
     INSIDE_TMP,
     add_paths,

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import ModuleType
 
-from harness import INSIDE_TMP, add_paths, folder_for_homes, isolate, load_harness
+from clients_harness import INSIDE_TMP, add_paths, folder_for_homes, isolate, load_harness
 from hooked_client import AGENTS, HookedClient, name_mcp_tools_as_codex_does
 from scratch import Json, conclude
 

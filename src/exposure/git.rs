@@ -42,14 +42,7 @@ pub fn check(host: &Host, stores: &[StoreFiles<'_>]) -> Vec<ExposedFiles> {
         .collect();
     let mut concerned = BTreeMap::<Repository, Vec<(&StoreFiles<'_>, &Path)>>::new();
     for store_files in stores {
-        let root = &*store_files.store.path;
-        let moved = store_files
-            .files
-            .iter()
-            .map(|(_, file)| &*file.path)
-            .filter(|path| !path.starts_with(root))
-            .filter_map(Path::parent);
-        let mut places: Vec<&Path> = moved.chain([root]).collect();
+        let mut places: Vec<&Path> = store_files.places().collect();
         places.dedup();
         for place in places {
             let bare = if place.starts_with(&host.home) { &bare[..] } else { &[] };

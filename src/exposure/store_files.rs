@@ -1,5 +1,6 @@
 //! What each check is given: one store, and what the scan has seen in its files.
 
+use std::path::Path;
 use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
@@ -7,7 +8,7 @@ use rustc_hash::FxHashSet;
 use super::exposed_files::ExposedFiles;
 use crate::catalog::{Agent, Role, Store, StoreFile};
 use crate::host::files::Identity;
-use crate::host::{Host, shell_word};
+use crate::host::{Host, shell_word, within};
 use crate::model::{Check, FileId};
 use crate::scan::Scan;
 
@@ -47,6 +48,14 @@ impl<'a> StoreFiles<'a> {
     }
 
     /// Whether it has conversations, and not only settings or credentials.
+    /// The store's own path, after the folder of each file that a link has led elsewhere.
+    pub fn places(&self) -> impl Iterator<Item = &Path> {
+        let root = &*self.store.path;
+        let moved =
+            self.files.iter().map(|(_, file)| &*file.path).filter(|path| within(path, root).is_none());
+        moved.filter_map(Path::parent).chain([root])
+    }
+
     pub fn has_transcripts(&self) -> bool {
         self.files.iter().any(|(_, file)| file.is_transcript())
     }

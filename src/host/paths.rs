@@ -31,10 +31,9 @@ impl PathPattern {
     }
 
     pub fn matches(&self, path: &Path) -> bool {
-        // A walk asks this for every pattern and file, and most differ within their first few letters.
-        let letters = self.as_str().bytes().take_while(u8::is_ascii_alphanumeric);
-        if letters.zip(path.as_os_str().as_encoded_bytes()).any(|(own, seen)| !own.eq_ignore_ascii_case(seen))
-        {
+        // A walk asks this for every pattern and file, and most differ in their first or last letter.
+        let (own, seen) = (self.as_str().as_bytes(), path.as_os_str().as_encoded_bytes());
+        if is_other_letter(own.first(), seen.first()) || is_other_letter(own.last(), seen.last()) {
             return false;
         }
         let options = MatchOptions {
@@ -46,6 +45,11 @@ impl PathPattern {
         let text = path.to_str().map_or_else(|| path.to_string_lossy(), Into::into);
         self.0.matches_with(&text, options)
     }
+}
+
+fn is_other_letter(in_pattern: Option<&u8>, in_path: Option<&u8>) -> bool {
+    let letter = in_pattern.filter(|byte| byte.is_ascii_alphanumeric());
+    letter.zip(in_path).is_some_and(|(letter, seen)| !letter.eq_ignore_ascii_case(seen))
 }
 
 /// What follows `folder` in `path`, if it is in that folder. For the usual path, this is ten times as quick as

@@ -107,6 +107,26 @@ impl Scanner<'_> {
         found.unread.extend(unread);
     }
 
+    /// The start of a file says which conversation its copies are in. Adds that for those of `files` that the cache has
+    /// spared a reading.
+    pub(super) fn add_skipped_headings(
+        &self,
+        inventory: &Inventory,
+        files: impl Iterator<Item = FileId>,
+        headings: &mut BTreeMap<FileId, Label>,
+        reuse: &mut Reuse<'_>,
+    ) -> Unreadable {
+        let only = reuse.first_blocks(files.filter(|file| !headings.contains_key(file)));
+        let headings = Mutex::new(headings);
+        self.each_raw_block(inventory, &Vec::from_iter(only.keys().copied()), &only, |id, block, _| {
+            if block.starts_file()
+                && let Some(heading) = heading_of(&inventory.files[id.file], block)
+            {
+                locked(&headings).insert(id.file, heading);
+            }
+        })
+    }
+
     /// A small part of a block in which the rules find exactly these `discoveries` again, or else all of it.
     fn regions_of(
         &self,
@@ -251,7 +271,7 @@ impl Discovered {
 }
 
 /// What the start of a transcript's block says of its project and its conversation, if anything.
-pub(super) fn heading_of(file: &StoreFile, block: &Block<'_>) -> Option<Label> {
+fn heading_of(file: &StoreFile, block: &Block<'_>) -> Option<Label> {
     let heading = file.is_transcript().then(|| transcript::heading(file, block))?;
     (heading.project.is_some() || heading.conversation.is_some()).then_some(heading)
 }

@@ -196,10 +196,8 @@ impl Scanner<'_> {
         let keeps_context = request.keeps_context;
         let search =
             CopySearch { inventory: &inventory, candidates: &candidates, hints: &found.hints, keeps_context };
-        let Searched { values: mut hunted, headings: more_headings, unread: unread_later } =
-            search.run(self, reuse);
+        let Searched { values: mut hunted, unread: mut unread_later } = search.run(self, reuse);
         let (projects, mut headings, unread) = (found.projects, found.headings, found.unread);
-        headings.extend(more_headings);
         let values: TiVec<ValueId, Value> = candidates
             .into_iter_enumerated()
             .map(|(id, candidate)| {
@@ -207,6 +205,8 @@ impl Scanner<'_> {
                 Value { is_doubted_in_older, ..Value::new(candidate, hunted.remove(&id)) }
             })
             .collect();
+        let with_copies = values.iter().flat_map(|value| value.tally.files());
+        unread_later.extend(self.add_skipped_headings(&inventory, with_copies, &mut headings, reuse));
 
         diagnostics.extend(inventory.diagnostics.iter().cloned());
         diagnostics

@@ -8,7 +8,6 @@ use typed_index_collections::TiVec;
 
 use super::cache::Reuse;
 use super::decode_hints::{DecodeHints, MIN_BLOCK};
-use super::discover::heading_of;
 use super::locate::{self, Locator};
 use super::scanner::{Scanner, Unreadable};
 use super::value::{Candidate, Hunted};
@@ -17,7 +16,7 @@ use crate::catalog::Inventory;
 use crate::container::{Block, Place};
 use crate::decode::{Layers, Regions};
 use crate::detect::KnownValues;
-use crate::model::{FileId, Label, ValueId, locked};
+use crate::model::{FileId, ValueId, locked};
 use crate::transcript::policy::WritePolicy;
 
 /// The text that is shown around a copy is never spelled in more raw bytes than this, however it is escaped.
@@ -36,8 +35,6 @@ pub struct CopySearch<'a> {
 pub struct Searched {
     /// What was seen of each value that has a copy.
     pub values: BTreeMap<ValueId, Hunted>,
-    /// Those of the unchanged files, which the first pass may have skipped.
-    pub headings: BTreeMap<FileId, Label>,
     pub unread: Unreadable,
 }
 
@@ -53,8 +50,10 @@ impl CopySearch<'_> {
         };
         let known = search_for(&|_| true);
         let new = search_for(&|candidate| candidate.needles().any(|needle| reuse.is_new(needle)));
-        // With nothing to search for, unchanged files are still read for their headings.
-        let files = self.inventory.scanned().filter(|file| !known.is_empty() || only.contains_key(file));
+        if known.is_empty() {
+            return Searched::default();
+        }
+        let files = self.inventory.scanned();
         let (searched, reuse) = (Mutex::new(Searched::default()), &*reuse);
         let unread =
             scanner.each_raw_block(self.inventory, &Vec::from_iter(files), &only, |id, block, layers| {
@@ -64,12 +63,6 @@ impl CopySearch<'_> {
                 let sightings = self.count_copies(&known, id.file, block, layers, &searched);
                 if !sightings.is_empty() {
                     reuse.note_copies(id, block, regions.stretches_with(&sightings));
-                }
-                if block.starts_file()
-                    && reuse.places_of(id, block).is_some()
-                    && let Some(heading) = heading_of(&self.inventory.files[id.file], block)
-                {
-                    locked(&searched).headings.insert(id.file, heading);
                 }
             });
         Searched { unread, ..std::mem::take(&mut locked(&searched)) }

@@ -216,7 +216,9 @@ impl Tracker {
         self.have_sources_changed |= sources != self.sources;
         self.sources = sources;
 
-        self.listed = std::mem::take(&mut inventory.folders).into_iter().collect();
+        let listed: HashSet<PathBuf> = std::mem::take(&mut inventory.folders).into_iter().collect();
+        let has_new_listed = !listed.is_subset(&self.listed);
+        self.listed = listed;
         let repositories = inventory.files.iter().filter(|file| file.is_repository).map(|file| &*file.path);
         let paths = self.files.keys().map(|path| &**path).chain(self.sources.keys().map(PathBuf::as_path));
         let folders: BTreeSet<&Path> = paths
@@ -225,7 +227,7 @@ impl Tracker {
             .chain(awaited.folders())
             .chain(self.listed.iter().map(PathBuf::as_path))
             .collect();
-        let has_new_folders = self.events.watch(folders, &self.listed);
+        let has_new_folders = self.events.watch(folders, &self.listed) || has_new_listed;
         for id in inventory.scanned() {
             self.check(&inventory.files[id].path);
         }

@@ -211,6 +211,16 @@ fn a_call_names_its_value_however_far_back_it_is() {
 }
 
 #[test]
+fn a_copy_in_a_files_name_keeps_that_files_conversation() {
+    let (home, key) = (Home::new(), fake::token(6));
+    home.write(&format!(".claude/projects/p/{key}.jsonl"), Turn::QUIET.claude());
+    let_files_settle();
+    let fresh = report(&home, &[]);
+    assert!(fresh.0["leaks"][0]["occurrences"][0]["conversation"].is_string());
+    assert_eq!(report(&home, &[]), fresh);
+}
+
+#[test]
 fn the_cache_holds_only_numbers_and_the_agents_id() {
     let home = Home::new();
     home.write("secret-project/.env", format!("DB_PASSWORD={}\n", password(1)));

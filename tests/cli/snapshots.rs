@@ -13,10 +13,18 @@ use crate::support::{Home, Output};
 const ARCHIVE: &str = ".codex/sessions/old.jsonl.xz";
 const UNDO_SNAPSHOT: &str = ".claude/file-history/c1/0a1b@v1";
 
+/// A log names its project, so that path's length moves each copy's column, and with it a password's id.
+fn home_of_fixed_length() -> Home {
+    const LENGTH: usize = 120;
+    let temporary = dunce::canonicalize(std::env::temp_dir()).unwrap();
+    let padding = "x".repeat(LENGTH.saturating_sub(temporary.as_os_str().len()));
+    Home::within(tempfile::Builder::new().prefix(&padding).tempdir().unwrap())
+}
+
 /// Has a key that is in use, a password with bare copies, a pair, personal data, a doubtful match, an undo
 /// snapshot, a synced folder and a file that cannot be read.
 fn home() -> Home {
-    let home = Home::new();
+    let home = home_of_fixed_length();
     let (project, (aws_id, aws_key)) = (home.text("shop"), fake::aws_pair(3));
     let env = format!("STRIPE_KEY={}\n", token(1));
     let output =

@@ -143,17 +143,8 @@ pub fn roots(host: &Host, stores: &[StoreFiles<'_>], notes: &mut BTreeSet<Diagno
                 .map(|path| SyncRoot::new(provider, path, "it is in the client's own folder")),
         );
     }
-    let folders: BTreeSet<&Path> = stores
-        .iter()
-        .flat_map(|store_files| {
-            let moved = store_files
-                .files
-                .iter()
-                .map(|(_, file)| &*file.path)
-                .filter(|path| !path.starts_with(&store_files.store.path));
-            moved.filter_map(Path::parent).chain([&*store_files.store.path]).flat_map(Path::ancestors)
-        })
-        .collect();
+    let folders: BTreeSet<&Path> =
+        stores.iter().flat_map(StoreFiles::places).flat_map(Path::ancestors).collect();
     roots.extend(folders.into_iter().filter_map(|folder| marked(host, folder)));
 
     // The outermost folder of each provider stands for those in it, and a configuration for a marker.

@@ -14,15 +14,14 @@ const ROUNDING: Duration = Duration::from_secs(2);
 
 /// A file and its other parts as the file system sees them: a database's logs, or a repository's folders of objects.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "StampAsNumbers", into = "StampAsNumbers")]
 pub struct Stamp {
     pub identity: Identity,
     /// Of all the parts.
     pub size: u64,
     /// The latest among the parts. A program can set this time to whatever it likes.
-    #[serde(with = "as_pair")]
     pub modified: SystemTime,
     /// The same for the time of any change at all, which no program can set.
-    #[serde(with = "as_pair")]
     changed: SystemTime,
     /// All the parts' times added up, so that a part which goes or changes shows even if another is younger.
     sum_of_changes: u64,
@@ -83,23 +82,20 @@ impl Stamp {
     }
 }
 
-/// A time as seconds and nanoseconds, without the field names that would make up a third of the cache.
-mod as_pair {
-    use std::time::{Duration, SystemTime, UNIX_EPOCH};
+/// A stamp's fields in their order, without the names that would make up a third of the cache.
+#[derive(Serialize, Deserialize)]
+struct StampAsNumbers(Identity, u64, u64, u64, u64);
 
-    use serde::de::Error;
-    use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-    pub fn serialize<S: Serializer>(time: &SystemTime, serializer: S) -> Result<S::Ok, S::Error> {
-        let since_1970 = time.duration_since(UNIX_EPOCH).unwrap_or_default();
-        (since_1970.as_secs(), since_1970.subsec_nanos()).serialize(serializer)
+impl From<Stamp> for StampAsNumbers {
+    fn from(Stamp { identity, size, modified, changed, sum_of_changes }: Stamp) -> Self {
+        Self(identity, size, as_number(modified), as_number(changed), sum_of_changes)
     }
+}
 
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SystemTime, D::Error> {
-        let (seconds, nanoseconds) = <(u64, u32)>::deserialize(deserializer)?;
-        let time = UNIX_EPOCH.checked_add(Duration::from_secs(seconds));
-        time.and_then(|time| time.checked_add(Duration::from_nanos(nanoseconds.into())))
-            .ok_or_else(|| Error::custom("it is no time"))
+impl From<StampAsNumbers> for Stamp {
+    fn from(StampAsNumbers(identity, size, modified, changed, sum_of_changes): StampAsNumbers) -> Self {
+        let as_time = |number| SystemTime::UNIX_EPOCH + Duration::from_nanos(number);
+        Self { identity, size, modified: as_time(modified), changed: as_time(changed), sum_of_changes }
     }
 }
 

@@ -229,13 +229,16 @@ impl<'c> Reuse<'c> {
         let mut only = OnlyBlocks::default();
         for (&id, places) in &self.unchanged {
             let with_copies = places.blocks.iter().filter(|(_, block)| block.copies.is_some());
-            let mut wanted: BTreeSet<u32> = with_copies.map(|(&number, _)| number).collect();
-            // The start of a file says which conversation a copy is in.
-            if !wanted.is_empty() || places.blocks.values().any(|block| block.findings.is_some()) {
-                wanted.insert(BlockId::FIRST_OF_CONTENTS);
-            }
-            only.insert(id, wanted);
+            only.insert(id, with_copies.map(|(&number, _)| number).collect());
         }
+        self.note_opened(&only);
+        only
+    }
+
+    /// The first block of each of `files` that is unchanged, and so may not have been read.
+    pub fn first_blocks(&mut self, files: impl Iterator<Item = FileId>) -> OnlyBlocks {
+        let unchanged = files.filter(|file| self.unchanged.contains_key(file));
+        let only = unchanged.map(|file| (file, BTreeSet::from([BlockId::FIRST_OF_CONTENTS]))).collect();
         self.note_opened(&only);
         only
     }
