@@ -213,10 +213,13 @@ fn a_call_names_its_value_however_far_back_it_is() {
 #[test]
 fn a_copy_in_a_files_name_keeps_that_files_conversation() {
     let (home, key) = (Home::new(), fake::token(6));
-    home.write(&format!(".claude/projects/p/{key}.jsonl"), Turn::QUIET.claude());
+    // The project is read from the smaller file, so nothing else leads to the larger one's contents.
+    home.write(CLAUDE, Turn::reading(&key).claude());
+    home.write(&format!(".claude/projects/p/{key}.jsonl"), Turn::QUIET.claude().repeat(3));
     let_files_settle();
     let fresh = report(&home, &[]);
-    assert!(fresh.0["leaks"][0]["occurrences"][0]["conversation"].is_string());
+    let copies = fresh.0["leaks"][0]["occurrences"].as_array().unwrap();
+    assert!(copies.iter().any(|copy| copy["in_file_name"] == true && copy["conversation"].is_string()));
     assert_eq!(report(&home, &[]), fresh);
 }
 
