@@ -220,6 +220,12 @@ class HookedClient:
         self.tmux("new-session", "-d", "-x", "220", "-y", "100", *command)
         self.wait_until(lambda: self.agent.ready in self.screen(), patience=120)
 
+    def close_terminal(self) -> None:
+        """Ends the terminal UI and its daemons. The next one would otherwise join Codex's, and get its settings."""
+        self.tmux("kill-server")
+        with contextlib.suppress(ChildProcessError):
+            self.harness.sandbox.end_leftover_processes()
+
     def run_in_shell_mode(self, command: str, shown: str) -> str:
         """Types `! command` in the terminal UI, waits for `shown`, and types a prompt. The terminal stays open."""
         self.open_terminal()
@@ -262,5 +268,4 @@ class HookedClient:
         """Ends the model and whatever the agent has left running."""
         self.session.mock.shutdown()
         self.session.mock.server_close()
-        with contextlib.suppress(ChildProcessError):
-            self.harness.sandbox.end_leftover_processes()
+        self.close_terminal()

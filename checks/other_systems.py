@@ -38,6 +38,8 @@ def run(command: Command, folder: Path, given: str = "") -> subprocess.Completed
 def findings(program: Command, folder: Path) -> list[Json]:
     """What an audit finds, in terms that do not depend on the system."""
     report = run([*program, "audit", "--home", "agentlogs-home", "--format", "json", "--reveal"], folder)
+    if not report.stdout:
+        raise SystemExit(f"{program[-1]} printed no report, and gave exit {report.returncode}: {report.stderr}")
     fields = ("id", "rule", "value", "copies", "files", "agents")
     return sorted([leak[field] for field in fields] for leak in json.loads(report.stdout)["leaks"])
 

@@ -157,7 +157,7 @@ def codex_asks(client: HookedClient) -> Seen:
         yield "the edit that was approved was not restored"
     if client.secrets["edit"] in client.sent():
         yield "the model got the password"
-    client.tmux("kill-server")
+    client.close_terminal()
 
 
 def prompt(client: HookedClient) -> Seen:
@@ -182,7 +182,7 @@ def shell_mode(client: HookedClient) -> Seen:
         yield "the warning was not shown"
     if client.agent.client == "claude" and client.agent.has_mod:
         yield from client.holders("shell")
-    client.tmux("kill-server")
+    client.close_terminal()
 
 
 def claude_only(client: HookedClient) -> Seen:
