@@ -193,6 +193,16 @@ fn a_private_key_is_one_leak_however_it_is_printed() {
     assert_eq!((report.list("leaks").len(), &report.list("leaks")[0]["copies"]), (1, &7.into()));
 }
 
+#[test]
+fn a_private_key_is_revealed_as_its_file_has_it() {
+    for seed in 1..6 {
+        let key = fake::key_lines(seed).join("\n");
+        for printed in [key.clone(), key.replace('\n', "")] {
+            assert_eq!(audit_outputs([printed]).list("leaks")[0]["value"], key);
+        }
+    }
+}
+
 /// An OpenSSH key starts with text, so its lines are joined in the next layer, right beside those of the next such key.
 #[test]
 fn one_private_key_does_not_swallow_those_after_it() {

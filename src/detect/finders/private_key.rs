@@ -16,6 +16,9 @@ const MAX_GAP: usize = 160;
 /// Room after the armour for headers such as `DEK-Info` and `Comment`.
 const MAX_HEADERS: usize = 320;
 const MAX_KEY: usize = 14_000;
+/// How many digits a key's file has in a line.
+const PEM_WIDTH: usize = 64;
+const OPENSSH_WIDTH: usize = 70;
 
 fn is_digit(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'=')
@@ -114,7 +117,7 @@ fn forward(text: &[u8], start: usize, first_gap: usize, diffed: bool) -> Pieces 
         }
         let is_whole = lines
             .last()
-            .is_some_and(|last| text[last.end - 1] == b'=' || last.len() < lines[0].len().min(64));
+            .is_some_and(|last| text[last.end - 1] == b'=' || last.len() < lines[0].len().min(PEM_WIDTH));
         if is_whole {
             break;
         } else if !lines.is_empty() && leaves_excerpt(gap) {
@@ -178,6 +181,15 @@ pub fn armoured(text: &[u8], lines: &[Range<usize>]) -> Vec<u8> {
     };
     let (start, end) = (lines[0].start, lines[lines.len() - 1].end);
     let begin = armour(start.saturating_sub(MAX_GAP / 2)..start, "-----BEGIN");
+    // The lines were taken for one that a terminal had wrapped, or a program has dropped the line breaks.
+    if let Some(begin) = begin
+        && text[..start].ends_with(begin)
+    {
+        let body = bstr::concat(lines.iter().map(|line| &text[line.clone()]));
+        let width = if begin.contains_str("OPENSSH") { OPENSSH_WIDTH } else { PEM_WIDTH };
+        let finish = begin.replace("BEGIN", "END");
+        return bstr::join("\n", [begin].into_iter().chain(body.chunks(width)).chain([&*finish]));
+    }
     let finish = armour(end..text.len().min(end + MAX_GAP), "-----END");
     bstr::join("\n", begin.into_iter().chain(lines.iter().map(|line| &text[line.clone()])).chain(finish))
 }
