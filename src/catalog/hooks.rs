@@ -35,6 +35,9 @@ pub struct Hooks {
     /// Some tools' output reaches the model without any event, and can be seen only in the log.
     #[serde(default)]
     pub has_unseen_output: bool,
+    /// The last records of a conversation may reach its log only after the hook for its end.
+    #[serde(default)]
+    pub writes_after_end: bool,
     /// Where in the folder a conversation has a folder named by its id, if the last event gives no path.
     pub conversations: Option<String>,
     /// Files that all conversations share, which are redacted too when one ends.

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -20,6 +20,8 @@ use crate::hook::{self, Asker};
 
 /// An agent gives a hook thirty seconds, unless its protocol says otherwise.
 const USUAL_WAIT: Duration = Duration::from_secs(20);
+/// An agent that writes after its last event has done so by this time. Copilot CLI takes a twentieth of a second.
+const LATE_WRITES: Duration = Duration::from_secs(3);
 
 #[derive(Args)]
 pub struct Arguments {
@@ -28,6 +30,9 @@ pub struct Arguments {
     /// This process may outlive the agent
     #[arg(long, hide = true)]
     detached: bool,
+    /// Wait for the agent's last writes first
+    #[arg(long, hide = true)]
+    later: bool,
 }
 
 /// Answers an agent if this process has exactly the arguments of an installed hook. That needs no parser, and a hook
@@ -37,7 +42,7 @@ pub(super) fn answer_usual_arguments() -> Option<Exit> {
     let [command, action, flag, agent] = &words[..] else { return None };
     let agent = agent.to_str().filter(|agent| !agent.starts_with('-'))?.to_owned();
     (command == "hook" && action == "run" && flag == "--agent")
-        .then(|| run(&Globals::default(), &Arguments { agent, detached: false }))
+        .then(|| run(&Globals::default(), &Arguments { agent, detached: false, later: false }))
 }
 
 pub(super) fn run(globals: &Globals, arguments: &Arguments) -> Exit {
@@ -53,6 +58,9 @@ pub(super) fn run(globals: &Globals, arguments: &Arguments) -> Exit {
 }
 
 fn answer(globals: &Globals, arguments: &Arguments, text: &str) -> Result<String> {
+    if arguments.later {
+        std::thread::sleep(LATE_WRITES);
+    }
     let event = Fields::of(text);
     let asker = built_in_asker(&arguments.agent, &event);
     if let Some(answer) = hook::answer_without_looking(asker, &event) {
@@ -66,7 +74,11 @@ fn answer(globals: &Globals, arguments: &Arguments, text: &str) -> Result<String
     let agents = context.catalog.agents.iter().filter_map(|agent| Some((&*agent.id, agent.hooks.as_ref()?)));
     let asker = Asker::of(agents, &arguments.agent, &event);
     if asker.event == HookEvent::End && !arguments.detached {
-        return hand_over(asker, text);
+        let answer = hand_over(asker, text)?;
+        if context.catalog.agent(&arguments.agent)?.hooks.as_ref().is_some_and(|it| it.writes_after_end) {
+            start_detached(text, &["--later"], Stdio::null())?;
+        }
+        return Ok(answer);
     }
     hook::respond(context, &arguments.agent, asker, &event)
 }
@@ -80,15 +92,7 @@ fn built_in_asker(agent: &str, event: &Fields<'_>) -> Asker {
 /// Has another process redact the conversation, and waits for as long as the agent will. That one goes on if it needs
 /// longer: it may have to wait for its turn, or to read a database of gigabytes.
 fn hand_over(asker: Asker, event: &str) -> Result<String> {
-    let mut command = Command::new(std::env::current_exe()?);
-    command.args(std::env::args_os().skip(1)).arg("--detached");
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-    #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(&mut command, 0);
-    let mut child = command.spawn()?;
-    if let Some(mut input) = child.stdin.take() {
-        input.write_all(event.as_bytes())?;
-    }
+    let mut child = start_detached(event, &[], Stdio::piped())?;
     let patience = asker.terms().wait.map_or(USUAL_WAIT, Duration::from_secs);
     Ok(match (child.wait_timeout(patience)?, child.stdout.take()) {
         (Some(status), Some(output)) if status.success() => {
@@ -97,6 +101,20 @@ fn hand_over(asker: Asker, event: &str) -> Result<String> {
         (Some(_), _) => asker.notice("redacting this conversation failed: see `agentlogs redact`"),
         (None, _) => asker.notice("redacting this conversation goes on in the background"),
     })
+}
+
+/// Gives the event to a second process with the same arguments and some `more`, which may outlive the agent.
+fn start_detached(event: &str, more: &[&str], output: Stdio) -> Result<Child> {
+    let mut command = Command::new(std::env::current_exe()?);
+    command.args(std::env::args_os().skip(1)).arg("--detached").args(more);
+    command.stdin(Stdio::piped()).stdout(output).stderr(Stdio::null());
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    let mut child = command.spawn()?;
+    if let Some(mut input) = child.stdin.take() {
+        input.write_all(event.as_bytes())?;
+    }
+    Ok(child)
 }
 
 /// Answers an agent whose hook has arguments that do not parse. `None` if this process is no hook.

@@ -1,5 +1,7 @@
 //! Answering each agent's events.
 
+use std::time::{Duration, Instant};
+
 use serde_json::{Value, json};
 
 use crate::support::fake::{password, token};
@@ -323,6 +325,24 @@ fn output_that_an_agent_does_not_let_change_is_noted() {
         let home = Home::new();
         let said = answer(&home, agent, name, json!({field: format!("login(password=\"{}\")", password(1))}));
         assert!(said["permission"] != "deny" && home.audit(&[]).list("removed")[0]["sent"] == true, "{name}");
+    }
+}
+
+#[test]
+#[cfg_attr(
+    windows,
+    ignore = "there the caller waits for the second process too, and so cannot write in between"
+)]
+fn what_copilot_writes_after_its_last_event_is_redacted_too() {
+    let home = Home::new();
+    let log = ".copilot/session-state/s1/events.jsonl";
+    home.write(log, lines([json!({"text": "hello"})]));
+    answer(&home, "copilot-cli", "SessionEnd", json!({"session_id": "s1"}));
+    home.write(log, lines([json!({"text": "hello"}), json!({"text": token(1)})]));
+    let deadline = Instant::now() + Duration::from_secs(120);
+    while home.read(log).contains(&token(1)) {
+        assert!(Instant::now() < deadline, "the key is still in the log");
+        std::thread::sleep(Duration::from_millis(100));
     }
 }
 
