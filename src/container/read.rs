@@ -13,7 +13,7 @@ use super::chunks::{StreamStart, Window, syntax_of};
 use super::compressed::{MIN_ALLOWANCE, allowance, past_allowance};
 use super::git::{self, GitBlob};
 use super::route::{Container, MAGIC_LEN, Refusal, Route, first_bytes};
-use super::sqlite::{self, Cell, DatabaseContent, DatabaseWalk, Residue};
+use super::sqlite::{self, Cell, DatabaseContent, DatabaseWalk, HasEnough, Residue};
 use crate::catalog::{StoreFile, is_env_file};
 use crate::decode::Syntax;
 use crate::host::{files, text};
@@ -23,7 +23,6 @@ const HEAD_LEN: u64 = 64 << 10;
 /// A zip file or a database inside another container can only be read from memory.
 const MAX_IN_MEMORY: u64 = 48 << 20;
 
-const ENOUGH: &str = "the rest of it was not wanted";
 /// How the few lines start that git commits in the place of a large file.
 const LFS_POINTER: &[u8] = b"version https://git-lfs";
 
@@ -234,7 +233,7 @@ impl<'a> Reader<'a> {
     }
 
     fn database_content(&mut self, content: DatabaseContent<'_>, route: Route) -> Result<()> {
-        ensure!(!(self.has_enough)(), ENOUGH);
+        ensure!(!(self.has_enough)(), HasEnough);
         match content {
             DatabaseContent::Cell { row, column, cell } => self.cell(cell, Place::Cell(row, column), route),
             DatabaseContent::Scraps { kind, offset, bytes } => {
@@ -295,7 +294,7 @@ struct Interruptible<'a, R> {
 
 impl<R: Read> Read for Interruptible<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if (self.has_enough)() { Err(io::Error::other(ENOUGH)) } else { self.source.read(buffer) }
+        if (self.has_enough)() { Err(io::Error::other(HasEnough)) } else { self.source.read(buffer) }
     }
 }
 

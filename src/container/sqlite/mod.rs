@@ -34,7 +34,7 @@ pub use rewrite::{CellUpdate, Revealing, export, rewrite};
 pub use row::Row;
 pub use table::TableKind;
 pub use versions::LOG_HEADER;
-pub use walk::{DatabaseContent, DatabaseWalk};
+pub use walk::{DatabaseContent, DatabaseWalk, HasEnough};
 
 #[cfg(fuzzing)]
 pub use residue::read_raw_pages;

@@ -1,5 +1,6 @@
 //! Shows every byte of a database that could hold a value: first the cells, and then what is in no cell.
 
+use std::fmt;
 use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
@@ -32,6 +33,18 @@ pub enum DatabaseContent<'a> {
     /// Bytes that belong to no page, or a file that SQL could not read.
     Unparsed(&'a mut dyn Read),
 }
+
+/// The error with which a visitor ends a walk. Any other is noted, and the walk goes on.
+#[derive(Debug)]
+pub struct HasEnough;
+
+impl fmt::Display for HasEnough {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("the rest of it was not wanted")
+    }
+}
+
+impl std::error::Error for HasEnough {}
 
 /// A walk over one database.
 pub struct DatabaseWalk<'a> {
@@ -88,7 +101,9 @@ impl DatabaseWalk<'_> {
                 TableKind::Virtual(None) => Ok(()),
                 _ => self.table(connection, table, about),
             };
-            self.problems.extend(outcome.with_context(|| format!("table {}", table.name)).err());
+            if let Err(error) = outcome {
+                self.note(error.context(format!("table {}", table.name)))?;
+            }
         }
         PageUses::of(connection, &tables, about)
     }
@@ -99,11 +114,20 @@ impl DatabaseWalk<'_> {
                 let content = DatabaseContent::Cell { row: current.row.clone(), column, cell: &cell };
                 if let Err(error) = (self.visit)(content) {
                     let name = &table.columns[column].name;
-                    self.problems.push(error.context(format!("a cell of {}.{name}", table.name)));
+                    self.note(error.context(format!("a cell of {}.{name}", table.name)))?;
                 }
             }
             Ok(())
         })
+    }
+
+    /// Keeps a problem for later, unless it is the visitor's wish to stop.
+    fn note(&mut self, problem: anyhow::Error) -> Result<()> {
+        if problem.is::<HasEnough>() {
+            return Err(problem);
+        }
+        self.problems.push(problem);
+        Ok(())
     }
 
     fn residue(&mut self, mut pages: Pages, uses: &PageUses) -> Result<()> {

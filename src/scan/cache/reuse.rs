@@ -235,9 +235,9 @@ impl<'c> Reuse<'c> {
         only
     }
 
-    /// The first block of each of `files` that is unchanged, and so may not have been read.
+    /// The first block of each of `files` that is one text and is unchanged, and so may not have been read.
     pub fn first_blocks(&mut self, files: impl Iterator<Item = FileId>) -> OnlyBlocks {
-        let unchanged = files.filter(|file| self.unchanged.contains_key(file));
+        let unchanged = files.filter(|file| self.unchanged.get(file).is_some_and(|it| it.is_single));
         let only = unchanged.map(|file| (file, BTreeSet::from([BlockId::FIRST_OF_CONTENTS]))).collect();
         self.note_opened(&only);
         only
