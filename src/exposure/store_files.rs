@@ -47,7 +47,6 @@ impl<'a> StoreFiles<'a> {
         self.files[0].1.agent()
     }
 
-    /// Whether it has conversations, and not only settings or credentials.
     /// The store's own path, after the folder of each file that a link has led elsewhere.
     pub fn places(&self) -> impl Iterator<Item = &Path> {
         let root = &*self.store.path;
@@ -56,6 +55,7 @@ impl<'a> StoreFiles<'a> {
         moved.filter_map(Path::parent).chain([root])
     }
 
+    /// Whether it has conversations, and not only settings or credentials.
     pub fn has_transcripts(&self) -> bool {
         self.files.iter().any(|(_, file)| file.is_transcript())
     }

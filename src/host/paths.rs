@@ -52,7 +52,7 @@ fn is_other_letter(in_pattern: Option<&u8>, in_path: Option<&u8>) -> bool {
     letter.zip(in_path).is_some_and(|(letter, seen)| !letter.eq_ignore_ascii_case(seen))
 }
 
-/// What follows `folder` in `path`, if it is in that folder. For the usual path, this is ten times as quick as
+/// What follows `folder` in `path`, if it is in that folder. For the usual path, this is quicker than
 /// comparing them name by name.
 pub fn within<'p>(path: &'p Path, folder: &Path) -> Option<&'p Path> {
     let as_text = || path.to_str()?.strip_prefix(folder.to_str()?)?.strip_prefix(MAIN_SEPARATOR);

@@ -1,6 +1,6 @@
 //! Finds every rule's anchors in a text.
 //!
-//! An [`AnchorTable`] does that in one pass, but takes a millisecond to build. That is a fifth of a hook's time, and a hook
+//! An [`AnchorTable`] does that in one pass, but building it would be a large part of a hook's work, and a hook
 //! has only a few short texts. So the first short texts are searched for one word after another.
 
 use std::sync::OnceLock;
