@@ -44,6 +44,11 @@ impl Batch {
         self.blocks.push((number, block.with_bytes(&[]), start..self.bytes.len()));
     }
 
+    /// A database's row keeps megabytes of the rows before it alive. Neighbours share those, and scattered rows do not.
+    fn can_take(&self, number: u32) -> bool {
+        self.blocks.last().is_none_or(|&(last, ..)| number - last <= 1)
+    }
+
     fn is_full(&self) -> bool {
         self.bytes.len() + size_of_val(&*self.blocks) >= MIN_BATCH
     }
@@ -112,6 +117,9 @@ where
         let mut batch = Batch::default();
         while let Some(&job) = self.jobs.get(self.next_job.fetch_add(1, Ordering::Relaxed)) {
             (self.read)(job, &mut buffer, &mut |number, block| {
+                if !batch.can_take(number) {
+                    self.examine_all(job, &mut batch, &mut layers);
+                }
                 if !self.has_helpers.load(Ordering::Relaxed) || sender.is_full() {
                     return (self.examine)(BlockId { file: job, number }, &block, &mut layers);
                 }
@@ -152,5 +160,32 @@ where
             (self.examine)(BlockId { file: job, number }, &block, layers);
         }
         batch.clear();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::container::Place;
+    use crate::decode::Syntax;
+    use crate::model::Text;
+
+    #[test]
+    fn scattered_blocks_are_all_examined_and_do_not_pile_up() {
+        // Each block holds this name, as a database's cell holds its row.
+        let name = Text::from("member");
+        let (examined, most_held) = (AtomicUsize::new(0), AtomicUsize::new(0));
+        let read = |_, _: &mut Vec<u8>, deliver: Deliver<'_>| {
+            for number in (0..100_000).step_by(2) {
+                deliver(number, Block::whole(b"cell", Syntax::Text, Place::Stream(Some(name.clone()))));
+                most_held.fetch_max(Arc::strong_count(&name), Ordering::Relaxed);
+                std::thread::yield_now();
+            }
+        };
+        run(2, &[FileId::from(0)], read, |_, _, _| _ = examined.fetch_add(1, Ordering::Relaxed));
+        assert_eq!(examined.into_inner(), 50_000);
+        assert!(most_held.into_inner() <= 2);
     }
 }

@@ -27,7 +27,10 @@ impl EarlierCells {
             return;
         }
         if self.len > MAX_KEPT {
-            self.records = Arc::new(Mutex::new(self.search(|records| records[MAX_KEPT / 2..].to_vec())));
+            // With all its room from the start, it fits where the last but one was. Growing would scatter megabytes.
+            let mut newer = Vec::with_capacity(MAX_KEPT + 2 * MAX_CELL);
+            self.search(|records| newer.extend_from_slice(&records[MAX_KEPT / 2..]));
+            self.records = Arc::new(Mutex::new(newer));
         }
         let mut records = locked(&self.records);
         for piece in [b"\n{\"cell\":", cell, b"}"] {

@@ -148,3 +148,34 @@ impl DatabaseWalk<'_> {
         self.problems.extend((self.visit)(DatabaseContent::Scraps { kind, offset, bytes }).err());
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_walk_ends_when_its_visitor_has_enough_and_goes_on_after_any_other_error() {
+        let connection = Connection::open_in_memory().unwrap();
+        connection
+            .execute_batch(
+                "CREATE TABLE notes (text); INSERT INTO notes VALUES ('first'), ('second'), ('third')",
+            )
+            .unwrap();
+        let notes_seen = |error: fn() -> anyhow::Error| {
+            let mut seen = 0;
+            let mut visit = |content: DatabaseContent<'_>| match content {
+                DatabaseContent::Cell { row, .. } if &*row.table.name == "notes" => {
+                    seen += 1;
+                    Err(error())
+                }
+                _ => Ok(()),
+            };
+            let mut walk = DatabaseWalk { block_size: 1 << 16, visit: &mut visit, problems: Vec::new() };
+            let has_ended = walk.tables(&connection, None).is_err();
+            let problems = walk.problems.len();
+            (seen, problems, has_ended)
+        };
+        assert_eq!(notes_seen(|| HasEnough.into()), (1, 0, true));
+        assert_eq!(notes_seen(|| anyhow::anyhow!("it is torn")), (3, 3, false));
+    }
+}
