@@ -14,7 +14,8 @@ const NOISE_MARGIN: usize = 128;
 
 const BASE64: ByteSet = ByteSet::of(radix::BASE64).and(b"-_=");
 const HEX: ByteSet = ByteSet::of(b"0123456789abcdefABCDEF");
-const ESCAPES: ByteSet = ByteSet::of(&[b'\\', b'%', escapes::ESC]);
+/// What starts an escape or a character reference, and the zero of UTF-16.
+const SIGNS: ByteSet = ByteSet::of(&[b'\\', b'%', escapes::ESC, b'&', 0]);
 const IN_ARRAY: ByteSet = ByteSet::of(b"0123456789, \t\n\x0C\r");
 
 #[derive(Default)]
@@ -65,19 +66,25 @@ impl EncodedRegions {
 
 #[inline(always)]
 fn marks<S: Simd>(lanes: Lanes<S>) -> u64 {
-    let zeros = lanes.is(0).to_bitmask();
     let in_array = lanes.among(IN_ARRAY);
     // The next block's bytes are out of sight, so the last two lanes always pass.
     let arrays = lanes.is(b'[').to_bitmask() & !(!in_array >> 1 | !in_array >> 2);
-    lanes.among(ESCAPES) | zeros & !(zeros << 1) | arrays | dump_rows(lanes) | references(lanes)
+    let others = match lanes.among(SIGNS) {
+        0 => 0,
+        signs => {
+            let (zeros, ampersands) = (lanes.is(0).to_bitmask(), lanes.is(b'&').to_bitmask());
+            signs & !(zeros & zeros << 1) & !(ampersands & !before_semicolons(lanes))
+        }
+    };
+    arrays | others | dump_rows(lanes)
 }
 
-/// An ampersand with a semicolon soon after it, or too near the end of the block to tell.
+/// The bytes with a semicolon soon after them, or too near the end of the block to tell.
 #[inline(always)]
-fn references<S: Simd>(lanes: Lanes<S>) -> u64 {
+fn before_semicolons<S: Simd>(lanes: Lanes<S>) -> u64 {
     let ends = lanes.is(b';').to_bitmask();
     let before_end = ends >> 3 | ends >> 4 | ends >> 5 | ends >> 6 | ends >> 7;
-    lanes.is(b'&').to_bitmask() & (before_end | !(u64::MAX >> entities::MAX_LEN))
+    before_end | !(u64::MAX >> entities::MAX_LEN)
 }
 
 /// The space before a few groups of digits, or before a few characters that stand far apart. A row of a dump is
@@ -87,8 +94,12 @@ fn dump_rows<S: Simd>(lanes: Lanes<S>) -> u64 {
     let (spaces, digits) = (lanes.is(b' ').to_bitmask(), lanes.among(HEX));
     let thrice = |groups: u64, step: u32| groups & groups >> step & groups >> (2 * step);
     let bytes = spaces & digits >> 1 & digits >> 2;
-    let words = bytes & digits >> 3 & digits >> 4;
     let characters = spaces & spaces >> 1 & spaces >> 2 & !spaces >> 3;
+    // Few blocks of ordinary text get past this, which is half the work.
+    if bytes.count_ones() < 3 && characters & characters >> 4 == 0 {
+        return 0;
+    }
+    let words = bytes & digits >> 3 & digits >> 4;
     thrice(bytes, 3) | thrice(bytes, 4) | thrice(words, 5) | thrice(words, 9) | thrice(characters, 4)
 }
 

@@ -3,7 +3,6 @@
 //! None of these keeps state from one byte to the next. That is what makes a torn line, a lone
 //! surrogate or a block that starts in the middle of a string ordinary text.
 
-use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use fearless_simd::{dispatch, prelude::*, u8x64};
@@ -73,32 +72,50 @@ pub fn unescape(parent: &[u8], range: Range<usize>, layer: &mut Layer) {
 
 #[inline(always)]
 fn unescape_with<S: Simd>(simd: S, source: &[u8], mut read: usize, layer: &mut Layer) {
-    const STEPS: usize = 32;
-    let (mut text, mut escapes) = ([0; 64 * STEPS + 64], [0; STEPS]);
+    /// So much is gathered before it is added to the layer. One more window may go past that.
+    const BYTES: usize = 2048;
+    const ESCAPES: usize = 96;
+    let (mut text, mut escapes) = ([0; BYTES + 192], [0; ESCAPES + 32]);
     while read < source.len() {
-        let (mut len, mut count, mut steps) = (0, 0, 0);
-        // A step goes up to the next escape. It writes too much and keeps what counts, and so needs no branch.
-        while steps < STEPS
-            && let Some(window) = source[read..].first_chunk::<65>()
-        {
-            let (lanes, room) = (Lanes::load(simd, window), &mut text[len % (64 * STEPS)..][..64]);
-            let backslashes = lanes.is(b'\\').to_bitmask();
-            let (plain, is_escape) = ((backslashes | 1 << 63).trailing_zeros() as usize, backslashes != 0);
-            lanes.is(b'"').select(u8x64::splat(simd, EDGE), lanes.0).store_slice(room);
-            room[plain] = SHORT[usize::from(select_unpredictable(is_escape, window[plain + 1], b'n'))];
-            (len, read) = (len + plain, read + plain);
-            if room[plain] == 0 {
-                break;
+        let (mut len, mut count) = (0, 0);
+        let is_full = 'windows: loop {
+            if len >= BYTES || count >= ESCAPES {
+                break true;
             }
-            escapes[count % STEPS] = len as u32;
-            let found = usize::from(is_escape);
-            (len, count, read, steps) = (len + found, count + found, read + 2 * found, steps + 1);
-        }
+            let Some(window) = source[read..].first_chunk::<65>() else { break false };
+            // Each stretch between two escapes is copied with 64 bytes, and the next one overwrites what was too much.
+            let mut backslashes = Lanes::load(simd, window).is(b'\\').to_bitmask();
+            let mut stretch = 0;
+            copy_with_edges(simd, window, &mut text[len..]);
+            while backslashes != 0 {
+                let at = backslashes.trailing_zeros() as usize;
+                let meaning = SHORT[usize::from(window[at + 1])];
+                len += at - stretch;
+                if meaning == 0 {
+                    read += at;
+                    break 'windows false;
+                }
+                (text[len], escapes[count]) = (meaning, len as u32);
+                (len, count, stretch) = (len + 1, count + 1, at + 2);
+                backslashes &= !(0b11 << at);
+                copy_with_edges(simd, &source[read + stretch..], &mut text[len..]);
+            }
+            // The last escape may end in the next window.
+            let end = stretch.max(64);
+            (len, read) = (len + end - stretch, read + end);
+        };
         layer.push_unescaped(&text[..len], &escapes[..count]);
-        if steps < STEPS {
+        if !is_full {
             read = decode_to_escape(source, read, layer);
         }
     }
+}
+
+/// Copies 64 bytes, with an edge for each quote.
+#[inline(always)]
+fn copy_with_edges<S: Simd>(simd: S, source: &[u8], target: &mut [u8]) {
+    let lanes = Lanes::load(simd, source);
+    lanes.is(b'"').select(u8x64::splat(simd, EDGE), lanes.0).store_slice(&mut target[..64]);
 }
 
 /// The slow way, for the end of the text and for longer escapes. Returns where it stopped.

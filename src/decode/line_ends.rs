@@ -49,6 +49,10 @@ pub struct LinePair {
 
 /// The pairs of lines that may show a sign of a wrap, in order. Nearly all others are left out.
 pub fn suspects(text: &[u8]) -> Vec<LinePair> {
+    // A file's name is one line, and so is nearly every cell of a database.
+    if memchr::memchr(b'\n', text).is_none() {
+        return Vec::new();
+    }
     dispatch!(widest(), simd => suspects_with(simd, text))
 }
 

@@ -110,6 +110,24 @@ pub fn after_escape(text: &[u8], start: usize) -> usize {
     start + usize::from(ends_with_escape(&text[..=start]))
 }
 
+/// The first of `words` that `text` starts with. Comparing one byte first spares most calls to `memcmp`.
+#[inline]
+pub fn word_at_start<'w>(words: &[&'w str], text: &[u8]) -> Option<&'w str> {
+    words
+        .iter()
+        .copied()
+        .find(|word| word.as_bytes().first() == text.first() && text.starts_with(word.as_bytes()))
+}
+
+/// The same for its end.
+#[inline]
+pub fn word_at_end<'w>(words: &[&'w str], text: &[u8]) -> Option<&'w str> {
+    words
+        .iter()
+        .copied()
+        .find(|word| word.as_bytes().last() == text.last() && text.ends_with(word.as_bytes()))
+}
+
 /// The first position from `start` whose byte `keep` refuses.
 pub fn skip_while(text: &[u8], start: usize, keep: impl Fn(u8) -> bool) -> usize {
     start + text[start..].iter().take_while(|&&byte| keep(byte)).count()

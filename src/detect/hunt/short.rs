@@ -18,11 +18,14 @@ const GROUP: usize = 8;
 /// With thirty values, one group in fifty passes by chance.
 const TABLE_BITS: u32 = 16;
 
+/// As many bytes as every short value has.
+type Start = [u8; SHORT_LENGTHS.start];
+
 pub struct ShortValues {
     /// For each hash of a probe, a bit for each offset at which a value has such bytes.
     offsets: Box<[u8; 1 << TABLE_BITS]>,
-    /// The numbers of the values that are the same in lower case.
-    numbers: FxHashMap<Vec<u8>, Vec<usize>>,
+    /// The values, each with its number, by their start in lower case.
+    by_start: FxHashMap<Start, Vec<(usize, Vec<u8>)>>,
 }
 
 impl ShortValues {
@@ -30,13 +33,14 @@ impl ShortValues {
     pub fn new(values: &[(usize, &[u8])]) -> Self {
         let mut short = Self {
             offsets: vec![0; 1 << TABLE_BITS].try_into().expect("it has that length"),
-            numbers: FxHashMap::default(),
+            by_start: FxHashMap::default(),
         };
         for &(number, value) in values {
             for (offset, probe) in value.array_windows().take(STRIDE).enumerate() {
                 short.offsets[hash(probe)] |= 1 << offset;
             }
-            short.numbers.entry(value.to_ascii_lowercase()).or_default().push(number);
+            let start = start_of(value).expect("no shorter value is given");
+            short.by_start.entry(start).or_default().push((number, value.to_vec()));
         }
         short
     }
@@ -69,16 +73,18 @@ impl ShortValues {
     }
 
     fn find_at(&self, text: &[u8], start: usize, visit: &mut impl FnMut(usize, Range<usize>)) {
-        let mut lower = [0; SHORT_LENGTHS.end];
-        for (lower, byte) in lower.iter_mut().zip(&text[start..]) {
-            *lower = byte.to_ascii_lowercase();
-        }
-        for len in SHORT_LENGTHS.take_while(|len| start + len <= text.len()) {
-            for &number in self.numbers.get(&lower[..len]).into_iter().flatten() {
-                visit(number, start..start + len);
+        let Some(values) = start_of(&text[start..]).and_then(|it| self.by_start.get(&it)) else { return };
+        for (number, value) in values {
+            let place = start..start + value.len();
+            if text.get(place.clone()).is_some_and(|seen| seen.eq_ignore_ascii_case(value)) {
+                visit(*number, place);
             }
         }
     }
+}
+
+fn start_of(text: &[u8]) -> Option<Start> {
+    text.first_chunk().map(|start: &Start| start.map(|byte| byte.to_ascii_lowercase()))
 }
 
 #[inline(always)]

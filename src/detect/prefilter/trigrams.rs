@@ -14,16 +14,15 @@
 //! So one lookup is made at each even place. A place passes if its trigram is a first half in some bucket, and the next
 //! trigram is a second half in the same one. No window is ever missed, because both its halves are in its bucket. If
 //! `taker` were in A too, then `toker` would pass although it is no window, which is the price of sharing. About one
-//! place in fifty passes. No step has a branch, because none could be predicted.
+//! place in twenty-five passes. No step has a branch, because none could be predicted.
 //!
 //! With the DFA of `aho-corasick` in its place, a scan of real text takes half as long again.
 
 use std::cmp::Reverse;
 
-use fearless_simd::{dispatch, prelude::*, u16x32};
+use fearless_simd::{prelude::*, u16x32};
 
 use super::window::{CLASSES, TRIGRAMS, Trigram, WordWindow, trigrams_at};
-use crate::decode::lanes::widest;
 
 const BUCKETS: usize = 8;
 /// The bucket of the words that end within their first half. Every trigram is a second half there.
@@ -40,10 +39,21 @@ pub struct TrigramFilter {
 }
 
 /// What a round works out, for each even place. Each has room for what is read or written past the end.
-struct FilterRound {
+pub struct FilterRound {
     trigrams: [u16; ROUND + 32],
     entries: [u16; ROUND + 32],
     passed: [u16; ROUND + LISTED],
+}
+
+impl FilterRound {
+    /// How much text it covers.
+    pub const BYTES: usize = 2 * ROUND;
+    /// How many places can pass.
+    pub const PLACES: usize = ROUND;
+
+    pub fn new() -> Self {
+        Self { trigrams: [0; _], entries: [0; _], passed: [0; _] }
+    }
 }
 
 /// How much text the first halves of a bucket let through, and how much the second halves do.
@@ -95,20 +105,15 @@ impl TrigramFilter {
         }
     }
 
-    /// Calls `visit`, in order, with each place that passes and the number of its trigram. A place may be past the end.
-    pub fn sift(&self, text: &[u8], mut visit: impl FnMut(usize, usize)) {
-        let mut round = FilterRound { trigrams: [0; _], entries: [0; _], passed: [0; _] };
-        for start in (0..text.len()).step_by(2 * ROUND) {
-            let count = dispatch!(widest(), simd => self.test(simd, &text[start..], &mut round));
-            for lookup in round.passed[..count].iter().map(|&lookup| usize::from(lookup)) {
-                visit(start + 2 * lookup, round.trigrams[lookup].into());
-            }
-        }
-    }
-
-    /// Makes one round at the start of `text`, and returns how many places passed.
+    /// Makes one round at the start of `text`. Gives each place that passes, in order, and the number of its trigram.
+    /// A place may be past the end.
     #[inline(always)]
-    fn test<S: Simd>(&self, simd: S, text: &[u8], round: &mut FilterRound) -> usize {
+    pub fn sift(
+        &self,
+        simd: impl Simd,
+        text: &[u8],
+        round: &mut FilterRound,
+    ) -> impl Iterator<Item = (usize, usize)> {
         let lookups = text.len().div_ceil(2).min(ROUND).next_multiple_of(64);
         for (block, trigrams) in round.trigrams[..lookups + 32].as_chunks_mut().0.iter_mut().enumerate() {
             *trigrams = trigrams_at(simd, text.get(64 * block..).unwrap_or_default());
@@ -120,7 +125,8 @@ impl TrigramFilter {
             let passing = passing(simd, entries) | passing(simd, &entries[32..]) << 32;
             count += list_ones(passing, first, &mut round.passed[count..]);
         }
-        count
+        let passed = round.passed[..count].iter().map(|&lookup| usize::from(lookup));
+        passed.map(|lookup| (2 * lookup, round.trigrams[lookup].into()))
     }
 
     /// Kept apart, because beside vector code the compiler takes each trigram out of a register, which is slower.
