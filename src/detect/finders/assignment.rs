@@ -13,39 +13,38 @@ use super::lines::{Line, skip_blanks};
 use crate::decode::runs::{after_escape, run_end, run_start, skip_while, widen};
 use crate::decode::{EDGE, is_quote};
 use crate::detect::heuristics::names::{self, is_upper};
-use crate::detect::heuristics::vocabulary::VOCABULARY;
+use crate::detect::heuristics::vocabulary::{VOCABULARY, WordList};
 use crate::detect::heuristics::{Holds, Setting, appearance};
 
 /// The endings that make a name a secret's only together with another word. The vocabulary has the others.
 const WEAK_ENDINGS: [&str; 5] = ["key", "_pw", "_pat=", "_pat:", "_salt"];
 
 /// In every name that can hold a secret, a word ends with one of these.
-pub fn anchors() -> impl Iterator<Item = &'static str> {
+pub fn anchors() -> WordList {
     let known = &VOCABULARY.names;
     let endings = known.password.texts().chain(known.secret.texts()).chain(known.perhaps.texts());
-    WEAK_ENDINGS
-        .into_iter()
-        .chain(endings.filter(|ending| !WEAK_ENDINGS.iter().any(|weak| ending.ends_with(weak))))
+    let strong = endings.filter(|ending| !WEAK_ENDINGS.iter().any(|weak| ending.ends_with(weak)));
+    Vec::from_iter(WEAK_ENDINGS.into_iter().chain(strong).map(String::from)).into()
 }
 
 const MAX_NAME: usize = 80;
 
 /// What finds a rule's own name. An anchor within it comes with the next letters, because there a word may go on.
-pub fn anchors_of(name: &str, anchors: &[&str]) -> Vec<String> {
+pub fn anchors_of(name: &str, anchors: &WordList) -> Vec<String> {
     let name = name.to_lowercase();
     let mut within = Vec::new();
-    for anchor in anchors.iter().filter(|anchor| name.contains(**anchor)) {
-        within.extend(name.match_indices(anchor));
+    for at in 0..name.len() {
+        within.extend(anchors.that_start(&name.as_bytes()[at..]).map(|anchor| at..at + anchor.len()));
     }
     if within.is_empty() {
         return vec![name.clone()];
     }
     let mut longer = Vec::new();
-    for (at, anchor) in within {
-        let rest = name[at + anchor.len()..].trim_start_matches(|next: char| !next.is_ascii_alphabetic());
+    for anchor in within {
+        let rest = name[anchor.end..].trim_start_matches(|next: char| !next.is_ascii_alphabetic());
         let next: String = rest.chars().take_while(char::is_ascii_alphabetic).take(2).collect();
         if !next.is_empty() {
-            longer.push(format!("{anchor}{next}"));
+            longer.push([&name[anchor], &next].concat());
         }
     }
     longer
@@ -132,7 +131,7 @@ fn value_start(text: &[u8], name: &Range<usize>) -> Option<(usize, Setting)> {
         }
         [b'|', b'|', ..] => return None,
         [b'(', next, ..] if tight && is_quote(next) && is_setter(before, word) => (at + 1, Setting::Bare),
-        [b'(', ..] if tight && (takes_its_secret(word) || word == b"setKey") => (at + 1, Setting::Nested),
+        [b'(', ..] if tight && takes_its_secret(word) => (at + 1, Setting::Nested),
         // Bold type in Markdown.
         [b':', b'*', b'*', b' ', ..] => (at + 3, Setting::Bare),
         [b':', b'-' | b'=', ..] if before.ends_with(b"${") => (at + 2, Setting::Certain),
@@ -221,9 +220,11 @@ fn is_setter(before: &[u8], name: &[u8]) -> bool {
         || before.ends_with(b".") && is_builder()
 }
 
-/// `SecretKeySpec(…)`, `clientSecret(…)`, `setCipherKey(…)`. What `getToken(…)` or `rowKey(…)` takes is an id.
+/// `SecretKeySpec(…)`, `clientSecret(…)`, `setKey(…)`. What `getToken(…)` or `rowKey(…)` takes is an id.
 fn takes_its_secret(callee: &[u8]) -> bool {
-    matches!(names::classify(callee), Some(Holds::Password | Holds::Secret)) && !names::gets_a_value(callee)
+    let holds = names::classify(callee);
+    matches!(holds, Some(Holds::Password | Holds::Secret)) && !names::gets_a_value(callee)
+        || holds.is_some() && is_setter(b"", callee) && !names::is_qualified_key(callee)
 }
 
 /// Ruby and Elixir write a key as `:secret`. `after` starts with the comma that follows it.

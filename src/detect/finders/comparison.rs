@@ -7,7 +7,7 @@ use super::expression::Assignment;
 use super::lines::skip_blanks;
 use crate::decode::is_quote;
 use crate::decode::lanes::ByteSet;
-use crate::decode::runs::{run_start, skip_while};
+use crate::decode::runs::{run_start, skip_while, word_at_end, word_at_start};
 use crate::detect::heuristics::Setting;
 
 /// Where one starts with another, the longer comes first.
@@ -54,11 +54,11 @@ pub fn read(text: &[u8], name: Range<usize>) -> Option<Assignment> {
 
 /// Whether `rest`, which follows a name, compares it with something.
 pub fn starts_with_operator(rest: &[u8]) -> bool {
-    OPERATORS.iter().any(|operator| rest.starts_with(operator.as_bytes()))
+    word_at_start(&OPERATORS, rest).is_some()
 }
 
 fn ends_with_function(before: &[u8]) -> bool {
-    FUNCTIONS.iter().any(|function| before.ends_with(function.as_bytes()))
+    word_at_end(&FUNCTIONS, before).is_some()
 }
 
 /// `form["password"] == "…"`, or `strcmp(password, "…")`
@@ -67,9 +67,7 @@ fn after(text: &[u8], name: &Range<usize>) -> Option<Range<usize>> {
     let at = skip_blanks(text, closed);
     let is_argument =
         text.get(at) == Some(&b',') && ends_with_function(&text[..operand_start(text, name.start)]);
-    let operators = if is_argument { &[","][..] } else { &OPERATORS };
-    let mut starting_alike = operators.iter().filter(|it| it.as_bytes().first() == text.get(at));
-    let operator = starting_alike.find(|operator| text[at..].starts_with(operator.as_bytes()))?;
+    let operator = if is_argument { "," } else { word_at_start(&OPERATORS, &text[at..])? };
     let start = skip_blanks(text, at + operator.len());
     let quote = *text.get(start).filter(|&&quote| is_quote(quote))?;
     quoted(text, start + 1, quote)
@@ -79,9 +77,7 @@ fn after(text: &[u8], name: &Range<usize>) -> Option<Range<usize>> {
 fn before(text: &[u8], name_start: usize) -> Option<Range<usize>> {
     let before = text[..operand_start(text, name_start)].trim_ascii_end();
     let is_argument = before.ends_with(b",");
-    let operators = if is_argument { &[","][..] } else { &OPERATORS };
-    let mut ending_alike = operators.iter().filter(|it| it.as_bytes().last() == before.last());
-    let operator = ending_alike.find(|operator| before.ends_with(operator.as_bytes()))?;
+    let operator = if is_argument { "," } else { word_at_end(&OPERATORS, before)? };
     let close = before[..before.len() - operator.len()].trim_ascii_end().len().checked_sub(1)?;
     let quote = Some(text[close]).filter(|&quote| is_quote(quote))?;
     let start = run_start(text, close, MAX_LITERAL, |byte| byte > b' ' && byte != quote);

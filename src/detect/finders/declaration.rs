@@ -10,7 +10,7 @@
 use super::bounds::is_name_byte;
 use super::lines::skip_blanks;
 use crate::decode::is_quote;
-use crate::decode::runs::{run_end, skip_while};
+use crate::decode::runs::{run_end, skip_while, word_at_start};
 
 const MAX_INDEX: usize = 24;
 /// What assigns as an equals sign does.
@@ -29,8 +29,7 @@ const OPERATORS: [&str; 10] = [
 
 /// Where the value starts, if an operator other than a plain `=` or `:` is at `at`.
 pub fn after_operator(text: &[u8], at: usize) -> Option<usize> {
-    let operator = OPERATORS.iter().find(|operator| text[at..].starts_with(operator.as_bytes()))?;
-    Some(at + operator.len())
+    Some(at + word_at_start(&OPERATORS, &text[at..])?.len())
 }
 
 /// Where the string starts that is assigned after the square bracket at `bracket`.

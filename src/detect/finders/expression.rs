@@ -14,8 +14,8 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use super::bounds::{literal_within, quoted, spaced, unquoted};
-use super::lines::{Line, skip_blanks};
-use crate::decode::runs::{run_end, skip_while};
+use super::lines::{Line, next_word};
+use crate::decode::runs::{run_end, skip_while, word_at_start};
 use crate::decode::{EDGE, is_quote};
 use crate::detect::heuristics::vocabulary::{VOCABULARY, words};
 use crate::detect::heuristics::{Setting, names};
@@ -55,7 +55,7 @@ pub fn literals(text: &[u8], start: usize, name: &Range<usize>, setting: Setting
     } else {
         0
     };
-    while let Some(link) = LINKS.iter().find(|link| text[end..].starts_with(link.as_bytes()))
+    while let Some(link) = word_at_start(&LINKS, &text[end..])
         && text.get(end + link.len()).is_some_and(|&next| is_quote(next))
         && reader.operands < MAX_OPERANDS
     {
@@ -192,19 +192,9 @@ pub fn one_literal(text: &[u8], start: usize, name: &Range<usize>, setting: Sett
     Some(Assignment { value: literal, setting, is_apart: follows_scheme || setting == Setting::Nested })
 }
 
-/// Passes over blanks, and over a line break with the line number that may follow it.
-fn next_word(text: &[u8], at: usize) -> usize {
-    let end = skip_blanks(text, at);
-    if !matches!(text.get(end), Some(b'\n' | b'\r')) {
-        return end;
-    }
-    Line::around(text, end).and_then(|line| line.next(text)).map_or(end, |next| next.words)
-}
-
 /// Passes over what may open a string: a prefix as in `f"…"`, or a curly quote.
 fn before_quote(text: &[u8], start: usize) -> usize {
-    if let Some(quote) = ["“", "‘", "「"].iter().find(|quote| text[start..].starts_with(quote.as_bytes()))
-    {
+    if let Some(quote) = word_at_start(&["“", "‘", "「"], &text[start..]) {
         return start + quote.len();
     }
     match text[start..] {

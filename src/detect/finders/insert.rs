@@ -3,13 +3,12 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use bstr::ByteSlice;
 use regex::bytes::Regex;
 
 use super::bounds::{IN_NAME, quoted};
 use super::expression::Assignment;
 use crate::decode::lanes::ByteSet;
-use crate::decode::runs::widen;
+use crate::decode::runs::{skip_while, widen};
 use crate::detect::heuristics::Setting;
 
 const IN_LIST: ByteSet = IN_NAME.and(b" \t\n\x0C\r,`\"[]");
@@ -22,10 +21,8 @@ static VALUES: LazyLock<Regex> =
 
 /// The strings in each row that go with the column whose name is at `name`.
 pub fn read(text: &[u8], name: Range<usize>) -> Vec<Assignment> {
-    if !matches!(
-        text[name.end..].trim_start_with(|mark| "`\"]".contains(mark)),
-        [b',' | b')' | b'\n' | b'\r', ..]
-    ) {
+    let closed = skip_while(text, name.end, |byte| b"`\"]".contains(&byte));
+    if !matches!(text[closed..], [b',' | b')' | b'\n' | b'\r', ..]) {
         return Vec::new();
     }
     let list = widen(text, name.clone(), MAX_COLUMN_LIST, |byte| IN_LIST.has(byte));

@@ -5,12 +5,12 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use bstr::ByteSlice;
 use regex_automata::meta::Regex;
 use regex_automata::{Anchored, Input};
 
 use super::bounds::is_name_byte;
 use super::{insert, tables};
+use crate::decode::runs::word_at_end;
 use crate::decode::{EDGE, is_quote};
 use crate::detect::heuristics::names;
 use crate::detect::rules::Labels;
@@ -37,8 +37,8 @@ pub fn find(text: &[u8], anchor: Range<usize>, labels: &Labels, pattern: &Regex)
     let apart = apart.map(|found| LabelledValue { value: found.value, is_loose: false });
 
     let mut found = Vec::new();
-    let mut groups = pattern.create_captures();
     for LabelledValue { value, is_loose } in beside(text, &label).into_iter().chain(apart) {
+        let mut groups = pattern.create_captures();
         pattern.search_captures(&Input::new(&text[value.clone()]).anchored(Anchored::Yes), &mut groups);
         for span in groups.iter().skip(usize::from(pattern.captures_len() > 1)).flatten() {
             found.push(LabelledValue { value: value.start + span.start..value.start + span.end, is_loose });
@@ -65,10 +65,10 @@ pub fn letters_around(anchor: &str, labels: &[String]) -> (Vec<u8>, Vec<u8>) {
 fn beside(text: &[u8], label: &Range<usize>) -> Option<LabelledValue> {
     let (name, after) = (&text[label.clone()], &text[label.end..]);
     let needs_no_link =
-        [" number", " no", " no.", "#"].iter().any(|end| name.to_ascii_lowercase().ends_with_str(end));
+        || word_at_end(&[" number", " no", " no.", "#"], &name.to_ascii_lowercase()).is_some();
     let link = match LINK.find(after) {
         Some(link) => link.as_bytes(),
-        None if needs_no_link && after.starts_with(b" ") => b" ",
+        None if after.starts_with(b" ") && needs_no_link() => b" ",
         None => return None,
     };
     let quote = after.get(link.len()).copied().filter(|&byte| is_quote(byte));

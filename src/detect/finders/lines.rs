@@ -7,7 +7,7 @@ use std::ops::Range;
 use memchr::{memchr, memrchr, memrchr2};
 
 use crate::decode::EDGE;
-use crate::decode::runs::skip_while;
+use crate::decode::runs::{skip_while, word_at_start};
 
 /// A longer line is not laid out for people, and has no neighbours worth reading.
 const MAX_LINE: usize = 2000;
@@ -95,6 +95,15 @@ pub fn skip_blanks(text: &[u8], at: usize) -> usize {
     skip_while(text, at, |byte| byte == b' ' || byte == b'\t')
 }
 
+/// Passes over blanks, and over a line break with the line number that may follow it.
+pub fn next_word(text: &[u8], at: usize) -> usize {
+    let end = skip_blanks(text, at);
+    if !matches!(text.get(end), Some(b'\n' | b'\r')) {
+        return end;
+    }
+    Line::around(text, end).and_then(|line| line.next(text)).map_or(end, |next| next.words)
+}
+
 /// The length of a line number, or of the mark with which a diff adds a line.
 fn gutter_len(line: &[u8]) -> usize {
     if line.starts_with(b"+") {
@@ -102,8 +111,10 @@ fn gutter_len(line: &[u8]) -> usize {
     }
     let number = skip_while(line, 0, |byte| byte == b' ');
     let end = skip_while(line, number, |byte| byte.is_ascii_digit());
-    let mark = AFTER_NUMBER.iter().find(|mark| end > number && line[end..].starts_with(mark.as_bytes()));
-    mark.map_or(0, |mark| end + mark.len())
+    match word_at_start(&AFTER_NUMBER, &line[end..]) {
+        Some(mark) if end > number => end + mark.len(),
+        _ => 0,
+    }
 }
 
 #[cfg(test)]

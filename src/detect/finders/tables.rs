@@ -11,7 +11,7 @@ use super::bounds::{is_name_byte, unquote};
 use super::expression::Assignment;
 use super::lines::Line;
 use crate::decode::EDGE;
-use crate::decode::runs::{run_start, skip_while};
+use crate::decode::runs::{run_start, skip_while, word_at_start};
 use crate::detect::heuristics::names::{self, is_upper};
 use crate::detect::heuristics::{Setting, appearance, identifiers};
 
@@ -58,7 +58,7 @@ impl Separator {
     /// Its length, if `text` starts with it.
     fn starting(self, text: &[u8]) -> Option<usize> {
         match self {
-            Self::Bar => BARS.iter().find(|bar| text.starts_with(bar.as_bytes())).map(|bar| bar.len()),
+            Self::Bar => word_at_start(&BARS, text).map(str::len),
             Self::Mark(mark) => text.starts_with(&[mark]).then_some(1),
             Self::Spaces => text.starts_with(b"  ").then_some(2),
         }

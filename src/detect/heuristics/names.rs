@@ -78,7 +78,11 @@ fn classify_singular(name: &[u8]) -> Option<Holds> {
     while parts.len() > 1 && parts.last().is_some_and(|last| known.suffixes.has(last)) {
         parts.pop();
     }
-    let joined: Squashed = parts.iter().copied().flatten().map(u8::to_ascii_lowercase).collect();
+    let mut joined = Squashed::new();
+    for part in &parts {
+        joined.extend_from_slice(part);
+    }
+    joined.make_ascii_lowercase();
     let by_ending = holds_by_ending(&joined);
     let last = &joined[joined.len() - parts.pop()?.len()..];
     let qualified_by = |qualifiers: &WordList| parts.last().is_some_and(|word| qualifiers.has(word));

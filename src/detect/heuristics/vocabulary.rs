@@ -94,7 +94,10 @@ pub struct CallWords {
 #[derive(Deserialize)]
 #[serde(from = "Vec<String>")]
 pub struct WordList {
+    /// By the class of their first byte, and within that as they are listed.
     words: Vec<String>,
+    /// For each class of first byte, where its words start. They end where the next class's start.
+    firsts: [u16; CLASSES + 1],
     /// For each class of first byte, a bit for each class that follows it in some word. That turns most texts away at once.
     starts: [u32; CLASSES],
 }
@@ -103,13 +106,16 @@ pub struct WordList {
 const CLASSES: usize = 32;
 
 impl From<Vec<String>> for WordList {
-    fn from(words: Vec<String>) -> Self {
+    fn from(mut words: Vec<String>) -> Self {
+        let initial = |word: &String| start_of(word.as_bytes()).0;
+        words.sort_by_key(initial);
+        let firsts = std::array::from_fn(|class| words.partition_point(|word| initial(word) < class) as u16);
         let mut starts = [0; CLASSES];
         for word in &words {
             let (first, seconds) = start_of(word.as_bytes());
             starts[first] |= seconds;
         }
-        Self { words, starts }
+        Self { words, firsts, starts }
     }
 }
 
@@ -128,24 +134,32 @@ impl WordList {
         self.words.iter().map(String::as_str)
     }
 
-    fn may_start(&self, text: &[u8]) -> bool {
+    /// The few words that may start as `text` does.
+    #[inline]
+    fn starting_alike(&self, text: &[u8]) -> impl Iterator<Item = &[u8]> {
         let (first, seconds) = start_of(text);
-        self.starts[first] & seconds != 0
+        let alike = if self.starts[first] & seconds == 0 {
+            &[]
+        } else {
+            &self.words[self.firsts[first].into()..self.firsts[first + 1].into()]
+        };
+        alike.iter().map(String::as_bytes)
     }
 
+    #[inline]
     pub fn has(&self, word: &[u8]) -> bool {
-        self.may_start(word) && self.iter().any(|known| known.eq_ignore_ascii_case(word))
+        self.starting_alike(word).any(|known| known.eq_ignore_ascii_case(word))
     }
 
+    #[inline]
     pub fn has_start_of(&self, text: &[u8]) -> bool {
-        self.may_start(text) && self.that_start(text).next().is_some()
+        self.that_start(text).next().is_some()
     }
 
     /// The words that `text` starts with, in any letter case.
     pub fn that_start(&self, text: &[u8]) -> impl Iterator<Item = &[u8]> {
-        let initial = start_of(text).0;
-        let alike = self.iter().filter(move |known| start_of(known).0 == initial);
-        alike.filter(move |known| text.get(..known.len()).is_some_and(|it| it.eq_ignore_ascii_case(known)))
+        self.starting_alike(text)
+            .filter(move |known| text.get(..known.len()).is_some_and(|it| it.eq_ignore_ascii_case(known)))
     }
 
     /// Whether one of the words stands anywhere in `text`, also within a longer word.

@@ -39,6 +39,8 @@ pub struct RuleIndex {
     pub(super) anchors: Anchors<Anchor>,
     /// The rules that go by name, under each of their squashed names.
     names: FxHashMap<Squashed, Vec<RuleId>>,
+    /// The length of the shortest of those names.
+    shortest_name: usize,
     pub(super) triggered: [TriggerRules; 3],
     /// The user's rules that nothing sets off, which must look everywhere.
     pub(super) unanchored: Vec<RuleId>,
@@ -66,8 +68,8 @@ impl RuleIndex {
                 names.entry(names::squash(name.as_bytes())).or_default().push(rule);
             }
         }
-        let endings: Vec<&str> = assignment::anchors().collect();
-        for ending in &endings {
+        let endings = assignment::anchors();
+        for ending in endings.texts() {
             anchors.push((Word::in_any_case(ending).ending_word_but_before(b"s"), Anchor::Name));
         }
         let in_names: BTreeSet<String> = rules
@@ -92,6 +94,7 @@ impl RuleIndex {
         }
         Self {
             anchors: Anchors::new(anchors),
+            shortest_name: names.keys().map(|name| name.len()).min().unwrap_or(0),
             names,
             triggered: Trigger::ALL.map(|trigger| TriggerRules::of(rules, trigger)),
             unanchored: rules.keys().filter(|&rule| is_unanchored(&rules[rule])).collect(),
@@ -103,7 +106,8 @@ impl RuleIndex {
     /// The rules that go by an ending of this name, in their order.
     pub(super) fn rules_for(&self, name: &[u8]) -> Vec<RuleId> {
         let squashed = names::squash(name);
-        let named = (0..squashed.len()).filter_map(|start| self.names.get(&squashed[start..]));
+        let starts = (0..squashed.len()).take_while(|start| squashed.len() - start >= self.shortest_name);
+        let named = starts.filter_map(|start| self.names.get(&squashed[start..]));
         let mut rules: Vec<RuleId> = named.flatten().copied().collect();
         rules.sort_unstable();
         rules

@@ -113,7 +113,7 @@ impl<'a> Search<'a> {
             Some(Finder::Labelled) => {
                 let compiled = self.rules[rule].compiled();
                 let Some(labels) = &compiled.labels else { return };
-                for given in labelled::find(text, anchor, labels, &compiled.pattern) {
+                for given in labelled::find(text, anchor, labels, &compiled.pattern.regex) {
                     self.accept(rule, given.value.clone(), given.value, 0, false);
                 }
             }
@@ -203,8 +203,8 @@ impl<'a> Search<'a> {
                 self.rules[rule].compiled().pattern.search(&Input::new(self.text).range(region.clone()))
             {
                 // Matched again without the region's end, which may have cut the value short.
-                let whole = self.run_pattern(rule, found.start()..self.text.len(), Anchored::Yes);
-                region.start = whole.as_ref().map_or(0, |(whole, _)| whole.end).max(found.start() + 1);
+                let whole = self.run_pattern(rule, found.start..self.text.len(), Anchored::Yes);
+                region.start = whole.as_ref().map_or(0, |(whole, _)| whole.end).max(found.start + 1);
                 if let Some((whole, secret)) = whole {
                     self.accept(rule, whole.clone(), secret.unwrap_or(whole), 0, false);
                 }
@@ -249,19 +249,18 @@ impl<'a> Search<'a> {
         let (pattern, groups) = (&self.rules[rule].compiled().pattern, &self.rules[rule].groups);
         let span = span.start..span.end.min(span.start + MAX_MATCH);
         let mut input = Input::new(self.text).range(span).anchored(anchored);
-        let mut whole = pattern.search(&input)?.range();
+        let mut whole = pattern.search(&input)?;
         // Only a pattern that names the edge of a string may cross it.
         if let Some(edge) =
             self.text[whole.clone()].find_byte(EDGE).filter(|_| !self.rules[rule].pattern.contains(r"\xFF"))
         {
             input.set_end(whole.start + edge);
-            whole = pattern.search(&input)?.range();
+            whole = pattern.search(&input)?;
         }
-        if pattern.captures_len() == 1 {
+        if pattern.regex.captures_len() == 1 {
             return Some((whole, None));
         }
-        let mut captures = pattern.create_captures();
-        pattern.search_captures(&input, &mut captures);
+        let captures = pattern.groups(&input);
         let groups = groups.clone().unwrap_or(1..usize::MAX);
         let secret =
             captures.iter().take(groups.end).skip(groups.start).flatten().find(|group| !group.is_empty());

@@ -53,7 +53,7 @@ impl ShortOutput {
             let closing = closing_in(&text[at..end]);
             let line = at..closing.map_or(end, |len| at + len);
             let contents = contents_of(text, line.clone());
-            if !contents.is_empty() && !is_notice(&text[line]) {
+            if !contents.is_empty() && !REQUESTS.output.notices.has_start_of(&text[line]) {
                 lines.push(contents);
             }
             if closing.is_some() || text.get(end) != Some(&b'\n') {
@@ -84,16 +84,7 @@ pub(super) fn could_be_value(line: &[u8]) -> bool {
 
 fn closing_in(line: &[u8]) -> Option<usize> {
     let mut signs = memchr::memchr2_iter(b'<', b'`', line);
-    signs.find(|&at| one_that_starts(&REQUESTS.output.closings, &line[at..]).is_some())
-}
-
-fn is_notice(line: &[u8]) -> bool {
-    one_that_starts(&REQUESTS.output.notices, line).is_some()
-}
-
-/// Comparing first bytes before the rest spares most calls to `memcmp`.
-fn one_that_starts<'s>(starts: &'s [String], text: &[u8]) -> Option<&'s String> {
-    starts.iter().find(|start| start.as_bytes().first() == text.first() && text.starts_with(start.as_bytes()))
+    signs.find(|&at| REQUESTS.output.closings.has_start_of(&line[at..]))
 }
 
 /// How much of a line is white space, its number, or the agent's own start of it.
@@ -104,7 +95,7 @@ pub(super) fn start_of_contents(line: &[u8]) -> usize {
         rest =
             AFTER_NUMBER.iter().find_map(|sign| rest[digits..].strip_prefix(sign.as_bytes())).unwrap_or(rest);
     }
-    let opened = one_that_starts(&REQUESTS.output.openings, rest).map(|opening| &rest[opening.len()..]);
+    let opened = REQUESTS.output.openings.that_start(rest).next().map(|opening| &rest[opening.len()..]);
     line.len() - opened.map_or(rest.trim_ascii_start(), |rest| rest.trim_start()).len()
 }
 

@@ -6,6 +6,8 @@ use regex::bytes::{Captures, Regex, RegexBuilder};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
+use crate::detect::heuristics::vocabulary::WordList;
+
 pub static REQUESTS: LazyLock<RequestTable> = LazyLock::new(|| crate::data::built_in!("requests"));
 
 /// The entries for each program, in the order of the file.
@@ -33,9 +35,9 @@ pub struct RequestTable {
 
 #[derive(Deserialize)]
 pub struct OutputWrappers {
-    pub notices: Vec<String>,
-    pub openings: Vec<String>,
-    pub closings: Vec<String>,
+    pub notices: WordList,
+    pub openings: WordList,
+    pub closings: WordList,
 }
 
 #[derive(Deserialize)]

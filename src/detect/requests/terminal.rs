@@ -27,6 +27,15 @@ static SIGNS: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| {
     all.map(|sign| sign.split_once(' ').expect("each sign has a space")).collect()
 });
 
+/// Those of their first halves that are one byte.
+static ASCII_MARKS: LazyLock<ByteSet> = LazyLock::new(|| {
+    SIGNS
+        .iter()
+        .map(|(mark, _)| mark)
+        .filter(|mark| mark.is_ascii())
+        .fold(ByteSet::default(), |set, mark| set.and(mark.as_bytes()))
+});
+
 impl Detector {
     /// Adds the secrets that a command in the line before them has printed.
     pub(in crate::detect) fn add_from_terminal(&self, layers: &Layers, findings: &mut Vec<Finding>) {
@@ -46,13 +55,7 @@ impl Detector {
 
 /// The signs in `text` that a word follows at once.
 fn signs_before_words(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
-    let marks =
-        SIGNS.iter().fold(
-            ByteSet::of(b""),
-            |marks, (mark, _)| {
-                if mark.is_ascii() { marks.and(mark.as_bytes()) } else { marks }
-            },
-        );
+    let marks = *ASCII_MARKS;
     let ends = dispatch!(widest(), simd => places(simd, text, #[inline(always)] |lanes| ends_of_marks(lanes, marks)));
     let likely = ends.into_iter().filter(|&end| !starts_comment_or_quotation(text, end));
     likely.filter_map(|end| sign_around(text, end + 1))

@@ -11,6 +11,7 @@ mod numbers;
 mod opening;
 mod phone;
 mod rule;
+mod shared_pattern;
 mod usable;
 
 use rustc_hash::FxHashSet;

@@ -13,6 +13,7 @@ use super::checks::ValueCheck;
 use super::kinds::{ExpiryFormat, Finder, IdentityFormat, Specificity, Trigger, ValueTest};
 use super::labels::Labels;
 use super::opening::Opening;
+use super::shared_pattern::SharedPattern;
 use crate::detect::pattern::{Use, regex_of};
 use crate::model::{Class, Confidence, RuleId, Severity, Text};
 
@@ -96,7 +97,7 @@ pub struct Rule {
 
 #[derive(Debug)]
 pub struct CompiledRule {
-    pub pattern: Regex,
+    pub pattern: SharedPattern,
     /// For a rule that goes by `names`: matches only a whole value.
     pub whole_value: Option<Regex>,
     pub labels: Option<Labels>,
@@ -145,7 +146,7 @@ impl Rule {
         compiled
             .whole_value
             .as_ref()
-            .unwrap_or(&compiled.pattern)
+            .unwrap_or(&compiled.pattern.regex)
             .is_match(Input::new(value).anchored(Anchored::Yes))
     }
 
@@ -164,10 +165,10 @@ impl Rule {
         let prefixes: Vec<String> = self.prefixes.iter().map(|prefix| regex::escape(prefix)).collect();
         let whole_value = format!("(?:{})?(?:{})$", prefixes.join("|"), self.pattern);
         Ok(CompiledRule {
-            pattern: regex_of(
+            pattern: SharedPattern::new(regex_of(
                 std::slice::from_ref(&self.pattern),
                 if is_sought { Use::Search } else { Use::Match },
-            )?,
+            )?),
             whole_value: if self.names.is_empty() {
                 None
             } else {
