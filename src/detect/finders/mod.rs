@@ -13,8 +13,8 @@
 //! | `tables` | Below the name, or further along its row | `user,password` and then `ops,…` |
 //! | `insert` | At the same place in a later list | `INSERT INTO t (password) VALUES ('…')` |
 //!
-//! `declaration`, `expression`, `bounds` and `lines` hold what they share: what may stand between a variable and its
-//! value, which literals a list or a call holds, where a value ends, and where a printed line really starts.
+//! `declaration`, `expression`, `bounds`, `joined` and `lines` hold what they share: what may stand between a variable
+//! and its value, which literals a list or a call holds, where a value ends or goes on, and where a printed line really starts.
 
 pub mod assignment;
 pub mod bounds;
@@ -25,6 +25,7 @@ pub mod declaration;
 pub mod email;
 pub mod expression;
 pub mod insert;
+pub mod joined;
 pub mod kubernetes;
 pub mod labelled;
 pub mod lines;

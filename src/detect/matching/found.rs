@@ -6,9 +6,9 @@ use smallvec::smallvec;
 
 use super::dismissals::{Dismissal, PUBLIC};
 use super::raw_match::Suspect;
-use crate::detect::finders::assignment;
+use crate::detect::finders::{assignment, joined};
 use crate::detect::heuristics::guess::Guess;
-use crate::detect::rules::CheckResult;
+use crate::detect::rules::{CheckResult, Finder};
 use crate::detect::spot::Pieces;
 use crate::model::{Confidence, RuleId};
 
@@ -52,9 +52,16 @@ impl Match {
             None if suspect.rule.is_chosen_by_people() => None,
             None => assignment::name_before(raw.text, raw.secret.start),
         };
+        // Any other rule's pattern says where its value ends.
+        let may_go_on =
+            suspect.rule.finder == Some(Finder::WebKey) || guess.as_ref().is_some_and(Guess::is_random);
         Ok(Self {
             rule,
-            pieces: smallvec![raw.secret.clone()],
+            pieces: if may_go_on {
+                joined::pieces(raw.text, raw.secret.clone())
+            } else {
+                smallvec![raw.secret.clone()]
+            },
             prefix: raw.prefix,
             confidence: suspect.rule.confidence.min(by_check).min(by_look),
             name,
