@@ -97,6 +97,29 @@ fn both_sides_of_a_change_and_every_private_part_of_a_web_key_are_redacted() {
 }
 
 #[test]
+fn a_value_that_code_joins_from_strings_is_one_secret_and_goes_whole() {
+    let pieces = [1, 2, 3, 4, 5].map(|seed| random(seed, 60));
+    let [one, two, three, four, five] = &pieces;
+    let home = Home::with_output(&format!(
+        "String token = \"{one}\"\n    + \"{two}\";\n\
+         String jwk = \"{{\\\"kty\\\":\\\"RSA\\\",\\\"d\\\":\\\"{three}\" +\n  \"{four}\" +\n  \"{five}\\\"}}\";"
+    ));
+    // A private key is the worse leak, and so comes first.
+    assert_eq!(home.audit(&[]).values(), [pieces[2..].concat(), pieces[..2].concat()]);
+    home.redact(&[]).exits(0);
+    assert!(pieces.iter().all(|piece| home.holders(piece).is_empty()));
+}
+
+#[test]
+fn a_part_of_a_web_key_that_a_manual_breaks_over_lines_goes_whole() {
+    let pieces = [random(1, 54), random(2, 50), random(3, 18)];
+    let home =
+        Home::with_output(&format!("{{\"kty\": \"EC\",\n \"d\"  : \"{}\"}}", pieces.join("\n        ")));
+    home.redact(&[]).exits(0);
+    assert!(pieces.iter().all(|piece| home.holders(piece).is_empty()));
+}
+
+#[test]
 fn what_stands_for_a_value_or_is_public_is_no_finding() {
     let texts = [
         "DB_PASSWORD=<pick 2 words and a number>",
@@ -113,6 +136,10 @@ fn what_stands_for_a_value_or_is_public_is_no_finding() {
         "vectors = {\"pass\", \"§\"}",
         "debian_repokey: §",
         "sampleKey = 'AAAAB3NzaC1yc2EA§§'",
+        "vapid_key: BK§§x7Qm2Zp9Lw4Rt8Vb3Nc6H=",
+        "msgstr \"Mot de passe expiré&nbsp;?\"",
+        "token = 'eyJhbGciOiJub25lIn0.eyJzdWIiOiJxN1prMlhwIn0.'",
+        "TOKEN_RESOURCE=§",
         "<Row key=\"§\" />",
         "monkey: §\nrsapublickey: §",
         "log(\"§\", token)",

@@ -7,7 +7,7 @@ use super::identifiers;
 use super::names::squash;
 use super::setting::{Holds, Setting};
 use super::vocabulary::{VOCABULARY, WordList, words};
-use crate::decode::runs::{run_start, widen};
+use crate::decode::runs::{run_end, run_start, widen};
 use crate::decode::{EDGE, is_quote};
 
 /// How far before a parameter its URL may start.
@@ -74,8 +74,8 @@ pub fn is_in_sealed_block(guess: &Guess<'_>) -> bool {
     if !guess.is_random() || guess.value.len() < 32 {
         return false;
     }
-    let above = &guess.text
-        [run_start(guess.text, guess.span.start, MAX_BLOCK, |byte| byte != EDGE)..guess.span.start];
+    let above = &guess.text[guess.span.start.saturating_sub(MAX_BLOCK)..guess.span.start];
+    let above = &above[above.rfind_byte(EDGE).map_or(0, |edge| edge + 1)..];
     let mut lines = above.rsplit_str("\n");
     let own = lines.next().map_or(0, indent_of);
     let parent = lines.find(|line| line.iter().any(u8::is_ascii_alphabetic) && indent_of(line) < own);
@@ -99,6 +99,16 @@ pub fn is_lookup_key(guess: &Guess<'_>) -> bool {
     }
     let is_about_secrets = is_near(guess, &VOCABULARY.names.key_topics) && !is_near_public_key(guess);
     identifiers::is_uuid(guess.value) || !is_assigned(guess) && !is_about_secrets
+}
+
+/// OAuth calls a client's id its key. `setKey` is given such an id, if `setSecret` follows it.
+pub fn is_client_id(guess: &Guess<'_>) -> bool {
+    let name = squash(guess.name_text());
+    let Some(verb) = name.strip_suffix(b"key").filter(|verb| VOCABULARY.calls.setters.has(verb)) else {
+        return false;
+    };
+    let end = run_end(guess.text, guess.span.end, MAX_TOPIC_DISTANCE, |byte| byte != EDGE);
+    squash(&guess.text[guess.span.end..end]).contains_str([verb, b"secret"].concat())
 }
 
 fn is_near_public_key(guess: &Guess<'_>) -> bool {

@@ -22,6 +22,7 @@ pub fn is_public_or_sealed(value: &[u8]) -> bool {
         || is_unsigned_web_token(value)
         || value.starts_with(b"Ag") && value.len() >= MIN_SEALED_SECRET
         || is_public_key_or_certificate(value)
+        || is_curve_point(value)
 }
 
 /// `{bcrypt}…`, `{SSHA}…` and `{cipher}…`, or ciphertext wholly in braces, as Maven and Jenkins keep it.
@@ -50,7 +51,7 @@ fn is_modular_hash(value: &[u8]) -> bool {
 /// Only its third part makes a web token a secret.
 fn is_unsigned_web_token(value: &[u8]) -> bool {
     let is_header = value.starts_with(b"eyJhbGci") || value.starts_with(b"eyJ0eXAi");
-    let dots = value.find_iter(".").count();
+    let dots = value.trim_end_with(|last| last == '.').find_iter(".").count();
     is_header && (dots == 1 || dots == 0 && value.len() < MAX_WEB_TOKEN_HEADER)
 }
 
@@ -66,6 +67,16 @@ fn is_public_nkey(value: &[u8]) -> bool {
     matches!(value, [b'A' | b'C' | b'N' | b'O' | b'U' | b'X', b'A'..=b'D', ..])
         && value.len() == 56
         && value.iter().all(|byte| matches!(byte, b'A'..=b'Z' | b'2'..=b'7'))
+}
+
+/// A public key on a 256-bit curve, as Web Push and wallets write it: the byte 4, and two coordinates of 32 bytes.
+fn is_curve_point(value: &[u8]) -> bool {
+    let digits = value.trim_end_with(|last| last == '=');
+    match digits {
+        [b'B', b'A'..=b'P', ..] => digits.len() == 87 && digits.iter().all(|&byte| is_base64(byte)),
+        [b'0', b'4', ..] => digits.len() == 130 && digits.iter().all(u8::is_ascii_hexdigit),
+        _ => false,
+    }
 }
 
 /// As PostgreSQL and MySQL store a password.

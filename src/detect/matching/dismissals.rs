@@ -254,6 +254,14 @@ static DISMISSALS: &[Dismissal] = &[
         counterexample: r#"{ key: "{base62:24}", cipher: 1 }"#,
     },
     Dismissal {
+        name: "client-id",
+        reason: "it is the id that goes with the secret after it",
+        is_routine: false,
+        applies: Guessed(place::is_client_id),
+        example: "client.setKey(\"{base62:24}\");\nclient.setSecret(secret);",
+        counterexample: "cipher.setKey(\"{base62:24}\");\ncipher.setMode(mode);",
+    },
+    Dismissal {
         name: "sealed-block",
         reason: "it stands in a block of ciphertext",
         is_routine: false,
