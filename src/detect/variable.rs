@@ -28,9 +28,14 @@ const HOLDING_WORDS: [&str; 4] = ["cookie", "nextauth", "session", "token"];
 impl Detector {
     /// The secrets in the variable's value.
     pub fn in_variable(&self, name: &str, value: &[u8]) -> Vec<Claim> {
-        let in_items: Vec<Claim> =
-            items_of(name, value).into_iter().flat_map(|item| self.in_value(name, item)).collect();
-        if in_items.is_empty() { self.in_value(name, value) } else { in_items }
+        let items = items_of(name, value);
+        if items.iter().all(|item| self.in_value(name, item).is_empty()) {
+            return self.in_value(name, value);
+        }
+        // A plural name says little. But once one item is a secret, each of `API_KEYS` is an `API_KEY`.
+        let singular = if names::is_plural(name.as_bytes()) { &name[..name.len() - 1] } else { name };
+        let claims = items.into_iter().flat_map(|item| self.in_value(singular, item));
+        claims.map(|claim| Claim { name: Some(name.into()), ..claim }).collect()
     }
 
     /// The same for one value, which is no list.

@@ -77,6 +77,20 @@ fn every_source_is_hunted_however_it_was_saved() {
 }
 
 #[test]
+fn a_chosen_key_is_searched_for_if_it_is_in_a_list_with_a_generated_one() {
+    let home = Home::new();
+    home.write(
+        "shop/.env",
+        format!("API_KEYS={},harbour-2031-x\nSORT_KEYS=harbour-2032-y,name\n", fake::random(1, 32)),
+    );
+    let turn = Turn { project: &home.text("shop"), ..Turn::reading("try harbour-2031-x or harbour-2032-y") };
+    home.write(CLAUDE, turn.claude());
+    let report = home.audit(&[]);
+    assert_eq!(report.values(), ["harbour-2031-x"]);
+    assert_eq!(report.leak("harbour-2031-x")["name"], "API_KEYS");
+}
+
+#[test]
 fn each_item_of_a_list_is_searched_for() {
     let values = [1, 2, 3, 4, 5, 6].map(shapeless);
     let [a, b, c, d, e, f] = &values;
