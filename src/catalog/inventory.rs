@@ -154,7 +154,7 @@ impl Inventory {
     /// The path of `file` within its store.
     pub fn relative<'f>(&self, file: &'f StoreFile) -> &'f Path {
         match within(&file.path, &self.store_of(file).path) {
-            Some(inside) if inside.file_name().is_some() => inside,
+            Some(inside) if !inside.as_os_str().is_empty() => inside,
             _ => file.path.file_name().map_or(&*file.path, Path::new),
         }
     }

@@ -13,7 +13,7 @@ use super::inventory::Owner;
 use super::sources::credentials_of;
 use crate::data::DataDetail;
 use crate::decode::Syntax;
-use crate::host::Host;
+use crate::host::{Host, PathFinder};
 
 /// A banner is looked for only at the very start, where a text does not merely mention it.
 const BANNER_LINES: usize = 4;
@@ -58,10 +58,11 @@ impl Catalog {
 
     /// The files in which the agents on this machine keep their own credentials, found without a walk.
     pub fn credential_files(&self, host: &Host) -> BTreeSet<PathBuf> {
+        let mut finder = PathFinder::new(host);
         self.agents
             .iter()
             .flat_map(|agent| &agent.roots)
-            .flat_map(|root| credentials_of(root, host))
+            .flat_map(|root| credentials_of(root, &mut finder))
             .collect()
     }
 

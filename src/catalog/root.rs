@@ -140,5 +140,5 @@ impl Root {
 }
 
 fn cover(patterns: &[PathPattern], relative: &Path) -> bool {
-    patterns.iter().any(|pattern| relative.ancestors().any(|step| pattern.matches(step)))
+    patterns.iter().any(|pattern| pattern.covers(relative))
 }

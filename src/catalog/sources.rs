@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use super::root::{Role, Root};
-use crate::host::{Host, PathPattern, matches_under, spellings};
+use crate::host::{PathFinder, PathPattern, matches_under, spellings};
 
 const TEMPLATES: [&str; 7] = ["example", "sample", "template", "tmpl", "dist", "defaults", "schema"];
 /// Where a repository keeps its packages.
@@ -48,18 +48,16 @@ pub fn home_sources() -> &'static [HomeSource] {
     &SOURCES.home
 }
 
-fn lower_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().to_lowercase()
-}
-
 pub fn is_env_file(path: &Path) -> bool {
-    let name = lower_name(path);
-    name == ".env" || name.starts_with(".env.")
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    name.split_at_checked(".env".len())
+        .is_some_and(|(start, rest)| start.eq_ignore_ascii_case(b".env") && matches!(rest, [] | [b'.', ..]))
 }
 
 /// `.env.example` and the like hold placeholders, and are committed on purpose.
 pub fn is_env_template(path: &Path) -> bool {
-    lower_name(path).split(['.', '-', '_']).any(|part| TEMPLATES.contains(&part))
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    name.split(['.', '-', '_']).any(|part| TEMPLATES.contains(&part))
 }
 
 fn is_project_source(path: &Path) -> bool {
@@ -89,14 +87,14 @@ pub fn project_folders(working_folder: &Path) -> impl Iterator<Item = &Path> {
 }
 
 /// The files that `root` lists as its agent's credentials. A listed folder stands for the files in it.
-pub(super) fn credentials_of(root: &Root, host: &Host) -> Vec<PathBuf> {
+pub(super) fn credentials_of(root: &Root, finder: &mut PathFinder<'_>) -> Vec<PathBuf> {
     let lists = root.lists().into_iter().filter(|(role, _)| *role == Role::Credential);
     let patterns: Vec<&PathPattern> = lists.flat_map(|(_, patterns)| patterns).collect();
     let mut files = Vec::new();
     if patterns.is_empty() {
         return files;
     }
-    for place in root.paths.iter().flat_map(|template| host.find(template)) {
+    for place in root.paths.iter().flat_map(|template| finder.find(template)) {
         for path in
             patterns.iter().flat_map(|it| matches_under(&place, it.as_str().trim_start_matches("**/")))
         {

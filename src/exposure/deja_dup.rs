@@ -47,7 +47,8 @@ fn settings_in_keyfile(host: &Host) -> Option<String> {
 }
 
 fn ask_gsettings(host: &Host) -> Option<String> {
-    if host.foreign {
+    // Starting it takes longer than all the other checks, and it knows nothing where no desktop has kept settings.
+    if host.foreign || host.find("{config}/dconf").is_empty() {
         return None;
     }
     let mut gsettings = host.command("gsettings").ok()?;

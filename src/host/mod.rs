@@ -5,7 +5,7 @@
 //! | Part | Job |
 //! |---|---|
 //! | `machine` | The [`Host`]: a home, and the variables that apply to it |
-//! | `paths` | Turns the path templates of agents' descriptions into real paths |
+//! | `paths`, `pattern` | Turns the path templates of agents' descriptions into real paths, and matches their globs |
 //! | `probe`, `desktop`, `shell` | Asks the platform's programs, notifies the user, and quotes commands |
 //! | `files`, `accounts`, `holders` | The file system, in the same terms on every platform |
 //! | `draft`, `turn`, `settings` | Replaces files in one step, one run at a time, keeping the user's layout |
@@ -23,6 +23,7 @@ pub mod holders;
 mod machine;
 pub mod macos;
 mod paths;
+mod pattern;
 mod probe;
 pub mod settings;
 mod shell;
@@ -31,6 +32,7 @@ pub mod turn;
 pub mod windows;
 
 pub use machine::{Host, checkout_of};
-pub use paths::{PathPattern, matches_under, spellings, within};
+pub use paths::{PathFinder, matches_under, spellings, within};
+pub use pattern::PathPattern;
 pub use probe::is_alive;
 pub use shell::{shell_program, shell_word};

@@ -1,56 +1,18 @@
 //! Path templates: `~/.codex`, `$CODEX_HOME`, `{data}/opencode`, `{vscode}/workspaceStorage/*`.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
+use std::io::ErrorKind;
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::sync::LazyLock;
 
-use glob::{MatchOptions, Pattern, PatternError};
-use serde::Deserialize;
+use glob::Pattern;
+use rustc_hash::FxHashMap;
 
 use super::files::{is_denial, is_denied_folder};
 use super::machine::Host;
 
-static FOLDERS: LazyLock<HashMap<String, Vec<String>>> = LazyLock::new(|| crate::data::built_in!("folders"));
-
-/// A glob over a relative path. `*` stays within one name, and `**` does not.
-#[derive(Debug, Clone, Deserialize)]
-#[serde(try_from = "String")]
-pub struct PathPattern(Pattern);
-
-impl TryFrom<String> for PathPattern {
-    type Error = PatternError;
-
-    fn try_from(pattern: String) -> Result<Self, PatternError> {
-        Pattern::new(&pattern).map(Self)
-    }
-}
-
-impl PathPattern {
-    pub fn as_str(&self) -> &str {
-        self.0.as_str()
-    }
-
-    pub fn matches(&self, path: &Path) -> bool {
-        // A walk asks this for every pattern and file, and most differ in their first or last letter.
-        let (own, seen) = (self.as_str().as_bytes(), path.as_os_str().as_encoded_bytes());
-        if is_other_letter(own.first(), seen.first()) || is_other_letter(own.last(), seen.last()) {
-            return false;
-        }
-        let options = MatchOptions {
-            case_sensitive: false,
-            require_literal_separator: true,
-            require_literal_leading_dot: false,
-        };
-        // The lossy conversion alone is several times slower.
-        let text = path.to_str().map_or_else(|| path.to_string_lossy(), Into::into);
-        self.0.matches_with(&text, options)
-    }
-}
-
-fn is_other_letter(in_pattern: Option<&u8>, in_path: Option<&u8>) -> bool {
-    let letter = in_pattern.filter(|byte| byte.is_ascii_alphanumeric());
-    letter.zip(in_path).is_some_and(|(letter, seen)| !letter.eq_ignore_ascii_case(seen))
-}
+static FOLDERS: LazyLock<FxHashMap<String, Vec<String>>> =
+    LazyLock::new(|| crate::data::built_in!("folders"));
 
 /// What follows `folder` in `path`, if it is in that folder. For the usual path, this is quicker than
 /// comparing them name by name.
@@ -69,7 +31,7 @@ pub fn spellings(template: &str) -> Vec<String> {
     let named = template.strip_prefix('{').and_then(|rest| rest.split_once('}'));
     match named.and_then(|(name, rest)| Some((FOLDERS.get(name)?, rest))) {
         Some((folders, rest)) => {
-            folders.iter().flat_map(|folder| spellings(&format!("{folder}{rest}"))).collect()
+            folders.iter().flat_map(|folder| spellings(&[folder, rest].concat())).collect()
         }
         None => vec![template.to_owned()],
     }
@@ -110,19 +72,53 @@ pub fn matches_under(base: &Path, pattern: &str) -> Vec<PathBuf> {
     paths
 }
 
+/// Finds the paths of many templates at one moment. Each is spelled for every system, and so hundreds of spellings start
+/// in a folder that is not there, such as `~/Library` on Linux. It looks for that folder once.
+pub struct PathFinder<'h> {
+    host: &'h Host,
+    /// For each name that was asked about, whether the home certainly has nothing of that name.
+    is_missing: FxHashMap<String, bool>,
+}
+
+impl<'h> PathFinder<'h> {
+    pub fn new(host: &'h Host) -> Self {
+        Self { host, is_missing: FxHashMap::default() }
+    }
+
+    /// The paths that `template` stands for and that exist.
+    pub fn find(&mut self, template: &str) -> Vec<PathBuf> {
+        // A user's own template may have Windows's separators. A network path has to keep them.
+        let is_native = cfg!(windows) && !template.starts_with('\\');
+        let mut paths = Vec::new();
+        for spelling in spellings(&if is_native { template.replace('\\', "/") } else { template.to_owned() })
+        {
+            if !self.starts_in_missing_folder(&spelling)
+                && let Some((base, rest)) = self.host.split(&spelling)
+            {
+                paths.extend(matches_under(&base, rest));
+            }
+        }
+        let mut seen = HashSet::new();
+        paths.retain(|path| seen.insert(path.clone()));
+        paths
+    }
+
+    fn starts_in_missing_folder(&mut self, spelling: &str) -> bool {
+        let Some((name, _)) = spelling.strip_prefix("~/").and_then(|rest| rest.split_once('/')) else {
+            return false;
+        };
+        let is_missing = || {
+            let metadata = self.host.home.join(name).metadata();
+            metadata.is_err_and(|error| error.kind() == ErrorKind::NotFound)
+        };
+        !name.contains('*') && *self.is_missing.entry(name.to_owned()).or_insert_with(is_missing)
+    }
+}
+
 impl Host {
     /// The paths that `template` stands for and that exist.
     pub fn find(&self, template: &str) -> Vec<PathBuf> {
-        let found = |spelling: &String| self.split(spelling).map(|(base, rest)| matches_under(&base, rest));
-        let mut seen = HashSet::new();
-        // A user's own template may have Windows's separators. A network path has to keep them.
-        let is_native = cfg!(windows) && !template.starts_with('\\');
-        spellings(&if is_native { template.replace('\\', "/") } else { template.to_owned() })
-            .iter()
-            .filter_map(found)
-            .flatten()
-            .filter(|path| seen.insert(path.clone()))
-            .collect()
+        PathFinder::new(self).find(template)
     }
 
     /// The folder that a spelling starts in, if this host has it, and the rest.

@@ -27,7 +27,7 @@ impl Walker<'_> {
         let role = if is_loaded { Role::Credential } else { step.role };
         let is_older = role != Role::Credential && !is_repository && self.is_too_old(&step.path, metadata);
         let store = &self.inventory.stores[step.store];
-        let relative = if step.relative.file_name().is_some() { &step.relative } else { Path::new(".") };
+        let relative = if step.relative.as_os_str().is_empty() { Path::new(".") } else { &step.relative };
         let mut file = StoreFile {
             store: step.store,
             agent: store.owner.as_ref().map(|owner| owner.agent.clone()),

@@ -72,12 +72,14 @@ impl Walker<'_> {
     pub fn add_home_sources(&mut self) {
         let built_in = if self.scope.sources.skips_built_in { &[] } else { home_sources() };
         for source in built_in {
-            for path in source.paths.iter().flat_map(|template| self.host.find(template)) {
-                self.add_credential_file(path, Some(source));
+            for template in &source.paths {
+                for path in self.finder.find(template) {
+                    self.add_credential_file(path, Some(source));
+                }
             }
         }
         for template in self.scope.sources.added.clone() {
-            let paths = self.host.find(&template);
+            let paths = self.finder.find(&template);
             if paths.is_empty() {
                 self.miss(&template, "it is configured as a credential file, but there is nothing there");
             }

@@ -38,7 +38,7 @@ impl Walker<'_> {
         }
     }
 
-    fn visit(&mut self, step: WalkStep) -> io::Result<()> {
+    fn visit(&mut self, mut step: WalkStep) -> io::Result<()> {
         let store = &self.inventory.stores[step.store];
         if step.role == Role::Skip && store.root().is_none_or(|root| root.rest() == Role::Skip) {
             self.scope.log_skipped(&step.path, NO_HISTORY);
@@ -49,7 +49,7 @@ impl Walker<'_> {
             self.scope.log_skipped(&step.path, OTHER_AGENT);
             return Ok(());
         }
-        let metadata = step.path.symlink_metadata()?;
+        let metadata = step.listed.take().map_or_else(|| step.path.symlink_metadata(), Ok)?;
         let is_env = is_env_file(&step.path) && !matches!(step.role, Role::Snapshot | Role::Skip);
         if is_env
             || step.role == Role::Credential
@@ -107,17 +107,19 @@ impl Walker<'_> {
 
     fn descend(&mut self, folder: &WalkStep) -> io::Result<()> {
         let root = self.inventory.stores[folder.store].owner.as_ref().map(|owner| owner.root.clone());
-        let mut names = fs::read_dir(&folder.path)?
-            .map(|entry| Ok(entry?.file_name()))
-            .collect::<io::Result<Vec<_>>>()?;
-        names.sort_unstable();
+        let mut entries = Vec::new();
+        for entry in fs::read_dir(&folder.path)? {
+            let entry = entry?;
+            entries.push((entry.file_name(), entry));
+        }
+        entries.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
         self.inventory.folders.push(folder.path.clone());
         let is_under_history =
             folder.is_under_history || matches!(folder.role, Role::History | Role::Snapshot);
         // It may hold real packages after all, so only what is recognised as a transcript there is ever edited.
         let inherited =
             if folder.role == Role::History && folder.is_dependency() { Role::Other } else { folder.role };
-        for name in names.iter().rev() {
+        for (name, entry) in entries.iter().rev() {
             let path = folder.path.join(name);
             let relative = folder.relative.join(name);
             let role = root.as_ref().and_then(|root| root.listed_role(&relative)).unwrap_or(inherited);
@@ -127,6 +129,7 @@ impl Walker<'_> {
             } else {
                 self.steps.push(WalkStep {
                     is_under_history,
+                    listed: files::metadata_in_folder(entry),
                     ..WalkStep::new(folder.store, path.clone(), relative, role)
                 });
             }

@@ -1,5 +1,6 @@
 //! The state of a walk: what it has found, and which paths it has yet to look at.
 
+use std::fs::Metadata;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,7 +13,7 @@ use crate::catalog::known_agents::Catalog;
 use crate::catalog::root::Role;
 use crate::catalog::root_suffixes::{self, RootSuffix};
 use crate::host::files::{self, Identity};
-use crate::host::{Host, macos, matches_under};
+use crate::host::{Host, PathFinder, macos, matches_under};
 use crate::model::{Diagnostic, StoreId};
 
 /// A path that is yet to be looked at.
@@ -26,11 +27,13 @@ pub(super) struct WalkStep {
     pub named: bool,
     /// It is in a folder of conversations or snapshots.
     pub is_under_history: bool,
+    /// What it was when its folder was listed, if that is known.
+    pub listed: Option<Metadata>,
 }
 
 impl WalkStep {
     pub fn new(store: StoreId, path: PathBuf, relative: PathBuf, role: Role) -> Self {
-        Self { store, path, relative, role, named: false, is_under_history: false }
+        Self { store, path, relative, role, named: false, is_under_history: false, listed: None }
     }
 }
 
@@ -42,6 +45,7 @@ pub struct Walker<'a> {
     pub(super) scope: Scope,
     pub(super) catalog: &'a Catalog,
     pub(super) host: &'a Host,
+    pub(super) finder: PathFinder<'a>,
     /// Set only under a PATH, where a root may turn up anywhere.
     pub(super) suffixes: Vec<RootSuffix<'a>>,
     pub(super) seen: FxHashSet<Identity>,
@@ -60,6 +64,7 @@ impl<'a> Walker<'a> {
             scope,
             catalog,
             host,
+            finder: PathFinder::new(host),
             suffixes: Vec::new(),
             seen: FxHashSet::default(),
             steps: Vec::new(),

@@ -25,5 +25,5 @@ pub use rights::{
 pub use stamp::{Stamp, has_reliable_stamps, last_change};
 pub use status::{
     Identity, ONLY_IN_CLOUD, denying_folder, hard_links, is_denial, is_denied_folder, is_placeholder,
-    is_socket, modified, modified_second, resolve,
+    is_socket, metadata_in_folder, modified, modified_second, resolve,
 };

@@ -82,20 +82,29 @@ impl Stamp {
     }
 }
 
-/// A stamp's fields in their order, without the names that would make up a third of the cache.
+/// A stamp's fields in their order. Names would make up a third of the cache. So would the last two times, which are
+/// usually the same as the first, and are given as their distance from it.
 #[derive(Serialize, Deserialize)]
 struct StampAsNumbers(Identity, u64, u64, u64, u64);
 
 impl From<Stamp> for StampAsNumbers {
     fn from(Stamp { identity, size, modified, changed, sum_of_changes }: Stamp) -> Self {
-        Self(identity, size, as_number(modified), as_number(changed), sum_of_changes)
+        let (modified, changed) = (as_number(modified), as_number(changed));
+        Self(identity, size, changed, changed.wrapping_sub(modified), sum_of_changes.wrapping_sub(changed))
     }
 }
 
 impl From<StampAsNumbers> for Stamp {
-    fn from(StampAsNumbers(identity, size, modified, changed, sum_of_changes): StampAsNumbers) -> Self {
+    fn from(StampAsNumbers(identity, size, changed, since_modified, other_changes): StampAsNumbers) -> Self {
         let as_time = |number| SystemTime::UNIX_EPOCH + Duration::from_nanos(number);
-        Self { identity, size, modified: as_time(modified), changed: as_time(changed), sum_of_changes }
+        let modified = as_time(changed.wrapping_sub(since_modified));
+        Self {
+            identity,
+            size,
+            modified,
+            changed: as_time(changed),
+            sum_of_changes: changed.wrapping_add(other_changes),
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! What can be known about a file without reading it.
 
 use std::ffi::OsString;
-use std::fs::Metadata;
+use std::fs::{DirEntry, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -58,6 +58,12 @@ fn information(path: &Path, metadata: &Metadata) -> io::Result<winapi_util::file
     const LINK_ITSELF: u32 = 0x0020_0000;
     let flags = if metadata.is_symlink() { ALSO_FOLDERS | LINK_ITSELF } else { ALSO_FOLDERS };
     winapi_util::file::information(std::fs::File::options().access_mode(0).custom_flags(flags).open(path)?)
+}
+
+/// What an entry is, if asking its folder is quicker than going by its path. On Windows, a folder has old figures for a
+/// file that is open.
+pub fn metadata_in_folder(entry: &DirEntry) -> Option<Metadata> {
+    if cfg!(unix) { entry.metadata().ok() } else { None }
 }
 
 /// The real path, as far as it exists.
