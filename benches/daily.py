@@ -11,6 +11,7 @@ import json
 import random
 import shutil
 import sqlite3
+import statistics
 import string
 import tempfile
 import time
@@ -148,9 +149,11 @@ def main() -> None:
             bench.audits()
             if not arguments.database:
                 bench.passwords()
-    results = {name: median(runs) for name, runs in bench.costs.items()}
-    first = results[FIRST].cpu
-    rows = [[name, f"{one.cpu:.2f}", f"{first / one.cpu:.2f}", f"{one.megabytes:.0f}"] for name, one in results.items()]
+    rows = []
+    for name, runs in bench.costs.items():
+        # Runs of one turn are close in time, so their ratio says more than that of two medians.
+        gain = statistics.median(first.cpu / one.cpu for first, one in zip(bench.costs[FIRST], runs, strict=True))
+        rows.append([name, f"{median(runs).cpu:.2f}", f"{gain:.2f}", f"{median(runs).megabytes:.0f}"])
     table(["Run", "CPU s", "First audit over this", "Peak MB"], rows)
 
 

@@ -13,7 +13,7 @@ use crate::container::{Block, Place};
 use crate::decode::{Layers, Regions};
 use crate::model::{FileId, locked};
 
-/// A smaller block is not worth the memory.
+/// A smaller block is not worth the memory, unless it is a file's name. Those are most of what a cached scan reads.
 pub const MIN_BLOCK: usize = 512;
 /// Past this many blocks, only the large ones are.
 const MANY: usize = 100_000;
@@ -31,7 +31,8 @@ impl DecodeHints {
     fn key(&self, file: FileId, block: &Block<'_>) -> Option<u64> {
         let cell = if let Place::Cell(row, column) = &block.place { Some((row.rowid, column)) } else { None };
         let place = (file, cell, block.start.offset, block.bytes.len());
-        (block.bytes.len() >= MIN_BLOCK).then(|| self.hasher.hash_one((place, crc32fast::hash(block.bytes))))
+        let is_worthwhile = block.bytes.len() >= MIN_BLOCK || matches!(block.place, Place::FileName);
+        is_worthwhile.then(|| self.hasher.hash_one((place, crc32fast::hash(block.bytes))))
     }
 
     /// Returns the parts of the block that are encoded, if it has any and is large enough to be worth a hint.

@@ -8,7 +8,7 @@ use std::sync::Mutex;
 
 use log::Level;
 
-use super::cache::{Reuse, SeenInBlock};
+use super::cache::{self, Reuse, SeenInBlock};
 use super::candidates::Candidates;
 use super::decode_hints::DecodeHints;
 use super::locate::{self, Locator};
@@ -82,7 +82,10 @@ impl Scanner<'_> {
                 }
             } else {
                 layers.peel(block.bytes, block.syntax);
-                seen.encoded = hints.remember(id.file, block, layers);
+                let encoded = hints.remember(id.file, block, layers);
+                if cache::notes_encodings(block) {
+                    seen.encoded = encoded;
+                }
                 if log::log_enabled!(Level::Info) {
                     self.explain(id.file, file, block, layers);
                 }

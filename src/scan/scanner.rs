@@ -15,6 +15,9 @@ use crate::decode::{Layers, MAX_DEPTH};
 use crate::detect::Detector;
 use crate::model::{FileId, locked};
 
+/// One thread passes over this much, to a few places in it, in some hundredths of a second.
+const LITTLE_TO_SKIM: u64 = 64 << 20;
+
 /// Why each file could not be read to its end.
 pub type Unreadable = BTreeMap<FileId, String>;
 
@@ -67,7 +70,7 @@ impl<'a> Scanner<'a> {
                 record(&unread, file, format!("{problem:#}"));
             }
         };
-        workers::run(self.threads, &files, read, |id, block, layers| {
+        workers::run(self.threads_for(inventory, &files, only), &files, read, |id, block, layers| {
             examine(id, block, layers);
             if std::mem::take(&mut layers.too_deep) {
                 record(&unread, id.file, format!("part of it is encoded more than {MAX_DEPTH} layers deep"));
@@ -78,6 +81,14 @@ impl<'a> Scanner<'a> {
         });
         self.observer.end();
         std::mem::take(&mut locked(&unread))
+    }
+
+    /// If the cache leaves little to read, threads cost more in fresh memory and in waiting for each other than they save.
+    fn threads_for(&self, inventory: &Inventory, files: &[FileId], only: &OnlyBlocks) -> usize {
+        let opened = only.iter().filter(|(_, blocks)| !blocks.is_empty());
+        let bytes: u64 = opened.map(|(&file, _)| inventory.files[file].size).sum();
+        let is_little = bytes < LITTLE_TO_SKIM && files.iter().all(|file| only.contains_key(file));
+        if is_little { 1 } else { self.threads }
     }
 
     pub fn each_file(&self, files: &[FileId], work: impl Fn(FileId) + Sync) {

@@ -6,15 +6,15 @@ use std::sync::Mutex;
 
 use typed_index_collections::TiVec;
 
-use super::cache::Reuse;
-use super::decode_hints::{DecodeHints, MIN_BLOCK};
+use super::cache::{self, Reuse};
+use super::decode_hints::DecodeHints;
 use super::locate::{self, Locator};
 use super::scanner::{Scanner, Unreadable};
 use super::value::{Candidate, Hunted};
 use super::workers::BlockId;
 use crate::catalog::Inventory;
 use crate::container::{Block, Place};
-use crate::decode::{Layers, Regions};
+use crate::decode::{Layers, Regions, Syntax};
 use crate::detect::KnownValues;
 use crate::model::{FileId, ValueId, locked};
 use crate::transcript::policy::WritePolicy;
@@ -58,6 +58,9 @@ impl CopySearch<'_> {
         let unread =
             scanner.each_raw_block(self.inventory, &Vec::from_iter(files), &only, |id, block, layers| {
                 let regions = self.regions(&known, &new, reuse, id, block);
+                if regions.is_empty() && block.syntax != Syntax::Protobuf {
+                    return;
+                }
                 let decoded = if self.keeps_context { regions.widened(RAW_CONTEXT) } else { regions.clone() };
                 layers.peel_within(block.bytes, block.syntax, decoded.stretches());
                 let sightings = self.count_copies(&known, id.file, block, layers, &searched);
@@ -78,10 +81,11 @@ impl CopySearch<'_> {
         block: &Block<'_>,
     ) -> Regions {
         let len = block.bytes.len();
-        let or_none = |regions: &Option<Regions>| regions.clone().unwrap_or(Regions::new(len));
+        let or_none =
+            |regions: &Option<Box<Regions>>| regions.as_deref().cloned().unwrap_or(Regions::new(len));
         match reuse.places_of(id, block) {
             Some(places) if reuse.knows_all_copies() => or_none(&places.copies),
-            Some(places) if len >= MIN_BLOCK => {
+            Some(places) if cache::notes_encodings(block) => {
                 new.narrow(block.bytes, or_none(&places.encoded)).joined(&or_none(&places.copies))
             }
             Some(_) => Regions::whole(len),

@@ -283,7 +283,7 @@ fn only_an_intact_and_private_cache_is_believed_and_never_by_redaction() {
     }
     home.audit(&[]);
     let mut cache = stored(&home);
-    cache["places"]["files"][0]["blocks"] = json!({});
+    cache["places"]["files"][0]["blocks"] = json!([]);
     let (json, sum) = (cache.to_string(), crc32fast::hash(cache.to_string().as_bytes()));
     let forge = |text: &str, mode: u32| chmod(&home.write(PLACES, text), mode);
     let forged = format!("{sum:08x}\n{json}");

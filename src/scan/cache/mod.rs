@@ -22,4 +22,5 @@ mod renewal;
 mod reuse;
 
 pub use disk::{Cache, read_private, write_private};
+pub use places::notes_encodings;
 pub use reuse::{Reuse, SeenInBlock};

@@ -1,16 +1,17 @@
 //! What the cache holds. All of it is numbers, but for the ids of agents. It is no stored format: any change to the
 //! program discards it.
 
-use std::collections::BTreeMap;
 use std::fs::Metadata;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::StoreFile;
+use crate::container::Block;
 use crate::decode::Regions;
 use crate::host::files::{Identity, Stamp, last_change};
 use crate::model::{Origin, Text};
+use crate::scan::decode_hints::MIN_BLOCK;
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 pub struct Places {
@@ -24,8 +25,9 @@ pub struct FilePlaces {
     pub read_as: ReadAs,
     /// It is one text, and no database or repository, which could change in another file.
     pub is_single: bool,
-    /// By their numbers. A block with nothing to say is left out.
-    pub blocks: BTreeMap<u32, BlockPlaces>,
+    /// With their numbers, in order. A block with nothing to say is left out.
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    pub blocks: Box<[(u32, BlockPlaces)]>,
 }
 
 /// What a file was taken for. The same bytes give other findings as another agent's, or in another role.
@@ -36,15 +38,15 @@ pub struct ReadAs(Option<Text>, u8, Option<Origin>);
 #[serde(default)]
 pub struct BlockPlaces {
     pub len: u32,
-    /// Where text is encoded, so that a search of the raw bytes cannot see it.
+    /// Where text is encoded, so that a search of the raw bytes cannot see it. Only some blocks have this: see [`notes_encodings`].
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub encoded: Option<Regions>,
+    pub encoded: Option<Box<Regions>>,
     /// Where the rules find something.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub findings: Option<Regions>,
+    pub findings: Option<Box<Regions>>,
     /// Where a known value has a copy.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub copies: Option<Regions>,
+    pub copies: Option<Box<Regions>>,
     /// It is the file's first to name a project. Blocks that name the same one have the same number, so only one is read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub project: Option<u32>,
@@ -78,6 +80,11 @@ pub struct SearchMark {
 }
 
 impl FilePlaces {
+    pub fn block(&self, number: u32) -> Option<&BlockPlaces> {
+        let index = self.blocks.binary_search_by_key(&number, |&(number, _)| number).ok()?;
+        Some(&self.blocks[index].1)
+    }
+
     pub fn describes(&self, file: &StoreFile) -> bool {
         let is_unchanged = if self.is_single {
             self.stamp.is_of_single_file(file.size, file.last_change)
@@ -122,4 +129,9 @@ impl BlockPlaces {
         project: None,
         marks: Marks { secrets: 0, by_position: Vec::new() },
     };
+}
+
+/// Whether the cache says where a block is encoded. A database may have a million cells, and seldom stays unchanged.
+pub fn notes_encodings(block: &Block<'_>) -> bool {
+    block.bytes.len() >= MIN_BLOCK && !block.route.is_in_database()
 }

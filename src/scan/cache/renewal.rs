@@ -1,6 +1,6 @@
 //! Makes the next cache of what a scan of the whole home has seen. A file that the scan has not met is dropped.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::SystemTime;
 
@@ -66,7 +66,7 @@ impl Reuse<'_> {
     /// Adds what the scan had no need to see again. Returns whether all of that is still known.
     fn carry_over(&self, earlier: &FilePlaces, seen: &Seen, in_file: &mut SeenInFile) -> bool {
         in_file.projects.clear();
-        for (&number, old) in &earlier.blocks {
+        for &(number, ref old) in &earlier.blocks {
             let new =
                 in_file.blocks.entry(number).or_insert(BlockPlaces { len: old.len, ..BlockPlaces::EMPTY });
             (new.encoded, new.findings) = (old.encoded.clone(), old.findings.clone());
@@ -87,7 +87,7 @@ impl Reuse<'_> {
         in_file: SeenInFile,
         seen: &mut Seen,
         projects: &mut FxHashMap<Text, u32>,
-    ) -> BTreeMap<u32, BlockPlaces> {
+    ) -> Box<[(u32, BlockPlaces)]> {
         let mut blocks = in_file.blocks;
         for (path, block) in in_file.projects {
             let next = projects.len() as u32;
@@ -100,7 +100,7 @@ impl Reuse<'_> {
             blocks.entry(block).or_default().marks.by_position.push((position, self.mark(seen, &secret)));
         }
         blocks.retain(|_, block| *block != BlockPlaces { len: block.len, ..BlockPlaces::EMPTY });
-        blocks
+        blocks.into_iter().collect()
     }
 
     fn mark(&self, seen: &mut Seen, Searchable { needle, identifier }: &Searchable) -> SearchMark {

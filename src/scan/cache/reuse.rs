@@ -115,7 +115,7 @@ impl<'c> Reuse<'c> {
                 continue;
             };
             let mut wanted = BTreeSet::new();
-            for (&number, block) in &places.blocks {
+            for &(number, ref block) in &places.blocks {
                 let names_new_project = block.project.is_some_and(|it| self.chosen_projects.insert(it));
                 if block.findings.is_some() || names_new_project {
                     wanted.insert(number);
@@ -138,7 +138,7 @@ impl<'c> Reuse<'c> {
         if id.number == BlockId::NAME {
             return None;
         }
-        let Some(places) = self.unchanged.get(&id.file)?.blocks.get(&id.number) else {
+        let Some(places) = self.unchanged.get(&id.file)?.block(id.number) else {
             return Some(&NOTHING);
         };
         if places.len as usize != block.bytes.len() {
@@ -180,7 +180,7 @@ impl<'c> Reuse<'c> {
         }
         if is_needed {
             let places = in_file.block(id, block);
-            (places.encoded, places.findings) = (found.encoded, found.findings);
+            (places.encoded, places.findings) = (found.encoded.map(Box::new), found.findings.map(Box::new));
             places.marks.secrets = secrets.len() as u32;
         }
         for (position, secret) in (0..).zip(secrets) {
@@ -229,7 +229,7 @@ impl<'c> Reuse<'c> {
         let mut only = OnlyBlocks::default();
         for (&id, places) in &self.unchanged {
             let with_copies = places.blocks.iter().filter(|(_, block)| block.copies.is_some());
-            only.insert(id, with_copies.map(|(&number, _)| number).collect());
+            only.insert(id, with_copies.map(|&(number, _)| number).collect());
         }
         self.note_opened(&only);
         only
@@ -257,7 +257,8 @@ impl<'c> Reuse<'c> {
 
     pub fn note_copies(&self, id: BlockId, block: &Block<'_>, copies: Regions) {
         if self.is_recording && id.number != BlockId::NAME {
-            locked(&self.seen).files.entry(id.file).or_default().block(id, block).copies = Some(copies);
+            locked(&self.seen).files.entry(id.file).or_default().block(id, block).copies =
+                Some(Box::new(copies));
         }
     }
 
