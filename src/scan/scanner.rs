@@ -64,7 +64,7 @@ impl<'a> Scanner<'a> {
         self.observer.begin("Reading", files.iter().map(size).sum());
         // Largest first, so that the threads finish together and seldom have to hand blocks over.
         let mut files = files.to_vec();
-        files.sort_by_key(|&file| Reverse(inventory.files[file].size));
+        files.sort_by_cached_key(|file| Reverse(size(file)));
         let read = |file, buffer: &mut Vec<u8>, deliver: Deliver<'_>| {
             if let Some(problem) = self.read(inventory, file, only.get(&file), buffer, deliver) {
                 record(&unread, file, format!("{problem:#}"));

@@ -19,6 +19,9 @@ const TYPESET: [&str; 15] = [
     "８", "９",
 ];
 
+/// The built-in rules have between two and three, with those that no one rule owns.
+const ANCHORS_FOR_EACH_RULE: usize = 3;
+
 /// What a word in the text stands for.
 pub enum Anchor {
     /// One of a rule's prefixes.
@@ -50,50 +53,14 @@ pub struct RuleIndex {
 
 impl RuleIndex {
     pub fn new(rules: &Rules) -> Self {
-        let mut anchors = Vec::new();
         let mut names = FxHashMap::<Squashed, Vec<RuleId>>::default();
-        for (rule, Rule { prefixes, .. }) in rules.iter_enumerated() {
-            anchors.extend(
-                prefixes.iter().map(|word| (Word::exact(word), Anchor::Prefix { rule, len: word.len() })),
-            );
-        }
         for (rule, fields) in rules.iter_enumerated() {
-            anchors.extend(
-                fields
-                    .anchors
-                    .iter()
-                    .map(|word| (word_of(fields, word), Anchor::Near { rule, len: word.len() })),
-            );
             for name in &fields.names {
                 names.entry(names::squash(name.as_bytes())).or_default().push(rule);
             }
         }
-        let endings = assignment::anchors();
-        for ending in endings.texts() {
-            anchors.push((Word::in_any_case(ending).ending_word_but_before(b"s"), Anchor::Name));
-        }
-        let in_names: BTreeSet<String> = rules
-            .iter()
-            .flat_map(|rule| &rule.names)
-            .flat_map(|name| assignment::anchors_of(name, &endings))
-            .collect();
-        anchors.extend(in_names.iter().map(|word| (Word::in_any_case(word), Anchor::Name)));
-        for label in VOCABULARY.labels.password.texts().chain(VOCABULARY.labels.secret.texts()) {
-            anchors.push((Word::in_any_case(label), Anchor::Label { len: label.len() }));
-        }
-        if let Some(rule) = rules.position(|rule| rule.finder == Some(Finder::Command)) {
-            for command in COMMANDS.iter() {
-                for name in &command.programs {
-                    anchors
-                        .push((Word::in_any_case(name), Anchor::Program { rule, command, len: name.len() }));
-                }
-            }
-        }
-        if rules.iter().any(|rule| rule.trigger == Some(Trigger::Digits)) {
-            anchors.extend(TYPESET.map(|character| (Word::exact(character), Anchor::Typeset)));
-        }
         Self {
-            anchors: Anchors::new(anchors),
+            anchors: anchors_of(rules),
             shortest_name: names.keys().map(|name| name.len()).min().unwrap_or(0),
             names,
             triggered: Trigger::ALL.map(|trigger| TriggerRules::of(rules, trigger)),
@@ -112,6 +79,45 @@ impl RuleIndex {
         rules.sort_unstable();
         rules
     }
+}
+
+/// Every word that sets some rule off.
+fn anchors_of(rules: &Rules) -> Anchors<Anchor> {
+    let mut anchors = Anchors::with_capacity(ANCHORS_FOR_EACH_RULE * rules.len());
+    for (rule, fields) in rules.iter_enumerated() {
+        for word in &fields.prefixes {
+            anchors.add(Word::exact(word), Anchor::Prefix { rule, len: word.len() });
+        }
+    }
+    for (rule, fields) in rules.iter_enumerated() {
+        for word in &fields.anchors {
+            anchors.add(word_of(fields, word), Anchor::Near { rule, len: word.len() });
+        }
+    }
+    let endings = assignment::anchors();
+    for ending in endings.texts() {
+        anchors.add(Word::in_any_case(ending).ending_word_but_before(b"s"), Anchor::Name);
+    }
+    let own_names = rules.iter().flat_map(|rule| &rule.names);
+    for word in BTreeSet::from_iter(own_names.flat_map(|name| assignment::anchors_of(name, &endings))) {
+        anchors.add(Word::in_any_case(&word), Anchor::Name);
+    }
+    for label in VOCABULARY.labels.password.texts().chain(VOCABULARY.labels.secret.texts()) {
+        anchors.add(Word::in_any_case(label), Anchor::Label { len: label.len() });
+    }
+    if let Some(rule) = rules.position(|rule| rule.finder == Some(Finder::Command)) {
+        for command in COMMANDS.iter() {
+            for name in &command.programs {
+                anchors.add(Word::in_any_case(name), Anchor::Program { rule, command, len: name.len() });
+            }
+        }
+    }
+    if rules.iter().any(|rule| rule.trigger == Some(Trigger::Digits)) {
+        for character in TYPESET {
+            anchors.add(Word::exact(character), Anchor::Typeset);
+        }
+    }
+    anchors
 }
 
 fn word_of(rule: &Rule, anchor: &str) -> Word {

@@ -17,6 +17,7 @@ const BYTES_FOR_EACH_TEXT: usize = 2 << 10;
 
 pub struct Anchors<T> {
     words: Vec<Word>,
+    /// What each of them stands for.
     meanings: Vec<T>,
     table: OnceLock<AnchorTable>,
     /// What the searches without the table have cost so far, in bytes.
@@ -24,9 +25,16 @@ pub struct Anchors<T> {
 }
 
 impl<T> Anchors<T> {
-    pub fn new(words: Vec<(Word, T)>) -> Self {
-        let (words, meanings) = words.into_iter().unzip();
+    /// With room for so many words. Each page of memory that a hook touches is a cost.
+    pub fn with_capacity(words: usize) -> Self {
+        let (words, meanings) = (Vec::with_capacity(words), Vec::with_capacity(words));
         Self { words, meanings, table: OnceLock::new(), spent: AtomicUsize::new(0) }
+    }
+
+    pub fn add(&mut self, word: Word, meaning: T) {
+        self.words.push(word);
+        self.meanings.push(meaning);
+        self.table.take();
     }
 
     /// Calls `visit` with the start of each anchor, and what it stands for. Those that do not overlap come in order.
@@ -84,10 +92,13 @@ mod tests {
                     .concat()
                     .into_bytes();
                 let is_exact = |index: usize| index.is_multiple_of(2);
-                let word_of = |(index, word): (usize, &String)| {
-                    (if is_exact(index) { Word::exact(word) } else { Word::in_any_case(word) }, index)
-                };
-                let anchors = Anchors::new(words.iter().enumerate().map(word_of).collect());
+                let mut anchors = Anchors::with_capacity(0);
+                for (index, word) in words.iter().enumerate() {
+                    anchors.add(
+                        if is_exact(index) { Word::exact(word) } else { Word::in_any_case(word) },
+                        index,
+                    );
+                }
                 let mut found = Vec::new();
                 AnchorTable::new(&anchors.words)
                     .find(&anchors.words, &text, |at, word| found.push((word, at)));

@@ -106,19 +106,21 @@ impl<'c> Reuse<'c> {
     /// Finds out which of `files` are unchanged, and returns the blocks of those that the first pass needs.
     pub fn first_pass(&mut self, inventory: &Inventory, files: &[FileId]) -> OnlyBlocks {
         let mut only = OnlyBlocks::default();
-        // A project is read from the smallest file that names it.
-        let mut files = files.to_vec();
-        files.sort_by_key(|&file| inventory.files[file].size);
-        for id in files {
+        // For each project, the smallest file that names it, and the block in which it does.
+        let mut naming = FxHashMap::<u32, (u64, FileId, u32)>::default();
+        for &id in files {
             let file = &inventory.files[id];
             let Some(&places) = self.earlier_files.get(&file.identity).filter(|it| it.describes(file)) else {
                 continue;
             };
             let mut wanted = BTreeSet::new();
             for &(number, ref block) in &places.blocks {
-                let names_new_project = block.project.is_some_and(|it| self.chosen_projects.insert(it));
-                if block.findings.is_some() || names_new_project {
+                if block.findings.is_some() {
                     wanted.insert(number);
+                }
+                if let Some(project) = block.project {
+                    let here = (file.size, id, number);
+                    naming.entry(project).and_modify(|best| *best = here.min(*best)).or_insert(here);
                 }
             }
             if has_project_elsewhere(file) {
@@ -126,6 +128,11 @@ impl<'c> Reuse<'c> {
             }
             self.unchanged.insert(id, places);
             only.insert(id, wanted);
+        }
+        for (project, (_, id, number)) in naming {
+            if self.chosen_projects.insert(project) {
+                only.entry(id).or_default().insert(number);
+            }
         }
         self.note_opened(&only);
         only
