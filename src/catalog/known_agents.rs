@@ -58,11 +58,11 @@ impl Catalog {
 
     /// The files in which the agents on this machine keep their own credentials, found without a walk.
     pub fn credential_files(&self, host: &Host) -> BTreeSet<PathBuf> {
-        let mut finder = PathFinder::new(host);
+        let finder = PathFinder::new(host);
         self.agents
             .iter()
             .flat_map(|agent| &agent.roots)
-            .flat_map(|root| credentials_of(root, &mut finder))
+            .flat_map(|root| credentials_of(root, &finder))
             .collect()
     }
 

@@ -87,7 +87,7 @@ pub fn project_folders(working_folder: &Path) -> impl Iterator<Item = &Path> {
 }
 
 /// The files that `root` lists as its agent's credentials. A listed folder stands for the files in it.
-pub(super) fn credentials_of(root: &Root, finder: &mut PathFinder<'_>) -> Vec<PathBuf> {
+pub(super) fn credentials_of(root: &Root, finder: &PathFinder<'_>) -> Vec<PathBuf> {
     let lists = root.lists().into_iter().filter(|(role, _)| *role == Role::Credential);
     let patterns: Vec<&PathPattern> = lists.flat_map(|(_, patterns)| patterns).collect();
     let mut files = Vec::new();

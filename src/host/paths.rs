@@ -1,12 +1,12 @@
 //! Path templates: `~/.codex`, `$CODEX_HOME`, `{data}/opencode`, `{vscode}/workspaceStorage/*`.
 
-use std::collections::HashSet;
-use std::io::ErrorKind;
+use std::fs::DirEntry;
+use std::io;
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::sync::LazyLock;
 
 use glob::Pattern;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::files::{is_denial, is_denied_folder};
 use super::machine::Host;
@@ -72,53 +72,58 @@ pub fn matches_under(base: &Path, pattern: &str) -> Vec<PathBuf> {
     paths
 }
 
-/// Finds the paths of many templates at one moment. Each is spelled for every system, and so hundreds of spellings start
-/// in a folder that is not there, such as `~/Library` on Linux. It looks for that folder once.
+/// Finds the paths of many templates at one moment. The agents' and the sources' have hundreds of spellings, and nearly all start with
+/// a name that the home does not have. One listing of the home rules those out.
 pub struct PathFinder<'h> {
     host: &'h Host,
-    /// For each name that was asked about, whether the home certainly has nothing of that name.
-    is_missing: FxHashMap<String, bool>,
+    /// In lower case, because some file systems ignore case. `None` if the home cannot be listed.
+    names_in_home: Option<FxHashSet<String>>,
 }
 
 impl<'h> PathFinder<'h> {
     pub fn new(host: &'h Host) -> Self {
-        Self { host, is_missing: FxHashMap::default() }
+        let name_of = |entry: io::Result<DirEntry>| Ok(entry?.file_name().to_string_lossy().to_lowercase());
+        let names = host.home.read_dir().and_then(|entries| entries.map(name_of).collect());
+        Self { host, names_in_home: names.ok() }
     }
 
-    /// The paths that `template` stands for and that exist.
-    pub fn find(&mut self, template: &str) -> Vec<PathBuf> {
-        // A user's own template may have Windows's separators. A network path has to keep them.
-        let is_native = cfg!(windows) && !template.starts_with('\\');
-        let mut paths = Vec::new();
-        for spelling in spellings(&if is_native { template.replace('\\', "/") } else { template.to_owned() })
-        {
-            if !self.starts_in_missing_folder(&spelling)
-                && let Some((base, rest)) = self.host.split(&spelling)
-            {
-                paths.extend(matches_under(&base, rest));
-            }
+    /// The same as [`Host::find`].
+    pub fn find(&self, template: &str) -> Vec<PathBuf> {
+        self.host.find_among(template, |spelling| self.may_exist(spelling))
+    }
+
+    fn may_exist(&self, spelling: &str) -> bool {
+        let (Some(names), Some(in_home)) = (&self.names_in_home, spelling.strip_prefix("~/")) else {
+            return true;
+        };
+        let first = in_home.split('/').next().unwrap_or(in_home).to_lowercase();
+        if !first.contains('*') {
+            return matches!(&*first, "" | "." | "..") || names.contains(&first);
         }
-        let mut seen = HashSet::new();
-        paths.retain(|path| seen.insert(path.clone()));
-        paths
-    }
-
-    fn starts_in_missing_folder(&mut self, spelling: &str) -> bool {
-        let Some((name, _)) = spelling.strip_prefix("~/").and_then(|rest| rest.split_once('/')) else {
-            return false;
-        };
-        let is_missing = || {
-            let metadata = self.host.home.join(name).metadata();
-            metadata.is_err_and(|error| error.kind() == ErrorKind::NotFound)
-        };
-        !name.contains('*') && *self.is_missing.entry(name.to_owned()).or_insert_with(is_missing)
+        let Ok(wild) = Pattern::new(&first) else { return true };
+        names.iter().any(|name| wild.matches(name))
     }
 }
 
 impl Host {
     /// The paths that `template` stands for and that exist.
     pub fn find(&self, template: &str) -> Vec<PathBuf> {
-        PathFinder::new(self).find(template)
+        self.find_among(template, |_| true)
+    }
+
+    /// The same for only some of its spellings.
+    fn find_among(&self, template: &str, is_wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
+        let found = |spelling: &String| self.split(spelling).map(|(base, rest)| matches_under(&base, rest));
+        let mut seen = FxHashSet::default();
+        // A user's own template may have Windows's separators. A network path has to keep them.
+        let is_native = cfg!(windows) && !template.starts_with('\\');
+        spellings(&if is_native { template.replace('\\', "/") } else { template.to_owned() })
+            .iter()
+            .filter(|spelling| is_wanted(spelling))
+            .filter_map(found)
+            .flatten()
+            .filter(|path| seen.insert(path.clone()))
+            .collect()
     }
 
     /// The folder that a spelling starts in, if this host has it, and the rest.

@@ -7,7 +7,7 @@ use super::walker::Walker;
 use crate::catalog::moved::project_now;
 use crate::catalog::sources::{HomeSource, home_sources, project_folders};
 use crate::host::files::{self, Identity};
-use crate::host::matches_under;
+use crate::host::{PathFinder, matches_under};
 
 impl Walker<'_> {
     /// The `.env` files of those of `projects` that are on this machine, and what agents keep in them.
@@ -71,15 +71,14 @@ impl Walker<'_> {
     /// Other programs' credential files in the home, and those that the user has added.
     pub fn add_home_sources(&mut self) {
         let built_in = if self.scope.sources.skips_built_in { &[] } else { home_sources() };
+        let finder = PathFinder::new(self.host);
         for source in built_in {
-            for template in &source.paths {
-                for path in self.finder.find(template) {
-                    self.add_credential_file(path, Some(source));
-                }
+            for path in source.paths.iter().flat_map(|template| finder.find(template)) {
+                self.add_credential_file(path, Some(source));
             }
         }
         for template in self.scope.sources.added.clone() {
-            let paths = self.finder.find(&template);
+            let paths = self.host.find(&template);
             if paths.is_empty() {
                 self.miss(&template, "it is configured as a credential file, but there is nothing there");
             }

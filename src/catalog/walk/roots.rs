@@ -40,7 +40,7 @@ impl<'a> Walker<'a> {
     }
 
     fn add_root(&mut self, owner: &Owner, template: &str) {
-        let paths = self.finder.find(template);
+        let paths = self.host.find(template);
         let is_expected = owner.root.required && self.scope.includes(Some(&owner.agent));
         if is_expected && paths.is_empty() {
             self.miss(template, "it is configured as a store, but there is nothing there");

@@ -13,7 +13,7 @@ use crate::catalog::known_agents::Catalog;
 use crate::catalog::root::Role;
 use crate::catalog::root_suffixes::{self, RootSuffix};
 use crate::host::files::{self, Identity};
-use crate::host::{Host, PathFinder, macos, matches_under};
+use crate::host::{Host, macos, matches_under};
 use crate::model::{Diagnostic, StoreId};
 
 /// A path that is yet to be looked at.
@@ -45,7 +45,6 @@ pub struct Walker<'a> {
     pub(super) scope: Scope,
     pub(super) catalog: &'a Catalog,
     pub(super) host: &'a Host,
-    pub(super) finder: PathFinder<'a>,
     /// Set only under a PATH, where a root may turn up anywhere.
     pub(super) suffixes: Vec<RootSuffix<'a>>,
     pub(super) seen: FxHashSet<Identity>,
@@ -64,7 +63,6 @@ impl<'a> Walker<'a> {
             scope,
             catalog,
             host,
-            finder: PathFinder::new(host),
             suffixes: Vec::new(),
             seen: FxHashSet::default(),
             steps: Vec::new(),
