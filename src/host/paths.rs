@@ -72,8 +72,8 @@ pub fn matches_under(base: &Path, pattern: &str) -> Vec<PathBuf> {
     paths
 }
 
-/// Finds the paths of many templates at one moment. The agents' and the sources' have hundreds of spellings, and nearly all start with
-/// a name that the home does not have. One listing of the home rules those out.
+/// Finds the paths of many templates at one moment. The agents' and the sources' have hundreds of spellings, and nearly
+/// all start with a name that the home does not have. One listing of the home rules those out.
 pub struct PathFinder<'h> {
     host: &'h Host,
     /// In lower case, because some file systems ignore case. `None` if the home cannot be listed.

@@ -158,8 +158,9 @@ impl<'a> Guess<'a> {
             ["&quot;", "&apos;", "&#39;", "&#34;", "&#x2"].iter().any(|quote| value.starts_with_str(quote))
                 || value.array_windows().any(is_numeric_escape);
         // Only typeset text has a space that must not break.
+        let is_typeset = value.contains_str("&nbsp");
         if is_escaped
-            || value.contains_str("&nbsp")
+            || is_typeset
             || value.iter().any(u8::is_ascii_control)
             || !value.is_utf8() && !windows_1252::could_be_text(value)
         {
