@@ -76,7 +76,7 @@ impl FindResult {
 
 fn whereabouts(context: &Context, audit: &Audit, sought: &Sought) -> Whereabouts {
     let values = &audit.scan.values;
-    let is_it = |value: &Value| value.spellings().any(|bytes| sought.is(context, bytes));
+    let is_it = |value: &Value| value.spellings().any(|it| sought.is(context, it.expose()));
     let in_logs = audit.leaks.iter().filter(|it| is_it(&values[it.value_id]));
     let leaks: Vec<Leak> = in_logs.map(|it| it.leak.clone()).collect();
     let hashes = sought.hashes(context, audit, values.iter().find(|value| is_it(value)));

@@ -8,7 +8,7 @@ use super::leaks::LoggedLeak;
 use super::result::Audit;
 use crate::config::Context;
 use crate::detect::heuristics::appearance;
-use crate::model::{Disposition, Label, Leak, Masked, Text, WayIn, now};
+use crate::model::{Disposition, Label, Leak, Masked, Secret, Text, WayIn, now};
 use crate::scan::Value;
 use crate::triage::record::{Digest, Entry, Hashes, KeptIn, Record, Settled};
 
@@ -32,12 +32,12 @@ pub fn note(
         return Ok(Vec::new());
     }
     let values = leaks.iter().map(|it| &audit.scan.values[it.value_id]);
-    let spellings: Vec<Vec<Spelling<'_>>> = values.map(|value| spellings_of(context, value)).collect();
+    let spellings: Vec<Vec<Spelling>> = values.map(|value| spellings_of(context, value)).collect();
     // Each value's own spelling comes before any value's other ones.
     let own = spellings.iter().map(|of_value| &of_value[0]);
     let all = own.chain(spellings.iter().flat_map(|of_value| &of_value[1..]));
     let slow: Vec<&[u8]> =
-        all.filter(|it| it.is_guessable).map(|it| it.bytes).take(max_slow_digests).collect();
+        all.filter(|it| it.is_guessable).map(|it| it.value.expose()).take(max_slow_digests).collect();
 
     Record::update(&context.host, |record| {
         let digests = context.showing("Noting what to revoke", || {
@@ -53,35 +53,40 @@ pub fn note(
 }
 
 /// One way in which `find` may be asked about a value.
-struct Spelling<'v> {
-    bytes: &'v [u8],
+struct Spelling {
+    value: Secret,
     is_guessable: bool,
 }
 
-impl Spelling<'_> {
+impl Spelling {
     /// `digests` are the slow ones of `slow`.
     fn hashes(&self, context: &Context, slow: &[&[u8]], digests: &[Digest]) -> Hashes {
+        let own = self.value.expose();
         Hashes {
             hash: if self.is_guessable {
-                slow.iter().position(|&bytes| bytes == self.bytes).map(|place| digests[place])
+                slow.iter().position(|&bytes| bytes == own).map(|place| digests[place])
             } else {
-                Some(Digest::quick(self.bytes))
+                Some(Digest::quick(own))
             },
-            fingerprints: context.id_key.iter().map(|key| (key.id(), key.fingerprint(self.bytes))).collect(),
+            fingerprints: context.id_key.iter().map(|key| (key.id(), key.fingerprint(own))).collect(),
         }
     }
 }
 
 /// The value's own comes first. An AWS key's id is public, and a private key with its armour is no easier to guess.
-fn spellings_of<'v>(context: &Context, value: &'v Value) -> Vec<Spelling<'v>> {
+fn spellings_of(context: &Context, value: &Value) -> Vec<Spelling> {
     let claim = &value.claim;
     let is_password = !value.is_beyond_guessing(&context.detector);
     let mut spellings = Vec::new();
-    for bytes in value.spellings() {
+    for spelling in value.spellings() {
+        let bytes = spelling.expose();
         let is_identifier = claim.identifier.as_ref().is_some_and(|it| it.value.expose() == bytes);
         let is_short_piece = bytes.len() < value.bytes().len()
             && !appearance::is_beyond_guessing(bytes, claim.prefix.min(bytes.len()));
-        spellings.push(Spelling { bytes, is_guessable: !is_identifier && (is_password || is_short_piece) });
+        spellings.push(Spelling {
+            value: spelling,
+            is_guessable: !is_identifier && (is_password || is_short_piece),
+        });
     }
     spellings
 }

@@ -49,11 +49,15 @@ pub fn decoder_for(line: &[u8]) -> Option<Decoder> {
         Some(strip_colours)
     } else if entities::has_any(line) {
         Some(entities::decode)
-    } else if memchr_iter(b'%', line).any(|at| hex_byte(&line[at + 1..]).is_some()) {
+    } else if has_percent_escape(line) {
         Some(decode_percent)
     } else {
         None
     }
+}
+
+pub fn has_percent_escape(text: &[u8]) -> bool {
+    memchr_iter(b'%', text).any(|at| hex_byte(&text[at + 1..]).is_some())
 }
 
 fn has_string_escapes(line: &[u8]) -> bool {

@@ -27,6 +27,7 @@ mod stack;
 pub mod windows_1252;
 mod wraps;
 
+pub use escapes::has_percent_escape;
 pub use line_ends::{IN_TOKEN, MIN_WRAPPED_WIDTH};
 pub use marks::{EDGE, is_plain, is_quote, line_around};
 pub use radix::{base64_bytes, is_base64};

@@ -18,7 +18,8 @@ use super::name_uses::NameUses;
 use super::rules::{Finder, Rule, Rules, Specificity};
 use super::seams;
 use super::spot::Spot;
-use crate::decode::{Layers, Syntax, windows_1252};
+use crate::decode::runs::run_start;
+use crate::decode::{Layers, Syntax, has_percent_escape, is_quote, windows_1252};
 use crate::model::{Class, Confidence, RuleId, Secret};
 
 /// A claim, and where it was made.
@@ -115,8 +116,11 @@ impl Detector {
         candidates.sort_by_cached_key(|(spot, found)| {
             let rank = self.rank(found.rule, found.prefix);
             let is_in_bounds = !runs_into_escape(&layers.text(spot.depth)[spot.pieces[0].clone()]);
+            let rule = &self.rules[found.rule];
+            let is_password = rule.class == Class::Secret && rule.is_chosen_by_people();
+            let is_as_written = is_password && has_own_percent_sign(layers, spot);
             (
-                Reverse((found.is_public, rank, is_in_bounds, spot.span.len(), spot.depth)),
+                Reverse((found.is_public, rank, is_in_bounds, spot.span.len(), is_as_written, spot.depth)),
                 spot.span.start,
                 found.rule,
             )
@@ -246,6 +250,15 @@ impl Detector {
 fn runs_into_escape(value: &[u8]) -> bool {
     value.ends_with(b"\\")
         || [r"\n", r"\r", "&quot;", "&#x27;", "&#39;"].iter().any(|mark| value.contains_str(mark))
+}
+
+/// Outside a URL or a form, `%3b` in a password is those three characters, and no escape for the next layer to decode.
+fn has_own_percent_sign(layers: &Layers, spot: &Spot) -> bool {
+    let (text, value) = (layers.text(spot.depth), spot.in_layer());
+    let start = run_start(text, value.start, MAX_ANCHOR_DISTANCE, |byte| byte > b' ' && !is_quote(byte));
+    let is_in_url =
+        text[start..value.start].find_byteset(b"/?&").is_some() || text.get(value.end) == Some(&b'&');
+    has_percent_escape(&text[value]) && !is_in_url
 }
 
 #[cfg(test)]

@@ -16,7 +16,7 @@ use crate::catalog::StoreFile;
 use crate::detect::Detector;
 use crate::detect::heuristics::appearance;
 use crate::host::{Host, checkout_of};
-use crate::model::{FileId, Position, ValueId, short_id};
+use crate::model::{FileId, Position, Secret, ValueId, short_id};
 
 /// A file's name this long holds its conversation's UUID.
 const MIN_UNIQUE_NAME: usize = 36;
@@ -137,11 +137,12 @@ impl Value {
             && appearance::is_beyond_guessing(self.bytes(), self.claim.prefix)
     }
 
-    /// Each way in which `find` may be asked about it, with its own bytes first. An AWS key is known by its id too, and
-    /// a private key by its whole text.
-    pub fn spellings(&self) -> impl Iterator<Item = &[u8]> {
-        let others = self.claim.identifier.iter().chain(&self.aliases).map(|needle| &needle.value);
-        [self.bytes()].into_iter().chain(others.chain(&self.claim.armoured).map(|it| it.expose()))
+    /// Each way in which `find` may be asked about it, with its own bytes first. An AWS key is known by its id too,
+    /// a private key by its whole text, and a password without the escapes that it was written with.
+    pub fn spellings(&self) -> impl Iterator<Item = Secret> {
+        let needles = [&self.claim.needle].into_iter().chain(&self.claim.identifier).chain(&self.aliases);
+        let written = needles.map(|needle| &needle.value).chain(&self.claim.armoured);
+        written.cloned().chain(self.claim.needle.unescaped())
     }
 
     fn is_only_asked(&self) -> bool {

@@ -66,3 +66,4 @@ mod triage;
 mod unattended;
 mod verify;
 mod watch;
+mod whole_passwords;

@@ -23,6 +23,14 @@ fn hook(home: &Home, agent: &str, name: &str, mut event: Value) -> Value {
 }
 
 #[test]
+fn an_app_password_is_a_value_although_it_has_spaces() {
+    let home = Home::new();
+    home.write(CLAUDE, printing(ASKING, "qzkx wvjb hfgp tlmr\n").claude());
+    home.write(CODEX, printing(ASKING, "that file does lack data\n").codex());
+    assert_eq!(home.audit(&[]).values(), ["qzkx wvjb hfgp tlmr"]);
+}
+
+#[test]
 fn in_every_agent_it_is_found_and_goes_with_its_other_copies() {
     let home = Home::new();
     let values: Vec<String> = (0..11).map(|seed| random(seed, 20)).collect();

@@ -10,6 +10,7 @@ use super::bounds::{MAX_VALUE, is_name_byte, quoted};
 use super::declaration::{after_index, after_operator, after_type};
 use super::expression::{self, Assignment};
 use super::lines::{Line, skip_blanks};
+use super::whole;
 use crate::decode::runs::{after_escape, run_end, run_start, skip_while, widen};
 use crate::decode::{EDGE, is_quote};
 use crate::detect::heuristics::names::{self, is_upper};
@@ -116,6 +117,10 @@ fn value_start(text: &[u8], name: &Range<usize>) -> Option<(usize, Setting)> {
     let is_flag = word.starts_with(b"--") || word.starts_with(b"-") && before.ends_with(b" ");
 
     let (start, setting) = match text[at..] {
+        // The second sign is the first of a password, and makes no operator.
+        [b'=', b'=' | b'~' | b'>', ..] if tight && whole::generated_word(text, at + 1, name).is_some() => {
+            (at + 1, Setting::Certain)
+        }
         [b'=', b'=' | b'~', ..] | [b':', b':', ..] => return None,
         [b':', ..] if is_resource_name(before, closed > name.end) => return None,
         [b'[', ..] if tight => (after_index(text, at)?, Setting::Bare),

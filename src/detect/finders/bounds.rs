@@ -4,16 +4,14 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 
-use super::lines::Line;
 use crate::decode::lanes::ByteSet;
-use crate::decode::runs::{run_end, run_start, skip_while, starts_with_escape};
+use crate::decode::runs::{run_start, skip_while, starts_with_escape};
 use crate::decode::{EDGE, is_quote};
+use crate::detect::heuristics::Setting;
 use crate::detect::heuristics::vocabulary::VOCABULARY;
-use crate::detect::heuristics::{Setting, passphrase};
 
 /// A longer value is cut to this, which is more than any that is believed.
 pub const MAX_VALUE: usize = 4200;
-const MAX_PASSPHRASE: usize = 120;
 
 pub const IN_NAME: ByteSet = ByteSet::ALPHANUMERIC.and(b"_-");
 
@@ -47,6 +45,8 @@ pub fn unquoted(text: &[u8], start: usize, name: &Range<usize>, setting: Setting
     let is_default = text[..name.start].ends_with(b"${");
     let ends_at = |at: usize| match text[at..] {
         [b'}', ..] if is_default => true,
+        [b'\\', ..] if escapes_a_sign(text, at) => false,
+        [b' ' | b'&' | b';' | b'\'', ..] if at > start && escapes_a_sign(text, at - 1) => false,
         [b'&', b'a', b'm', b'p', b';', ..] => true,
         [b'&' | b';' | b',', ..] => !own_line && starts_pair(at + 1),
         // The bracket of a call or a block that was opened before the name.
@@ -79,31 +79,10 @@ pub fn unquoted(text: &[u8], start: usize, name: &Range<usize>, setting: Setting
     start..start + kept.len()
 }
 
-/// The rest of the line, if that is all one passphrase. Otherwise its `first` word.
-pub fn spaced(text: &[u8], first: Range<usize>, name: &Range<usize>, setting: Setting) -> Range<usize> {
-    if text.get(first.end) != Some(&b' ') || first.is_empty() {
-        return first;
-    }
-    let end = run_end(text, first.end, MAX_PASSPHRASE, |byte| byte >= b' ' && byte != EDGE);
-    let rest = text[first.start..end].trim_end();
-    if setting == Setting::Quoted
-        && let Some((content, _)) = rest.split_once_str("</")
-    {
-        return first.start..first.start + content.len();
-    }
-    // `PGPASSWORD=… psql shop` sets a variable for one command. A list of variables has one on every line.
-    let is_in_list = || {
-        let Some(line) = Line::around(text, name.start).filter(|line| line.words == name.start) else {
-            return false;
-        };
-        let assigns = |other: Line| text.get(skip_while(text, other.words, is_name_byte)) == Some(&b'=');
-        let runs_program =
-            rest.split_str(" ").nth(1).is_some_and(|word| VOCABULARY.values.programs.has(word));
-        !runs_program && [line.previous(text), line.next(text)].into_iter().flatten().any(assigns)
-    };
-    let is_whole = passphrase::is_passphrase(rest)
-        && (passphrase::has_random_parts(rest) || setting == Setting::Certain && is_in_list());
-    if is_whole { first.start..first.start + rest.len() } else { first }
+/// Whether the byte at `at` is the backslash with which a shell keeps a word together, as in `kq7Zx\&2Lp`.
+pub fn escapes_a_sign(text: &[u8], at: usize) -> bool {
+    matches!(text[at.saturating_sub(1)..], [before, b'\\', b' ' | b'&' | b';' | b'|' | b'\'', after, ..]
+        if before.is_ascii_alphanumeric() && after.is_ascii_alphanumeric())
 }
 
 /// The `word` without the quotes around all of it, if it has any.

@@ -9,8 +9,9 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 use serde::Deserialize;
 
-use super::bounds::{quoted, unquote};
+use super::bounds::{escapes_a_sign, unquote};
 use super::lines::{Line, skip_blanks};
+use super::whole;
 use crate::decode::is_quote;
 use crate::decode::runs::skip_while;
 
@@ -173,11 +174,12 @@ fn argument_end(text: &[u8], start: usize) -> usize {
         match text[at..] {
             [quote, ..] if is_quote(quote) => {
                 return if may_open && quote != b'`' {
-                    quoted(text, at + 1, quote).map_or(at, |string| string.end + 1)
+                    whole::string(text, at + 1, quote).map_or(at, |string| string.end + 1)
                 } else {
                     at
                 };
             }
+            [b'\\', ..] if escapes_a_sign(text, at) => at += 2,
             [b'\\', b'"' | b'\n', ..] | [0..=b' ' | b'|' | b';' | b'&', ..] | [] => break,
             // In a Windows path or account, such as `\\nas` or `CORP\nina`, it is no line break.
             [b'\\', b'n' | b'r', ..] if !is_domain(&text[start..at]) => break,

@@ -13,8 +13,9 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 
-use super::bounds::{literal_within, quoted, spaced, unquoted};
+use super::bounds::{literal_within, quoted, unquoted};
 use super::lines::{Line, next_word};
+use super::whole;
 use crate::decode::runs::{run_end, skip_while, word_at_start};
 use crate::decode::{EDGE, is_quote};
 use crate::detect::heuristics::vocabulary::{VOCABULARY, words};
@@ -50,18 +51,14 @@ impl Assignment {
 pub fn literals(text: &[u8], start: usize, name: &Range<usize>, setting: Setting) -> Vec<Assignment> {
     let mut reader = ExpressionReader::new(text, name);
     let mut end = reader.operand(start, setting);
-    let direct = if reader.found.first().is_some_and(|first| first.value.start <= start + MAX_OPENING) {
-        1
-    } else {
-        0
-    };
+    let first_start = reader.found.first().map(|it| it.value.start).filter(|&at| at <= start + MAX_OPENING);
     while let Some(link) = word_at_start(&LINKS, &text[end..])
         && text.get(end + link.len()).is_some_and(|&next| is_quote(next))
         && reader.operands < MAX_OPERANDS
     {
         end = reader.operand(end + link.len(), if setting.is_certain() { Setting::Bare } else { setting });
     }
-    for later in &mut reader.found[direct..] {
+    for later in reader.found.iter_mut().filter(|it| Some(it.value.start) != first_start) {
         later.is_apart = true;
     }
     reader.found
@@ -162,9 +159,19 @@ impl<'a> ExpressionReader<'a> {
                 start += item.len() + 1;
             }
         } else {
+            self.found.extend(self.first_part_of(&found, start, setting));
             self.found.push(found);
         }
         end
+    }
+
+    /// Where an unquoted value was followed past a sign or a space, that may be a mistake. Then this is still found.
+    fn first_part_of(&self, found: &Assignment, start: usize, setting: Setting) -> Option<Assignment> {
+        if found.value.start != start {
+            return None;
+        }
+        let value = unquoted(self.text, start, self.name, setting);
+        (value.end < found.value.end).then_some(Assignment { value, setting, is_apart: found.is_apart })
     }
 }
 
@@ -178,11 +185,11 @@ pub fn one_literal(text: &[u8], start: usize, name: &Range<usize>, setting: Sett
             let inside = skip_while(text, start + 3, |byte| byte.is_ascii_whitespace());
             (unquoted(text, inside, name, Setting::Bare), in_quotes)
         }
-        [quote, ..] if is_quote(quote) => (quoted(text, start + 1, quote)?, in_quotes),
+        [quote, ..] if is_quote(quote) => (whole::string(text, start + 1, quote)?, in_quotes),
         [b'{', ..] if text[..name.start].ends_with(b";") && !text[start..].starts_with(b"{{") => {
             (quoted(text, start + 1, b'}')?, setting)
         }
-        _ => (spaced(text, unquoted(text, start, name, setting), name, setting), setting),
+        _ => whole::bare(text, unquoted(text, start, name, setting), name, setting),
     };
     if text[value.end..].starts_with("…".as_bytes()) && value.len() < MIN_CUT_SHORT {
         return None;

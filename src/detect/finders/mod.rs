@@ -13,7 +13,7 @@
 //! | `tables` | Below the name, or further along its row | `user,password` and then `ops,…` |
 //! | `insert` | At the same place in a later list | `INSERT INTO t (password) VALUES ('…')` |
 //!
-//! `declaration`, `expression`, `bounds`, `joined` and `lines` hold what they share: what may stand between a variable
+//! `declaration`, `expression`, `bounds`, `whole`, `joined` and `lines` hold what they share: what may stand between a variable
 //! and its value, which literals a list or a call holds, where a value ends or goes on, and where a printed line really starts.
 
 pub mod assignment;
@@ -34,3 +34,4 @@ pub mod private_key;
 pub mod seed_phrase;
 pub mod tables;
 pub mod url;
+mod whole;

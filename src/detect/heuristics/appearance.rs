@@ -144,11 +144,15 @@ pub fn is_random(value: &[u8]) -> bool {
 /// password, and those have words, or fewer kinds of sign.
 pub fn is_noise(value: &[u8]) -> bool {
     let count = |kind: fn(&u8) -> bool| value.iter().filter(|byte| kind(byte)).count();
-    let signs =
-        value.iter().filter(|byte| byte.is_ascii_punctuation()).fold(0_u128, |seen, sign| seen | 1 << sign);
-    signs.count_ones() >= MIN_SIGNS_OF_NOISE
+    has_many_signs(value)
         && count(u8::is_ascii_uppercase).min(count(u8::is_ascii_lowercase)) >= MIN_OF_EACH_CASE
         && !has_words(value)
+}
+
+/// Has more kinds of sign than people put into a password.
+pub fn has_many_signs(value: &[u8]) -> bool {
+    let signs = value.iter().filter(|byte| byte.is_ascii_punctuation());
+    signs.fold(0_u128, |seen, sign| seen | 1 << sign).count_ones() >= MIN_SIGNS_OF_NOISE
 }
 
 /// `fetchJwksLazily`: the letters may be rare ones, but chance does not space capitals so evenly.

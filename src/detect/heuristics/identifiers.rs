@@ -69,9 +69,13 @@ pub fn has_file_ending(value: &[u8]) -> bool {
     value.rsplit_once_str(".").is_some_and(|(_, ending)| VOCABULARY.values.file_endings.has(ending))
 }
 
+pub fn is_spelled_as_path(value: &[u8]) -> bool {
+    value.iter().all(|&byte| is_in_file_name(byte) || b"/\\".contains(&byte))
+}
+
 /// `service-account.json`, `id_ed25519_deploy` or `prod/shop/database`: where a secret is, and not the secret.
 pub fn is_file_or_path(value: &[u8]) -> bool {
-    if !value.iter().all(|&byte| is_in_file_name(byte) || b"/\\".contains(&byte)) {
+    if !is_spelled_as_path(value) {
         return false;
     }
     let is_ssh_key =

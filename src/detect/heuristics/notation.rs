@@ -88,7 +88,8 @@ impl Notation {
         let (before, bytes) = (&text[..value.start], &text[value.clone()]);
         // Backticks are no quotes here, because Markdown sets code in them.
         let literal = if matches!(before, [.., b'"' | b'\'' | EDGE]) { Self::String } else { Self::Word };
-        if setting.may_be_code() && is_expression(bytes) || is_call(bytes) {
+        let may_be_code = setting.may_be_code() && !(literal == Self::String && appearance::is_noise(bytes));
+        if may_be_code && is_expression(bytes) || is_call(bytes) {
             return Self::Expression;
         }
         if bytes.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'-') {
@@ -103,9 +104,7 @@ impl Notation {
             Self::Pattern
         } else if setting != Setting::Kept && is_between_strings(bytes) {
             Self::Splice
-        } else if setting != Setting::Quoted && is_minified(bytes)
-            || setting.may_be_code() && has_syntax(bytes)
-        {
+        } else if setting != Setting::Quoted && is_minified(bytes) || may_be_code && has_syntax(bytes) {
             Self::Expression
         } else {
             literal

@@ -23,12 +23,28 @@ pub fn is_passphrase(value: &[u8]) -> bool {
     is_possible && (has_random_parts(value) || is_drawn_from_a_list(&words) || is_dressed_up(&words))
 }
 
-/// Random in every part, or in the groups of four that Google and others give out as app passwords.
+/// Random in every part, or in groups.
 pub fn has_random_parts(value: &[u8]) -> bool {
-    let is_group = |word: &[u8]| word.len() == 4 && word.iter().all(u8::is_ascii_alphanumeric);
     let is_part = |word: &[u8]| identifiers::is_generated(word) && word.find_byteset(b"=/{}()<>").is_none();
-    let words = || value.split_str(" ");
-    words().all(is_part) || words().count() >= 4 && words().all(is_group) && appearance::has_few_words(value)
+    value.split_str(" ").all(is_part) || is_in_groups(value)
+}
+
+/// In the groups of four that Google and others give out as app passwords.
+pub fn is_in_groups(value: &[u8]) -> bool {
+    let is_group = |word: &[u8]| word.len() == 4 && word.iter().all(u8::is_ascii_alphanumeric);
+    let words = || value.split(|&byte| byte == b' ');
+    words().all(is_group) && words().count() >= 4 && appearance::has_few_words(value)
+}
+
+/// `Harbour Lights`, `kq7Zx mW2p9`: no word after the first could be a command, an option or the start of a comment.
+pub fn has_only_capitalised_parts(value: &[u8]) -> bool {
+    let is_part = |word: &[u8]| {
+        word.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'!')
+            && word.iter().any(u8::is_ascii_uppercase)
+            && word.iter().any(u8::is_ascii_lowercase)
+            && !VOCABULARY.values.sentence_words.has(word)
+    };
+    value.split_str(" ").skip(1).all(is_part)
 }
 
 /// Four or more plain words, or three and a number.

@@ -36,6 +36,11 @@ impl Needle {
             .chain(others.map(|bytes| Self { value: Secret::new(&bytes), ..*self }))
             .collect()
     }
+
+    /// What it stands for, if some of its characters are escapes.
+    pub fn unescaped(&self) -> Vec<Secret> {
+        spellings::unescaped(self.value.expose()).iter().map(|bytes| Secret::new(bytes)).collect()
+    }
 }
 
 /// A needle, made ready for a search.

@@ -56,6 +56,9 @@ pub fn end_of_literal(text: &[u8], copy: Range<usize>) -> usize {
     if opening.is_some() && opening == text.get(in_quotes) {
         return in_quotes;
     }
+    if let Some(end) = past_other_quote(text, copy.clone()) {
+        return end;
+    }
     let end = run_end(text, copy.end, MAX_ADDITION, is_in_password);
     // In binary data the next byte may be a letter by chance, and is then part of a structure.
     let ends_as_text = text.get(end).is_none_or(|&next| {
@@ -66,4 +69,14 @@ pub fn end_of_literal(text: &[u8], copy: Range<usize>) -> usize {
         Some(last) if ends_as_text => copy.end + last + 1,
         _ => copy.end,
     }
+}
+
+/// A rule's pattern stops at any quote, but a string ends only at the kind that opened it: `"kq7Zx'2Lp"`.
+fn past_other_quote(text: &[u8], copy: Range<usize>) -> Option<usize> {
+    let is_written_quote = |byte: &&u8| is_quote(**byte) && **byte != EDGE;
+    let opening = text[..copy.start].last().filter(is_written_quote)?;
+    text.get(copy.end).filter(is_written_quote)?;
+    let end = run_end(text, copy.end, MAX_ADDITION, |byte| byte.is_ascii_graphic() && byte != *opening);
+    let is_closed = text.get(end) == Some(opening) && text[end - 1] != b'\\';
+    (is_closed && appearance::is_noise(&text[copy.start..end])).then_some(end)
 }

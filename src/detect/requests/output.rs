@@ -7,6 +7,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::table::REQUESTS;
 use crate::decode::{EDGE, Layers, line_around};
+use crate::detect::heuristics::passphrase;
 use crate::detect::spot::Spot;
 
 /// An output with more lines, or with more bytes, is not a few values alone.
@@ -76,10 +77,11 @@ impl ShortOutput {
     }
 }
 
-/// Error messages and usage text have spaces, and JSON is more than one value.
+/// Error messages and usage text have words with spaces between them, and JSON is more than one value.
 pub(super) fn could_be_value(line: &[u8]) -> bool {
     let is_json = matches!(line, [b'{', .., b'}'] | [b'[', .., b']']);
-    line.len() >= MIN_VALUE && !is_json && !line.iter().any(u8::is_ascii_whitespace)
+    let is_one_word = !line.iter().any(u8::is_ascii_whitespace);
+    line.len() >= MIN_VALUE && !is_json && (is_one_word || passphrase::is_in_groups(line))
 }
 
 fn closing_in(line: &[u8]) -> Option<usize> {
