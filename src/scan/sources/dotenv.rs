@@ -32,6 +32,8 @@ enum Written<'t> {
     InDoubleQuotes(&'t str),
     InBackticks(&'t str),
     InOtherQuotes(&'t str),
+    /// In single quotes, with some inside as a shell or Python escapes them. The outer ones are included.
+    WithEscapedQuotes(&'t str),
 }
 
 /// Every variable, in order. A value with escapes is given both as written and as a program would read it.
@@ -42,6 +44,7 @@ pub fn parse(text: &str) -> Vec<Variable> {
             Written::Unquoted(value) if is_commented_out && !is_tight && is_remark(value) => continue,
             Written::InBackticks(value) if is_command(value) => continue,
             Written::InDoubleQuotes(value) if value.contains('\\') => vec![value.to_owned(), unescape(value)],
+            Written::WithEscapedQuotes(value) => vec![without_escaped_quotes(value)],
             Written::Unquoted(value)
             | Written::InDoubleQuotes(value)
             | Written::InBackticks(value)
@@ -174,7 +177,11 @@ fn ends_statement(rest: &str) -> bool {
 fn unquoted(text: &str, is_in_outer_quotes: bool) -> (Written<'_>, &str) {
     let line = first_line(text);
     let comment = line.find(" #").or(line.find("\t#")).unwrap_or(line.len());
-    let mut value = line[..comment].trim_end().trim_start_matches(['"', '\'']);
+    let written = line[..comment].trim_end();
+    if written.len() > 2 && written.starts_with('\'') && written.ends_with('\'') {
+        return (Written::WithEscapedQuotes(written), &text[line.len()..]);
+    }
+    let mut value = written.trim_start_matches(['"', '\'']);
     if is_in_outer_quotes {
         value = value.strip_suffix('"').unwrap_or(value);
     }
@@ -196,6 +203,11 @@ fn may_hold_secret(line: &[u8]) -> bool {
     }
 }
 
+fn without_escaped_quotes(written: &str) -> String {
+    let inside = &written[1..written.len() - 1];
+    [r"'\''", r#"'"'"'"#, r"\'"].iter().fold(inside.to_owned(), |value, escape| value.replace(escape, "'"))
+}
+
 fn unescape(text: &str) -> String {
     let mut characters = text.chars();
     let mut plain = String::new();
@@ -214,6 +226,13 @@ fn unescape(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_quote_in_single_quotes_is_read_as_its_writer_meant_it() {
+        for line in [r"A='it'\''s2'", r#"A='it'"'"'s2' # new"#, r"export A='it\'s2'", "A='it's2'"] {
+            assert_eq!(parse(line), [Variable::new("A", "it's2").at(0, false)], "{line}");
+        }
+    }
 
     #[test]
     fn a_bad_line_does_not_lose_the_others() {
