@@ -84,7 +84,8 @@ fn a_watch_leaves_a_value_that_was_only_half_typed() {
     let (home, half) = (Home::new(), fake::random(1, 16));
     home.write("shop/.env", "PORT=3000\n");
     home.write(CLAUDE, in_project(&home, &format!("build {half} has passed")));
-    home.make_old(CLAUDE);
+    // It has been still for longer than any machine has been running.
+    home.set_age(CLAUDE, std::time::Duration::from_hours(10 * 365 * 24));
     // Setting its time is itself a change, for the next two seconds.
     std::thread::sleep(std::time::Duration::from_millis(2100));
     let watcher = Watcher::start(&home, &["--redact", "--settle", "10m"]);

@@ -125,7 +125,11 @@ impl Home {
 
     /// Makes a file look as if it had been still for an hour.
     pub fn make_old(&self, relative: &str) {
-        let then = std::time::SystemTime::now() - std::time::Duration::from_secs(3600);
+        self.set_age(relative, std::time::Duration::from_secs(3600));
+    }
+
+    pub fn set_age(&self, relative: &str, age: std::time::Duration) {
+        let then = std::time::SystemTime::now() - age;
         fs::File::options().write(true).open(self.path(relative)).unwrap().set_modified(then).unwrap();
     }
 
