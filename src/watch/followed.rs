@@ -46,7 +46,10 @@ pub struct Followed {
     mark: Option<Bookmark>,
     /// A line's start, and how many lines come before it.
     counted: (u64, u64),
+    /// When it was last seen to have changed, or was first met.
     pub changed_at: Instant,
+    /// How long it had been still by then. On Windows, no `Instant` is earlier than the machine's start.
+    still_for: Duration,
     pub due: Option<Instant>,
     not_before: Instant,
 }
@@ -85,6 +88,7 @@ impl Followed {
             mark: None,
             counted: (0, 0),
             changed_at: now,
+            still_for: Duration::ZERO,
             due: Some(now),
             not_before: now,
         }
@@ -94,24 +98,27 @@ impl Followed {
     pub fn scanned(file: &StoreFile, started: SystemTime) -> Self {
         let is_unchanged = |stamp: &Stamp| stamp.is_older_than(started);
         let Some(stamp) = Stamp::of(&file.path).filter(is_unchanged) else { return Self::unread() };
-        let age = stamp.modified.elapsed().unwrap_or_default();
         let text = (file.size >= MIN_RESUMED).then(|| PlainText::open(&file.path)).flatten();
-        let fresh = Self::unread();
         Self {
             stamp: Some(stamp),
             mark: text.and_then(|text| text.mark(text.len).ok()),
-            changed_at: fresh.changed_at.checked_sub(age).unwrap_or(fresh.changed_at),
+            still_for: stamp.modified.elapsed().unwrap_or_default(),
             due: None,
-            ..fresh
+            ..Self::unread()
         }
     }
 
     /// Has the file read soon if it has changed.
     pub fn check(&mut self, path: &Path) {
         if Stamp::of(path) != self.stamp {
-            self.changed_at = Instant::now();
+            (self.changed_at, self.still_for) = (Instant::now(), Duration::ZERO);
             self.due = Some(self.not_before);
         }
+    }
+
+    /// When it will have been still for as long as `settle`, if it does not change again.
+    pub fn settled_at(&self, settle: Duration) -> Instant {
+        self.changed_at + settle.saturating_sub(self.still_for)
     }
 
     /// Takes it as read, and returns what that needs.

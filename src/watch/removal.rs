@@ -107,7 +107,7 @@ impl Removals {
         }
         let paths = files.into_iter().map(|file| &*home.inventory.files[file].path);
         let holders: Vec<Holder> = paths
-            .filter_map(|path| Some((path.to_owned(), input.tracker.changed_at(path)? + self.settle)))
+            .filter_map(|path| Some((path.to_owned(), input.tracker.settled_at(path, self.settle)?)))
             .collect();
         let mut outcome = Ok(None);
         if self.earliest_try(&holders).is_some_and(|time| time <= Instant::now()) {

@@ -71,6 +71,10 @@ impl Tracker {
         Some(self.files.get(path)?.1.changed_at)
     }
 
+    pub fn settled_at(&self, path: &Path, settle: Duration) -> Option<Instant> {
+        Some(self.files.get(path)?.1.settled_at(settle))
+    }
+
     /// Whether it has changed since it was last read.
     pub fn has_changed(&self, path: &Path) -> bool {
         self.files.get(path).is_none_or(|(_, followed)| followed.stamp != Stamp::of(path))
