@@ -29,6 +29,8 @@ pub fn anchors() -> WordList {
 }
 
 const MAX_NAME: usize = 80;
+/// No password that stands without quotes is longer.
+const MAX_WORD: usize = 200;
 
 /// What finds a rule's own name. An anchor within it comes with the next letters, because there a word may go on.
 pub fn anchors_of(name: &str, anchors: &WordList) -> Vec<String> {
@@ -118,7 +120,7 @@ fn value_start(text: &[u8], name: &Range<usize>) -> Option<(usize, Setting)> {
 
     let (start, setting) = match text[at..] {
         // The second sign is the first of a password, and makes no operator.
-        [b'=', b'=' | b'~' | b'>', ..] if tight && whole::generated_word(text, at + 1, name).is_some() => {
+        [b'=', b'=' | b'~' | b'>', ..] if tight && whole::starts_generated_word(text, at + 1, name) => {
             (at + 1, Setting::Certain)
         }
         [b'=', b'=' | b'~', ..] | [b':', b':', ..] => return None,
@@ -199,9 +201,14 @@ fn alone_on_next_line(text: &[u8], at: usize) -> Option<(usize, Setting)> {
     is_alone.then_some((next.words, Setting::Loose))
 }
 
+/// All that is printable from `at` on, up to a space.
+fn word_at(text: &[u8], at: usize) -> Range<usize> {
+    at..run_end(text, at, MAX_WORD, |byte| byte.is_ascii_graphic())
+}
+
 /// With nothing but a space between the two, the word after "password" has to speak for itself.
 fn is_plainly_generated(text: &[u8], at: usize) -> bool {
-    let word = &text[at..run_end(text, at, 200, |byte| byte.is_ascii_graphic())];
+    let word = &text[word_at(text, at)];
     let has = |kind: fn(&u8) -> bool| word.iter().any(kind);
     word.len() >= 10
         && has(u8::is_ascii_digit)
@@ -255,8 +262,7 @@ fn is_whole_line(text: &[u8], name: &Range<usize>) -> bool {
 fn is_directive(text: &[u8], name: usize, value: usize) -> bool {
     let ends_line = |byte: Option<&u8>| matches!(byte, None | Some(&(b'\n' | b'\r' | b'\t' | EDGE)));
     let indent = run_start(text, name, 16, |byte| byte == b' ');
-    ends_line(text[..indent].last())
-        && ends_line(text.get(run_end(text, value, 200, |byte| byte.is_ascii_graphic())))
+    ends_line(text[..indent].last()) && ends_line(text.get(word_at(text, value).end))
 }
 
 /// The end of `"AWS::IAM::AccessKey"`, or the middle of `arn:aws:…:secret:name`.

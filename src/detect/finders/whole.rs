@@ -57,18 +57,20 @@ pub fn bare(
         Some(b'!'..=b'~') => with_signs(text, first, name),
         _ => first,
     };
-    let is_data =
-        setting == Setting::Bare && generated_word(text, value.start, name).as_ref() == Some(&value);
+    let is_data = setting == Setting::Bare
+        && is_keyboard_noise(&text[value.clone()])
+        && end_of_own_word(text, value.start, name) == Some(value.end);
     (value, if is_data { Setting::Certain } else { setting })
 }
 
-/// The word at `start`, if it is generated from all of the keyboard, and stands alone with `name`. Chance makes
-/// parts of such a word read as code, but it seldom closes every bracket that it opens.
-pub fn generated_word(text: &[u8], start: usize, name: &Range<usize>) -> Option<Range<usize>> {
-    let word = start..end_of_own_word(text, start, name)?;
-    let bytes = &text[word.clone()];
-    let is_generated = appearance::is_noise(bytes) && !ends_with_string(bytes) && !has_paired_brackets(bytes);
-    is_generated.then_some(word)
+/// Whether the word at `start` is generated from all of the keyboard, and stands alone with `name`.
+pub fn starts_generated_word(text: &[u8], start: usize, name: &Range<usize>) -> bool {
+    end_of_own_word(text, start, name).is_some_and(|end| is_keyboard_noise(&text[start..end]))
+}
+
+/// Chance makes parts of a generated password read as code, but it seldom closes every bracket that it opens.
+fn is_keyboard_noise(word: &[u8]) -> bool {
+    appearance::is_noise(word) && !ends_with_string(word) && !has_paired_brackets(word)
 }
 
 /// All the text of the element that starts with `first`.
