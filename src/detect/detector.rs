@@ -255,10 +255,13 @@ fn runs_into_escape(value: &[u8]) -> bool {
 /// Outside a URL or a form, `%3b` in a password is those three characters, and no escape for the next layer to decode.
 fn has_own_percent_sign(layers: &Layers, spot: &Spot) -> bool {
     let (text, value) = (layers.text(spot.depth), spot.in_layer());
+    if !has_percent_escape(&text[value.clone()]) {
+        return false;
+    }
     let start = run_start(text, value.start, MAX_ANCHOR_DISTANCE, |byte| byte > b' ' && !is_quote(byte));
     let is_in_url =
         text[start..value.start].find_byteset(b"/?&").is_some() || text.get(value.end) == Some(&b'&');
-    has_percent_escape(&text[value]) && !is_in_url
+    !is_in_url
 }
 
 #[cfg(test)]

@@ -34,10 +34,13 @@ pub fn string(text: &[u8], start: usize, quote: u8) -> Option<Range<usize>> {
         let escape = match text[value.end - 1..] {
             // Python's and PowerShell's way. That sign may also be the last of a value, if only punctuation follows.
             [b'\\', b'\'', next, ..] | [b'`', b'"', next, ..] if !b",;)]}".contains(&next) => 1,
-            _ => word_at_start(&QUOTES_IN_STRING, &text[value.end..]).map_or(0, str::len),
+            _ => match word_at_start(&QUOTES_IN_STRING, &text[value.end..]) {
+                Some(escape) => escape.len(),
+                None => break,
+            },
         };
         match quoted(text, value.end + escape, quote) {
-            Some(more) if escape > 0 && !text[more.clone()].contains(&b' ') => value.end = more.end,
+            Some(more) if !text[more.clone()].contains(&b' ') => value.end = more.end,
             _ => break,
         }
     }
@@ -75,7 +78,7 @@ fn is_keyboard_noise(word: &[u8]) -> bool {
 
 /// All the text of the element that starts with `first`.
 fn to_closing_tag(text: &[u8], first: Range<usize>) -> Range<usize> {
-    let line = &text[first.end..run_end(text, first.end, MAX_REST, |byte| byte >= b' ' && byte != EDGE)];
+    let line = &text[first.end..end_of_line(text, first.end)];
     first.start..first.end + line.find("</").unwrap_or(0)
 }
 
@@ -106,15 +109,15 @@ fn with_signs(text: &[u8], first: Range<usize>, name: &Range<usize>) -> Range<us
 
 /// The rest of the line, if that is all one passphrase. Otherwise its `first` word.
 fn with_later_words(text: &[u8], first: Range<usize>, name: &Range<usize>, setting: Setting) -> Range<usize> {
-    let end = run_end(text, first.end, MAX_REST, |byte| byte >= b' ' && byte != EDGE);
+    let end = end_of_line(text, first.end);
     let closing =
         string_opened_by(text, name).map(|string| string.end).filter(|&at| (first.end..end).contains(&at));
     let rest = text[first.start..closing.unwrap_or(end)].trim_end();
     let is_whole = if setting == Setting::Certain {
         // `PGPASSWORD=… psql shop` sets a variable for one command.
         let runs_program =
-            rest.split_str(" ").nth(1).is_some_and(|word| VOCABULARY.values.programs.has(word));
-        let is_only_assigned = || !runs_program && (closing.is_some() || is_in_list(text, name));
+            || rest.split_str(" ").nth(1).is_some_and(|word| VOCABULARY.values.programs.has(word));
+        let is_only_assigned = || !runs_program() && (closing.is_some() || is_in_list(text, name));
         (passphrase::is_passphrase(rest) || passphrase::has_only_capitalised_parts(rest))
             && (passphrase::has_random_parts(rest) || is_only_assigned())
     } else {
@@ -124,6 +127,11 @@ fn with_later_words(text: &[u8], first: Range<usize>, name: &Range<usize>, setti
             && (passphrase::has_random_parts(rest) || starts_as_password() && opens_line(text, name))
     };
     if is_whole { first.start..first.start + rest.len() } else { first }
+}
+
+/// No further than a value may go on from `at`.
+fn end_of_line(text: &[u8], at: usize) -> usize {
+    run_end(text, at, MAX_REST, |byte| byte >= b' ' && byte != EDGE)
 }
 
 /// A list of variables has one on every line.
